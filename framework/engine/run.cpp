@@ -1,0 +1,184 @@
+#include "scheduler.hpp"
+
+#include <weirline/graph.hpp>
+#include <weirline/run.hpp>
+
+#include <algorithm>
+
+namespace weirline {
+namespace {
+
+using engine::Dataflow;
+using engine::Stage;
+
+Plan validated(Plan plan) {
+    std::string message;
+    for (const PlanProblem& problem : find_problems(plan)) {
+        message += (message.empty() ? "" : "; ") + problem.message;
+    }
+    if (!message.empty()) throw std::invalid_argument(message);
+    return plan;
+}
+
+// A partial run that achieved nothing must not replace an earlier output with an empty one.
+bool achieved_nothing(const Report& report, const Dataflow& flow) {
+    const bool reached_sink = std::ranges::any_of(flow.stages(), [](const auto& stage) {
+        return stage->plan.role == Role::sink && stage->failures != nullptr && stage->tally.out > 0;
+    });
+    return report.items.failed > 0 && report.items.ok + report.items.skipped == 0 && !reached_sink;
+}
+
+}  // namespace
+
+// The life of a run, step by step, on the thread that drives it.
+class Run::Driver {
+public:
+    Driver(Plan plan, std::size_t cores) : scheduler(std::move(plan), cores) {}
+
+    Report drive() {
+        if (driven_.exchange(true)) throw std::logic_error("a run can be driven only once");
+        scheduler.start_threads();
+        if (open()) scheduler.run_stages();
+        finish();
+        scheduler.await_receipts();
+        const bool published = judge() && publish();
+        if (!published) each_open_stage([](StageWork& work) { work.withhold(); });
+        scheduler.shut_down();
+        for (Stage* stage : opened_) stage->work.reset();
+
+        Report report = snapshot();
+        report.published = published;
+        // A stop that came while the outputs were being published came too late.
+        if (published && report.status == Status::interrupted) {
+            report.status = report.items.failed > 0 ? Status::partial : Status::ok;
+        }
+        return report;
+    }
+
+    Report snapshot() const {
+        Report report = scheduler.inspect([](const Dataflow& flow) { return flow.report(); });
+        report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
+        return report;
+    }
+
+    Stage& stage(std::string_view name) const {
+        for (const auto& stage : scheduler.stages()) {
+            if (stage->plan.name == name && stage->failures != nullptr) return *stage;
+        }
+        throw std::invalid_argument("no stage is named " + in_quotes(name));
+    }
+
+    engine::Scheduler scheduler;
+
+private:
+    template <class Action>
+    bool attempt(const Stage& stage, Action action) {
+        try {
+            action();
+            return true;
+        } catch (...) {
+            scheduler.update([&](Dataflow& flow) { flow.fail(engine::blame(stage, current_error())); });
+            return false;
+        }
+    }
+
+    template <class Action>
+    void each_open_stage(Action action) {
+        for (Stage* stage : opened_) attempt(*stage, [&] { action(*stage->work); });
+    }
+
+    bool open() {
+        std::vector<Stage*> order;
+        for (const auto& stage : scheduler.stages()) order.push_back(stage.get());
+        std::ranges::stable_sort(order, {}, [](const Stage* stage) { return stage->plan.role; });
+        return std::ranges::all_of(order, [this](Stage* stage) {
+            return attempt(*stage, [&] {
+                const std::size_t cap = scheduler.inspect([&](const Dataflow&) { return stage->cap; });
+                stage->work = stage->plan.make_work();
+                stage->work->open({stage->notes, cap, scheduler.cancellation()});
+                opened_.push_back(stage);
+            });
+        });
+    }
+
+    void finish() {
+        each_open_stage([](StageWork& work) { work.finish(); });
+        for (Stage* stage : opened_) {
+            for (const auto& slot : stage->slots) slot->turn.reset();
+        }
+    }
+
+    // Says whether the outputs stand.
+    bool judge() {
+        bool stand = false;
+        scheduler.update([&](Dataflow& flow) {
+            if (const std::string leak = flow.finished() ? flow.describe_leaks() : ""; !leak.empty()) {
+                flow.fail({"internal", "a bug in weirline: " + leak, Severity::fatal});
+            }
+            const engine::Ending& ending = flow.ending();
+            if (ending.error || ending.interrupted || ending.closed) return;
+            stand = !achieved_nothing(flow.report(), flow);
+            if (!stand) flow.fail({"all_failed", "every item failed", Severity::fatal});
+        });
+        return stand;
+    }
+
+    bool publish() {
+        return std::ranges::all_of(
+            opened_, [this](Stage* stage) { return attempt(*stage, [&] { stage->work->publish(); }); });
+    }
+
+    const TimePoint began_ = std::chrono::steady_clock::now();
+    std::atomic<bool> driven_{false};
+    std::vector<Stage*> opened_;
+};
+
+std::size_t core_count(const RunOptions& options) {
+    return options.threads > 0 ? options.threads : engine::FlowGraph::available_threads();
+}
+
+Run::Run(Plan plan) {
+    const std::size_t cores = core_count(plan.options);
+    driver_ = std::make_unique<Driver>(validated(std::move(plan)), cores);
+}
+
+Run::~Run() = default;
+
+Report Run::drive(const std::stop_token& cancel) {
+    const std::stop_callback on_cancel(cancel, [this] { this->cancel(); });
+    return driver_->drive();
+}
+
+void Run::stop() {
+    driver_->scheduler.update([](Dataflow& flow) { flow.stop(); });
+}
+
+void Run::cancel() {
+    driver_->scheduler.update([](Dataflow& flow) { flow.cancel(); });
+}
+
+void Run::set_concurrency(std::string_view stage, std::size_t calls) {
+    Stage& target = driver_->stage(stage);
+    if (calls == 0 || (target.is_source() && calls > 1)) {
+        throw std::invalid_argument("a concurrency is at least 1, and exactly 1 for a source");
+    }
+    driver_->scheduler.update([&](Dataflow& flow) { flow.set_concurrency(target, calls); });
+}
+
+void Run::set_buffer(std::string_view stage, Buffer buffer) {
+    Stage& target = driver_->stage(stage);
+    if (buffer.items == 0 || buffer.bytes.count == 0) throw std::invalid_argument("a buffer is at least 1");
+    driver_->scheduler.update([&](Dataflow&) { target.input.resize(buffer); });
+}
+
+Report Run::snapshot() const { return driver_->snapshot(); }
+
+Graph::Graph(RunOptions options) : plan_(std::make_shared<Plan>()) { plan_->options = std::move(options); }
+
+Report Graph::run(const std::stop_token& cancel) const {
+    Report report = Run(*plan_).drive(cancel);
+    if (report.status == Status::failed) throw RunError(std::move(report));
+    return report;
+}
+
+}  // namespace weirline

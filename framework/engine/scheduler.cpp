@@ -1,0 +1,235 @@
+#include "scheduler.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+namespace weirline::engine {
+namespace {
+
+// A TBB thread runs its newest task first, so a busy chain of stages could starve an older signal.
+// Once one has waited this long, no stage gets another turn or signal until it has been served.
+constexpr Duration signal_patience = std::chrono::milliseconds(1);
+// A turn that is met by two looks in a row is stuck in a slow step.
+constexpr Duration watch_interval = std::chrono::milliseconds(2);
+
+// The lock is held for about a microsecond, which is far less than going to sleep costs.
+void acquire(std::unique_lock<std::mutex>& lock) {
+    constexpr int tries = 64;
+    constexpr int pauses_between = 8;
+    for (int attempt = 0; attempt < tries; ++attempt) {
+        if (lock.try_lock()) return;
+        for (int pause = 0; pause < pauses_between; ++pause) {
+#if defined(__x86_64__)
+            __builtin_ia32_pause();
+#elif defined(__aarch64__)
+            asm volatile("yield");
+#endif
+        }
+    }
+    lock.lock();
+}
+
+}  // namespace
+
+Scheduler::Scheduler(Plan plan, std::size_t cores)
+    : flow_(std::move(plan), cores, *this),
+      graph_(flow_.stages(), cores, [this](Stage& stage) { serve(stage); }),
+      pool_([this](Stage& stage) { serve(stage); }) {}
+
+Scheduler::~Scheduler() { shut_down(); }
+
+void Scheduler::start_threads() {
+    // With one thread in hand, a run can always wind down when the system refuses a second.
+    pool_.grow_to(1);
+    timekeeper_ = std::thread([this] { keep_time(); });
+}
+
+void Scheduler::run_stages() {
+    update([this](Dataflow&) { started_ = true; });
+    // Sleeping here, and not inside TBB, is what makes a waiting run cheap.
+    do {
+        driver_bell_.wait();
+        graph_.work_until_idle();
+    } while (!inspect([](const Dataflow& flow) { return flow.finished(); }));
+    graph_.work_until_idle();
+    pool_.join();
+}
+
+void Scheduler::await_receipts() {
+    while (inspect([](const Dataflow& flow) { return flow.awaits_receipts(); })) driver_bell_.wait();
+}
+
+void Scheduler::shut_down() {
+    gate_->close();
+    {
+        const std::lock_guard lock(mutex_);
+        closing_ = true;
+    }
+    timekeeper_bell_.notify_one();
+    if (timekeeper_.joinable()) timekeeper_.join();
+    pool_.join();
+}
+
+void Scheduler::serve(Stage& stage) {
+    const bool blocking = stage.is_blocking();
+    std::unique_lock lock(mutex_, std::defer_lock);
+    acquire(lock);
+    stage.signalled = false;
+    Slot* slot = flow_.begin_turn(stage);
+    while (slot != nullptr) {
+        release(lock, blocking ? nullptr : &stage);
+        if (blocking) {
+            slot->turn->run();
+        } else {
+            FlowGraph::run_isolated(*slot->turn);
+        }
+        acquire(lock);
+        recent_ = std::max(recent_, slot->outcome.ended);
+        flow_.end_turn(*slot);
+        flow_.advance();
+        slot = blocking ? flow_.begin_turn(stage) : next_turn_on_graph(slot->stage, stage);
+    }
+    if (blocking) --blocking_work_;
+    release(lock, blocking ? nullptr : &stage);
+}
+
+// Two cores that pass light items to and fro are slower than one, so one thread takes all light
+// stages in turn, going downstream. Everything else is reached through the graph's edges.
+Slot* Scheduler::next_turn_on_graph(const Stage& last, Stage& own) {
+    if (has_overdue_signal()) return nullptr;
+    const auto& stages = flow_.stages();
+    for (std::size_t ahead = 1; last.light && ahead <= stages.size(); ++ahead) {
+        const std::size_t index = last.index + ahead;
+        Stage& next = *stages[index < stages.size() ? index : index - stages.size()];
+        if (!next.light || flow_.leave_to_light_turn(next)) continue;
+        if (Slot* slot = flow_.begin_turn(next)) return slot;
+    }
+    return flow_.leave_to_light_turn(own) ? nullptr : flow_.begin_turn(own);
+}
+
+// Every change of state ends here, and every stage is looked at again, so no wake-up can be missed.
+void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
+    std::vector<Stage*> on_graph;
+    std::vector<Stage*> on_pool;
+    if (started_) {
+        flow_.advance();
+        resolve_idleness();
+        const bool hold_back = has_overdue_signal();
+        for (const auto& stage : flow_.stages()) {
+            if (stage->signalled || (hold_back && !stage->is_blocking()) || !Dataflow::has_work(*stage)) continue;
+            if (flow_.leave_to_light_turn(*stage)) continue;
+            stage->signalled = true;
+            stage->signalled_at = recent_;
+            (stage->is_blocking() ? on_pool : on_graph).push_back(stage.get());
+        }
+    }
+    const std::size_t threads_needed = blocking_work_ += on_pool.size();
+    const bool needs_driver = flow_.finished() || (from == nullptr && !on_graph.empty());
+    const bool needs_timekeeper = timekeeper_oversleeps();
+    std::optional<Errands> errands;
+    if (flow_.has_errands()) errands = flow_.take_errands();
+    lock.unlock();
+
+    for (Stage* stage : on_pool) submit_blocking(*stage, threads_needed);
+    if (!on_graph.empty()) graph_.signal(on_graph, from);
+    if (needs_timekeeper) timekeeper_bell_.notify_one();
+    if (errands) run(std::move(*errands));
+    if (needs_driver) driver_bell_.ring();
+}
+
+bool Scheduler::has_overdue_signal() const {
+    return std::ranges::any_of(flow_.stages(), [this](const auto& stage) {
+        return stage->signalled && !stage->is_blocking() && recent_ - stage->signalled_at > signal_patience;
+    });
+}
+
+bool Scheduler::is_idle() const {
+    return flow_.running() == 0 && !flow_.finished() &&
+           std::ranges::none_of(flow_.stages(), [](const auto& stage) { return Dataflow::has_work(*stage); });
+}
+
+void Scheduler::resolve_idleness() {
+    while (is_idle()) {
+        if (!flow_.expects_progress()) {
+            // Cancelling gives every slot a last turn, so a second stall would be a bug in the engine.
+            if (flow_.stages().front()->cancelled) std::terminate();
+            flow_.fail({"stall", flow_.describe_stall(), Severity::fatal});
+        } else if (flow_.timers().manual() && flow_.timers().armed() > 0) {
+            flow_.timers().skip_to_next();
+        } else {
+            return;
+        }
+        flow_.advance();
+    }
+}
+
+bool Scheduler::timekeeper_oversleeps() {
+    if (flow_.needs_watching() && next_watch_ == TimePoint::max()) next_watch_ = recent_ + watch_interval;
+    const TimePoint due = flow_.timers().manual() ? next_watch_ : std::min(next_watch_, flow_.timers().next_due());
+    if (due >= timekeeper_wakes_) return false;
+    timekeeper_wakes_ = due;
+    return true;
+}
+
+void Scheduler::keep_time() {
+    std::unique_lock lock(mutex_);
+    while (!closing_) {
+        timekeeper_wakes_ = TimePoint::max();
+        timekeeper_oversleeps();
+        if (timekeeper_wakes_ == TimePoint::max()) {
+            timekeeper_bell_.wait(lock);
+        } else {
+            timekeeper_bell_.wait_until(lock, TimePoint(timekeeper_wakes_));
+        }
+        timekeeper_wakes_ = TimePoint::min();
+        recent_ = std::chrono::steady_clock::now();
+        if (recent_ >= next_watch_) {
+            next_watch_ = flow_.rescue_slow_turns() ? recent_ + watch_interval : TimePoint::max();
+        }
+        flow_.timers().fire_due();
+        release(lock, nullptr);
+        lock.lock();
+    }
+}
+
+void Scheduler::submit_blocking(Stage& stage, std::size_t threads_needed) {
+    pool_.submit(stage);
+    try {
+        pool_.grow_to(threads_needed);
+    } catch (const std::system_error& refusal) {
+        const std::string message = std::string("cannot start a thread (") + refusal.what() + "); lower its concurrency";
+        update([&](Dataflow& flow) { flow.fail(blame(stage, {"threads", message, Severity::fatal})); });
+    }
+}
+
+void Scheduler::run(Errands errands) {
+    for (std::stop_source& token : errands.tokens) token.request_stop();
+    errands.discarded.clear();
+    for (const Settled& settled : errands.settled) {
+        flow_.stages()[settled.source]->work->settled(settled.item, settled.outcome);
+    }
+}
+
+Waker Scheduler::make_waker(Slot& slot) {
+    const std::lock_guard lock(mutex_);
+    ++slot.wakers;
+    return Waker([this, gate = gate_, &slot, call = slot.call_number] {
+        gate->pass([&] {
+            update([&](Dataflow& flow) {
+                if (slot.call_number != call) return;
+                --slot.wakers;
+                flow.wake(slot);
+            });
+        });
+    });
+}
+
+Receipt Scheduler::make_receipt(Slot& slot, Lineage* lineage) {
+    const std::lock_guard lock(mutex_);
+    flow_.hold_receipt(lineage);
+    return Receipt([this, gate = gate_, &stage = slot.stage, lineage](bool confirmed) {
+        gate->pass([&] { update([&](Dataflow& flow) { flow.settle_receipt(stage, lineage, confirmed); }); });
+    });
+}
+
+}  // namespace weirline::engine

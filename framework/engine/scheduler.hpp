@@ -1,0 +1,83 @@
+#pragma once
+
+#include "blocking_pool.hpp"
+#include "dataflow.hpp"
+#include "doorbell.hpp"
+#include "flow_graph.hpp"
+#include "gate.hpp"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+namespace weirline::engine {
+
+// Gives a Dataflow its lock and its threads: TBB's, the blocking pool's, and one for timers.
+// The lock is never held across the user's code or a call into TBB.
+class Scheduler final : private CallServices {
+public:
+    Scheduler(Plan plan, std::size_t cores);
+    ~Scheduler();
+
+    // Fixed parts only: the plan, the notes and the work.
+    const std::vector<std::unique_ptr<Stage>>& stages() const { return flow_.stages(); }
+    std::stop_token cancellation() const { return flow_.cancellation(); }
+
+    // The driving thread calls these in this order.
+    void start_threads();
+    void run_stages();
+    void await_receipts();
+    void shut_down();
+
+    // Applies `change` to the dataflow and sets going whatever that unblocks. Any thread may call.
+    template <class Change>
+    void update(Change change) {
+        gate_->pass([&] {
+            std::unique_lock lock(mutex_);
+            change(flow_);
+            recent_ = std::chrono::steady_clock::now();
+            release(lock, nullptr);
+        });
+    }
+
+    template <class Look>
+    auto inspect(Look look) const {
+        const std::lock_guard lock(mutex_);
+        return look(flow_);
+    }
+
+private:
+    Waker make_waker(Slot& slot) override;
+    Receipt make_receipt(Slot& slot, Lineage* lineage) override;
+    TimePoint now() const override { return flow_.timers().now(); }
+
+    void serve(Stage& stage);
+    Slot* next_turn_on_graph(const Stage& last, Stage& own);
+    void keep_time();
+    void release(std::unique_lock<std::mutex>& lock, const Stage* from);
+    bool has_overdue_signal() const;
+    bool is_idle() const;
+    void resolve_idleness();
+    bool timekeeper_oversleeps();
+    void submit_blocking(Stage& stage, std::size_t threads_needed);
+    void run(Errands errands);
+
+    mutable std::mutex mutex_;
+    Dataflow flow_;
+    std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
+    Doorbell driver_bell_;
+
+    TimePoint recent_;               // The latest reading of the real clock, to save taking another.
+    std::size_t blocking_work_ = 0;  // Blocking turns that run or have been signalled.
+    bool started_ = false;
+    bool closing_ = false;
+    TimePoint next_watch_ = TimePoint::max();
+    TimePoint timekeeper_wakes_ = TimePoint::min();
+    std::condition_variable timekeeper_bell_;
+
+    FlowGraph graph_;
+    BlockingPool pool_;
+    std::thread timekeeper_;
+};
+
+}  // namespace weirline::engine

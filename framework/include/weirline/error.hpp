@@ -1,0 +1,40 @@
+#pragma once
+
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace weirline {
+
+enum class Severity {
+    permanent,  // The item fails.
+    transient,  // Another attempt may succeed.
+    fatal,      // The run cannot go on, whatever its policy: the disk is full, say.
+};
+
+struct Error {
+    std::string kind{};  // One word to group by, such as "timeout" or "http".
+    std::string message{};
+    Severity severity = Severity::permanent;
+    std::exception_ptr cause{};  // What the body threw, if it threw.
+};
+
+// What a body throws to choose its error's kind and severity. Any other exception is a permanent
+// error of the kind "exception".
+class StageError : public std::runtime_error {
+public:
+    explicit StageError(Error error) : std::runtime_error(error.message), error_(std::move(error)) {}
+    StageError(std::string kind, std::string message, Severity severity = Severity::permanent)
+        : StageError(Error{std::move(kind), std::move(message), severity}) {}
+
+    const Error& error() const { return error_; }
+
+private:
+    Error error_;
+};
+
+// Describes the exception that is being handled. Call it in a catch block.
+Error current_error();
+
+}  // namespace weirline

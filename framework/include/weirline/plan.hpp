@@ -1,0 +1,75 @@
+#pragma once
+
+#include <weirline/options.hpp>
+#include <weirline/work.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+namespace weirline {
+
+enum class Role { source, inner, sink };
+
+enum class Shape {
+    one_to_one,   // At most one output for each input: a map, a filter or a sink.
+    one_to_many,  // Pulled, one output a step. Every source has this shape.
+    batch,
+};
+
+enum class Execution {
+    cpu,           // Steps run on the flow graph, and never wait.
+    blocking,      // Steps run on threads of their own.
+    asynchronous,  // Steps run on the flow graph, and return Step::wait while the call is elsewhere.
+};
+
+using WorkFactory = std::function<std::unique_ptr<StageWork>()>;
+
+// Decides whether a branch takes an item. If it throws, the item fails at that branch.
+using Condition = std::function<bool(const Value&, const std::stop_token&)>;
+
+struct StagePlan {
+    std::string name{};
+    std::string kind{};
+    Role role = Role::inner;
+    Shape shape = Shape::one_to_one;
+    Execution execution = Execution::cpu;
+    StageOptions options{};
+    BatchOptions batch{};
+
+    // The stages that feed this one. They stand earlier in the plan, so a plan has no cycle.
+    std::vector<std::string> from{};
+    // Makes a Condition for each slot of the stages that feed this one.
+    std::function<Condition()> when{};
+    // Takes what no sibling's `when` took.
+    bool otherwise = false;
+
+    WorkFactory make_work{};
+    // For a source: call StageWork::settled().
+    bool wants_settled = false;
+};
+
+// A pipeline as plain data. The typed builder and the YAML loader both make one, and Run runs it.
+struct Plan {
+    std::string name{};
+    std::vector<StagePlan> stages{};
+    RunOptions options{};
+    // A blocking sink of Failure items, in place of `options.on_failure`.
+    WorkFactory make_failure_work{};
+};
+
+struct PlanProblem {
+    std::optional<std::size_t> stage;
+    std::string key;  // The setting at fault, by its name in a pipeline file. May be empty.
+    std::string message;
+};
+
+std::vector<PlanProblem> find_problems(const Plan& plan);
+
+// The cap that a stage starts with, defaults applied.
+std::size_t concurrency_of(const StagePlan& stage, std::size_t core_count);
+
+}  // namespace weirline

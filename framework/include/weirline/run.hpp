@@ -1,0 +1,46 @@
+#pragma once
+
+#include <weirline/plan.hpp>
+#include <weirline/report.hpp>
+
+#include <memory>
+#include <stop_token>
+#include <string_view>
+
+namespace weirline {
+
+// The cores that a run with these options uses for CPU work.
+std::size_t core_count(const RunOptions& options = {});
+
+// One run of a plan. One thread calls drive(); any thread may call the rest, stage bodies included.
+class Run {
+public:
+    // Throws std::invalid_argument, with every problem of the plan.
+    explicit Run(Plan plan);
+    Run(const Run&) = delete;
+    Run& operator=(const Run&) = delete;
+    ~Run();
+
+    // Runs to the end, with the calling thread as one of the workers. `cancel` acts as cancel().
+    // A failed run is reported, not thrown. Call it once.
+    Report drive(const std::stop_token& cancel = {});
+
+    // Stops the sources, and gives the items already read `grace` to finish. Nothing is published.
+    void stop();
+    // Stops every call's token, and leaves unfinished items pending.
+    void cancel();
+
+    // A lower bound takes hold as calls end and items leave. These throw std::invalid_argument for a
+    // bound of 0 or an unknown stage.
+    void set_concurrency(std::string_view stage, std::size_t calls);
+    void set_buffer(std::string_view stage, Buffer buffer);
+
+    // The counts so far. Items under way are pending.
+    Report snapshot() const;
+
+private:
+    class Driver;
+    std::unique_ptr<Driver> driver_;
+};
+
+}  // namespace weirline

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <stdexcept>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+namespace weirline {
+namespace detail {
+
+template <class T>
+concept Container = requires(const T& items) {
+    typename T::value_type;
+    items.size();
+    items.begin() != items.end();
+};
+
+// Containers claim to be copyable whatever they hold, so look at their elements too.
+template <class T>
+constexpr bool is_copyable() {
+    if constexpr (Container<T>) {
+        if constexpr (!std::is_same_v<typename T::value_type, T>) {
+            return std::is_copy_constructible_v<T> && is_copyable<typename T::value_type>();
+        }
+    }
+    return std::is_copy_constructible_v<T>;
+}
+
+}  // namespace detail
+
+// What an item counts for against byte bounds: its own `byte_size()` if it has one, the sum of its
+// elements for a container, and otherwise its `sizeof`.
+template <class T>
+std::size_t byte_size_of(const T& item) {
+    if constexpr (requires { item.byte_size(); }) {
+        return item.byte_size();
+    } else if constexpr (!detail::Container<T>) {
+        return sizeof(T);
+    } else if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
+        return sizeof(T) + item.size() * sizeof(typename T::value_type);
+    } else {
+        std::size_t total = sizeof(T);
+        for (const auto& element : item) total += byte_size_of(element);
+        return total;
+    }
+}
+
+// Holds one item of any movable type. Small items need no allocation.
+class Value {
+public:
+    Value() = default;
+    Value(Value&& other) noexcept { fill_from(other); }
+    Value& operator=(Value&& other) noexcept {
+        if (this != &other) {
+            reset();
+            fill_from(other);
+        }
+        return *this;
+    }
+    Value(const Value&) = delete;
+    Value& operator=(const Value&) = delete;
+    ~Value() { reset(); }
+
+    template <class T>
+    static Value of(T&& item) {
+        Value value;
+        value.emplace(std::forward<T>(item));
+        return value;
+    }
+
+    template <class T>
+    void emplace(T&& item) {
+        using Held = std::remove_cvref_t<T>;
+        reset();
+        if constexpr (fits_inline<Held>) {
+            new (storage_.data()) Held(std::forward<T>(item));
+        } else {
+            new (storage_.data()) Held*(new Held(std::forward<T>(item)));
+        }
+        type_ = &type_of<Held>;
+    }
+
+    void reset() noexcept {
+        if (type_ != nullptr && type_->destroy != nullptr) type_->destroy(*this);
+        type_ = nullptr;
+    }
+
+    // A move into a value that is known to be empty, which the engine does several times an item.
+    void fill_from(Value& other) noexcept {
+        const Type* const type = other.type_;
+        if (type != nullptr && type->relocate != nullptr) [[unlikely]] {
+            type->relocate(other, *this);
+        } else {
+            storage_ = other.storage_;
+        }
+        type_ = type;
+        other.type_ = nullptr;
+    }
+
+    bool has_value() const { return type_ != nullptr; }
+
+    template <class T>
+    bool holds() const {
+        return type_ == &type_of<T> || (type_ != nullptr && *type_->id == typeid(T));
+    }
+
+    // Throws std::bad_cast if the value is empty or of another type.
+    template <class T>
+    T& as() {
+        if (!holds<T>()) throw std::bad_cast();
+        return held<T>();
+    }
+    template <class T>
+    const T& as() const {
+        return const_cast<Value&>(*this).as<T>();
+    }
+
+    // Throws std::logic_error for a move-only item.
+    Value copy() const { return type_ == nullptr ? Value() : type_->copy(*this); }
+
+private:
+    static constexpr std::size_t inline_size = 32;
+
+    struct Type {
+        const std::type_info* id;
+        void (*relocate)(Value& from, Value& to);  // Null when copying the storage is enough.
+        void (*destroy)(Value&);                   // Null when there is nothing to do.
+        Value (*copy)(const Value&);
+    };
+
+    template <class T>
+    static constexpr bool fits_inline = sizeof(T) <= inline_size && alignof(T) <= alignof(void*) &&
+                                        std::is_nothrow_move_constructible_v<T>;
+
+    template <class T>
+    T& held() {
+        if constexpr (fits_inline<T>) {
+            return *std::launder(reinterpret_cast<T*>(storage_.data()));
+        } else {
+            return **std::launder(reinterpret_cast<T**>(storage_.data()));
+        }
+    }
+
+    template <class T>
+    static constexpr Type describe() {
+        Type type{&typeid(T), nullptr, nullptr, [](const Value& value) -> Value {
+                      if constexpr (detail::is_copyable<T>()) {
+                          return of(value.as<T>());
+                      } else {
+                          throw std::logic_error("a move-only item cannot go to more than one branch");
+                      }
+                  }};
+        if constexpr (!fits_inline<T>) {
+            type.destroy = [](Value& value) { delete std::addressof(value.held<T>()); };
+        } else if constexpr (!std::is_trivially_copyable_v<T>) {
+            type.destroy = [](Value& value) { std::destroy_at(std::addressof(value.held<T>())); };
+            type.relocate = [](Value& from, Value& to) {
+                new (to.storage_.data()) T(std::move(from.held<T>()));
+                std::destroy_at(std::addressof(from.held<T>()));
+            };
+        }
+        return type;
+    }
+
+    template <class T>
+    static constexpr Type type_of = describe<T>();
+
+    alignas(void*) std::array<std::byte, inline_size> storage_{};
+    const Type* type_ = nullptr;
+};
+
+}  // namespace weirline

@@ -1,0 +1,7 @@
+#pragma once
+
+#include <weirline/graph.hpp>
+#include <weirline/reply.hpp>
+#include <weirline/report.hpp>
+#include <weirline/result.hpp>
+#include <weirline/run.hpp>

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <weirline/call.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+
+namespace weirline {
+
+// The code of one slot. Its steps never overlap, though they may run on different threads, so it can
+// keep state without a lock. An exception from a step fails the input; from a source, the run.
+class Worker {
+public:
+    virtual ~Worker() = default;
+
+    virtual Step step(Call& call) = 0;
+    // The call under way will get no further step: it threw, timed out or was cancelled.
+    virtual void abandon() noexcept {}
+    // No further step follows at once. A sink that gathers writes for a live reader sends them now.
+    virtual void pause(Call& /*call*/) {}
+};
+
+enum class ItemOutcome { ok, failed, pending };
+
+struct StageSetup {
+    Notes& notes;
+    std::size_t concurrency;    // The cap at the start of the run.
+    std::stop_token cancelled;  // The whole run's token.
+};
+
+// What a stage's slots share during one run. open(), finish() and then publish() or withhold() are
+// called in that order on the thread that drives the run, and may block. An exception fails the run.
+class StageWork {
+public:
+    virtual ~StageWork() = default;
+
+    // Sources are opened first, so that a missing input is found before any output is touched.
+    virtual void open(const StageSetup& /*setup*/) {}
+    // Called once for each slot, from any thread.
+    virtual std::unique_ptr<Worker> make_worker() = 0;
+    // Tells a source, from any thread, that nothing made from its `item` is under way any more.
+    virtual void settled(std::uint64_t /*item*/, ItemOutcome /*outcome*/) noexcept {}
+    // The last call has ended, however the run went.
+    virtual void finish() {}
+    // Every stage has finished, and the run's outputs stand.
+    virtual void publish() {}
+    // The run failed or was stopped.
+    virtual void withhold() {}
+};
+
+}  // namespace weirline

@@ -1,0 +1,33 @@
+#include <weirline/notes.hpp>
+
+#include <algorithm>
+
+namespace weirline {
+
+void Notes::warn(const std::string& message) {
+    const std::lock_guard lock(mutex_);
+    if (std::ranges::find(warnings_, message) != warnings_.end()) return;
+    if (warnings_.size() < most_kept) {
+        warnings_.push_back(message);
+    } else {
+        ++counts_["further warnings not shown"];
+    }
+}
+
+void Notes::count(const std::string& what, std::uint64_t amount) {
+    if (amount == 0) return;
+    const std::lock_guard lock(mutex_);
+    counts_[counts_.size() < most_kept || counts_.contains(what) ? what : "other events"] += amount;
+}
+
+std::vector<std::string> Notes::warnings() const {
+    const std::lock_guard lock(mutex_);
+    return warnings_;
+}
+
+std::map<std::string, std::uint64_t> Notes::counts() const {
+    const std::lock_guard lock(mutex_);
+    return counts_;
+}
+
+}  // namespace weirline

@@ -1,0 +1,142 @@
+#include <weirline/plan.hpp>
+#include <weirline/suggest.hpp>
+
+#include <algorithm>
+#include <map>
+
+namespace weirline {
+namespace {
+
+constexpr std::size_t most_stages = 1000;
+constexpr std::size_t default_waiting_calls = 16;
+
+class Validator {
+public:
+    explicit Validator(const Plan& plan) : plan_(plan), consumers_(plan.stages.size()) {}
+
+    std::vector<PlanProblem> run() && {
+        check_run();
+        if (plan_.stages.size() > most_stages) return std::move(problems_);
+        for (std::size_t index = 0; index < plan_.stages.size(); ++index) {
+            check_bounds(index);
+            check_inputs(index);
+            if (!index_of_.emplace(plan_.stages[index].name, index).second) {
+                add(index, "name", "has the same name as an earlier stage");
+            }
+        }
+        // A wrong `from` leaves its intended producer without a consumer; one message is enough.
+        for (std::size_t index = 0; index < plan_.stages.size() && !miswired_; ++index) check_outputs(index);
+        return std::move(problems_);
+    }
+
+private:
+    void add(std::size_t index, std::string key, const std::string& message) {
+        miswired_ = miswired_ || key == "from" || key == "name";
+        problems_.push_back({index, std::move(key), "stage " + in_quotes(plan_.stages[index].name) + " " + message});
+    }
+
+    void add_for_run(std::string key, std::string message) {
+        problems_.push_back({std::nullopt, std::move(key), std::move(message)});
+    }
+
+    void check_run() {
+        if (plan_.stages.empty()) add_for_run("stages", "a pipeline needs at least a source and a sink");
+        if (plan_.stages.size() > most_stages) {
+            add_for_run("stages", "a pipeline has at most " + std::to_string(most_stages) + " stages");
+        }
+        const RunOptions& options = plan_.options;
+        if (options.policy != FailurePolicy::fail_fast && !options.on_failure && !plan_.make_failure_work) {
+            add_for_run("failures", "a policy that goes on after a failure needs on_failure");
+        }
+    }
+
+    void check_bounds(std::size_t index) {
+        const StagePlan& stage = plan_.stages[index];
+        const StageOptions& options = stage.options;
+        if (stage.name.empty()) add(index, "name", "needs a name");
+        if (concurrency_of(stage, 2) == 0) add(index, "concurrency", "needs a concurrency of at least 1");
+        if (options.buffer.items == 0 || options.buffer.bytes.count == 0) {
+            add(index, "buffer", "needs a buffer of at least 1");
+        }
+        if (options.timeout && *options.timeout <= Duration::zero()) {
+            add(index, "timeout", "needs a timeout above 0");
+        }
+        if (stage.shape == Shape::batch && (stage.batch.items == 0 || stage.batch.bytes.count == 0)) {
+            add(index, "batch", "needs a batch of at least 1");
+        }
+        if (stage.role != Role::source) return;
+        if (concurrency_of(stage, 2) > 1) add(index, "concurrency", "is a source, so its concurrency is 1");
+        if (options.timeout) add(index, "timeout", "is a source, which has no attempts to time");
+    }
+
+    void check_inputs(std::size_t index) {
+        const StagePlan& stage = plan_.stages[index];
+        if (stage.role == Role::source) {
+            if (!stage.from.empty()) add(index, "from", "is a source, and takes no input");
+            if (stage.when || stage.otherwise) add(index, "when", "is a source, and cannot be a branch");
+            return;
+        }
+        if (stage.from.empty()) add(index, "from", "has no input; put a source above it, or give \"from\"");
+        for (const std::string& name : stage.from) {
+            const auto producer = index_of_.find(name);
+            if (producer == index_of_.end()) {
+                add(index, "from", "takes from " + in_quotes(name) + ", which is not a stage above it" + hint(name));
+            } else if (plan_.stages[producer->second].role == Role::sink) {
+                add(index, "from", "cannot take from the sink " + in_quotes(name) + "; name its input with \"from\"");
+            } else if (std::ranges::count(consumers_[producer->second], index) > 0) {
+                add(index, "from", "takes from " + in_quotes(name) + " twice");
+            } else {
+                consumers_[producer->second].push_back(index);
+            }
+        }
+    }
+
+    void check_outputs(std::size_t index) {
+        const StagePlan& stage = plan_.stages[index];
+        const std::vector<std::size_t>& branches = consumers_[index];
+        if (stage.role != Role::sink && branches.empty()) {
+            add(index, "", "leads nowhere; end it with a sink, such as write");
+        }
+        const bool has_condition =
+            std::ranges::any_of(branches, [&](std::size_t other) { return bool(plan_.stages[other].when); });
+        bool has_otherwise = false;
+        for (const std::size_t branch : branches) {
+            const StagePlan& consumer = plan_.stages[branch];
+            if (consumer.when && branches.size() == 1) {
+                add(branch, "when", "has \"when\" but no sibling branch; to filter, use a transform's \"where\"");
+            } else if (consumer.otherwise && !has_condition) {
+                add(branch, "when", "is \"otherwise\", but no sibling has a \"when\"; to filter, use \"where\"");
+            } else if (consumer.otherwise && std::exchange(has_otherwise, true)) {
+                add(branch, "when", "is a second \"otherwise\" after " + in_quotes(stage.name));
+            }
+        }
+    }
+
+    std::string hint(const std::string& name) const {
+        std::vector<std::string> names;
+        for (const auto& entry : index_of_) names.push_back(entry.first);
+        return did_you_mean(name, names);
+    }
+
+    const Plan& plan_;
+    std::map<std::string, std::size_t> index_of_;
+    std::vector<std::vector<std::size_t>> consumers_;
+    std::vector<PlanProblem> problems_;
+    bool miswired_ = false;
+};
+
+}  // namespace
+
+std::vector<PlanProblem> find_problems(const Plan& plan) { return Validator(plan).run(); }
+
+std::size_t concurrency_of(const StagePlan& stage, std::size_t core_count) {
+    switch (stage.options.concurrency.rule) {
+        case Concurrency::Rule::fixed: return stage.options.concurrency.count;
+        case Concurrency::Rule::cores: return core_count;
+        case Concurrency::Rule::stage_default: break;
+    }
+    if (stage.role != Role::inner) return 1;
+    return stage.execution == Execution::cpu ? core_count : default_waiting_calls;
+}
+
+}  // namespace weirline
