@@ -27,8 +27,9 @@ struct Workload {
 
     void check(benchmark::State& state, long total) const {
         if (total != items * (items - 1) / 2 + 3 * items) state.SkipWithError("the sum is wrong");
-        state.counters["per_item"] = {static_cast<double>(items),
-                                      benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
+        state.counters["per_item"] = {
+            static_cast<double>(items),
+            benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
     }
 
     std::size_t buffer;
@@ -54,8 +55,8 @@ void weirline_graph(benchmark::State& state) {
 
 void tbb_parallel_pipeline(benchmark::State& state) {
     const Workload load(state);
-    const auto stage =
-        tbb::make_filter<long, long>(tbb::filter_mode::parallel, [&](long number) { return load.stage(number); });
+    const auto stage = tbb::make_filter<long, long>(tbb::filter_mode::parallel,
+                                                    [&](long number) { return load.stage(number); });
     for ([[maybe_unused]] auto iteration : state) {
         long next = 0;
         long total = 0;
@@ -64,8 +65,8 @@ void tbb_parallel_pipeline(benchmark::State& state) {
             return next++;
         };
         tbb::parallel_pipeline(
-            load.buffer, tbb::make_filter<void, long>(tbb::filter_mode::serial_in_order, source) & stage & stage &
-                             stage &
+            load.buffer, tbb::make_filter<void, long>(tbb::filter_mode::serial_in_order, source) & stage &
+                             stage & stage &
                              tbb::make_filter<long, void>(tbb::filter_mode::serial_out_of_order,
                                                           [&](long number) { total += number; }));
         load.check(state, total);

@@ -17,3 +17,27 @@ weirline_library(engine
     PUBLIC weirline_observe Threads::Threads
     PRIVATE TBB::tbb)
 add_library(weirline::weirline ALIAS weirline_engine)
+
+if(NOT WEIRLINE_STAGES)
+    return()
+endif()
+
+weirline_library(record
+    SOURCES record/json.cpp record/json_parser.cpp record/record.cpp record/secrets.cpp record/template.cpp
+            record/text.cpp
+    PUBLIC weirline_observe
+    PRIVATE fmt::fmt ICU::uc simdjson::simdjson)
+
+weirline_library(config
+    SOURCES config/config.cpp config/option_set.cpp
+    PUBLIC weirline_record)
+
+weirline_library(state
+    SOURCES state/failure_file.cpp state/output_file.cpp
+    PUBLIC weirline_record)
+
+weirline_library(yaml
+    SOURCES yaml/load_pipeline.cpp yaml/load_stage.cpp yaml/params.cpp yaml/parse_yaml.cpp yaml/shared_keys.cpp
+    PUBLIC weirline_config weirline_state
+    PRIVATE yaml-cpp)
+add_library(weirline::yaml ALIAS weirline_yaml)

@@ -64,7 +64,8 @@ bool Dataflow::cut(Slot& slot) {
 void Dataflow::resize_turns(Stage& stage, const Slot& slot) {
     const Duration took = std::max(slot.outcome.took, Duration(1));
     const auto affordable = static_cast<std::size_t>(turn_target * slot.outcome.steps / took);
-    stage.turn_steps = std::clamp<std::size_t>(std::min(affordable, 2 * stage.turn_steps), 1, most_turn_steps);
+    stage.turn_steps =
+        std::clamp<std::size_t>(std::min(affordable, 2 * stage.turn_steps), 1, most_turn_steps);
     // A short turn says little: most of its time goes to reading the clock and warming the cache.
     const Duration margin = stage.light ? turn_overhead : Duration();
     stage.light = stage.plan.execution == Execution::cpu && took < light_step * slot.outcome.steps + margin;
@@ -138,7 +139,8 @@ void Dataflow::commit_plain_run(Slot& slot, std::size_t published) {
     Product* product = slot.products.data() + slot.committed;
     const Item* input = slot.inputs.data() + slot.retired;
     const auto move_to = [&](Item& cell, std::size_t& room, Product::Descent descent) {
-        if (product->marks.descent != descent || product->target != target || product->bytes > room) return false;
+        if (product->marks.descent != descent || product->target != target || product->bytes > room)
+            return false;
         room -= product->bytes;
         cell.bytes = product->bytes;
         cell.value.fill_from((product++)->value);
@@ -201,7 +203,8 @@ void Dataflow::commit(Slot& slot, Product& product) {
 
 Lineage* Dataflow::descend(Slot& slot, Product::Descent descent) {
     Stage& stage = slot.stage;
-    if (descent == Product::Descent::inherit) return std::exchange(slot.inputs[slot.retired].lineage, nullptr);
+    if (descent == Product::Descent::inherit)
+        return std::exchange(slot.inputs[slot.retired].lineage, nullptr);
     if (descent == Product::Descent::same) return slot.shared_lineage;
     if (stage.is_source()) return lineages_.root(stage.index, stage.tally.in++, stage.plan.wants_settled);
     if (descent == Product::Descent::child) {

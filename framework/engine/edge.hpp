@@ -145,7 +145,9 @@ public:
         reserved_.bytes -= credit.bytes;
     }
 
-    BufferReport report() const { return {capacity_.items, peak().items, capacity_.bytes.count, peak().bytes}; }
+    BufferReport report() const {
+        return {capacity_.items, peak().items, capacity_.bytes.count, peak().bytes};
+    }
 
     std::deque<Slot*> waiters;
 

@@ -44,8 +44,9 @@ FlowGraph::FlowGraph(std::span<const std::unique_ptr<Stage>> stages, std::size_t
     for (const auto& stage : stages) {
         auto& node = nodes_->of_stage.emplace_back();
         if (stage->is_blocking()) continue;
-        node = std::make_unique<Node>(*nodes_->graph, tbb::flow::unlimited,
-                                      [serve, &stage = *stage](Signal, Node::output_ports_type&) { serve(stage); });
+        node = std::make_unique<Node>(
+            *nodes_->graph, tbb::flow::unlimited,
+            [serve, &stage = *stage](Signal, Node::output_ports_type&) { serve(stage); });
         for (const Stage* producer : stage->producers) {
             if (const auto& upstream = nodes_->of_stage[producer->index]) {
                 tbb::flow::make_edge(tbb::flow::output_port<ready_port>(*upstream), *node);

@@ -51,8 +51,8 @@ public:
 private:
     void make_room() {
         if (size_ == capacity_) [[unlikely]] {
- grow();
- }
+            grow();
+        }
     }
 
     [[gnu::noinline]] void grow() {

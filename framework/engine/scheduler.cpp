@@ -116,7 +116,8 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
         resolve_idleness();
         const bool hold_back = has_overdue_signal();
         for (const auto& stage : flow_.stages()) {
-            if (stage->signalled || (hold_back && !stage->is_blocking()) || !Dataflow::has_work(*stage)) continue;
+            if (stage->signalled || (hold_back && !stage->is_blocking()) || !Dataflow::has_work(*stage))
+                continue;
             if (flow_.leave_to_light_turn(*stage)) continue;
             stage->signalled = true;
             stage->signalled_at = recent_;
@@ -165,7 +166,8 @@ void Scheduler::resolve_idleness() {
 
 bool Scheduler::timekeeper_oversleeps() {
     if (flow_.needs_watching() && next_watch_ == TimePoint::max()) next_watch_ = recent_ + watch_interval;
-    const TimePoint due = flow_.timers().manual() ? next_watch_ : std::min(next_watch_, flow_.timers().next_due());
+    const TimePoint due =
+        flow_.timers().manual() ? next_watch_ : std::min(next_watch_, flow_.timers().next_due());
     if (due >= timekeeper_wakes_) return false;
     timekeeper_wakes_ = due;
     return true;
@@ -197,7 +199,8 @@ void Scheduler::submit_blocking(Stage& stage, std::size_t threads_needed) {
     try {
         pool_.grow_to(threads_needed);
     } catch (const std::system_error& refusal) {
-        const std::string message = std::string("cannot start a thread (") + refusal.what() + "); lower its concurrency";
+        const std::string message =
+            std::string("cannot start a thread (") + refusal.what() + "); lower its concurrency";
         update([&](Dataflow& flow) { flow.fail(blame(stage, {"threads", message, Severity::fatal})); });
     }
 }

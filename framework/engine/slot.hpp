@@ -33,11 +33,11 @@ struct Product {
     enum class Tally : std::uint8_t { nothing, out, dropped };
 
     struct Marks {
-    std::uint32_t retires = 0;  // How many inputs are finished once this is committed.
-    Descent descent = Descent::none;
-    Tally tally = Tally::nothing;
-    bool shares_onward = false;  // The next product is of the same output.
-    bool unfinished = false;     // The inputs that it retires stay pending.
+        std::uint32_t retires = 0;  // How many inputs are finished once this is committed.
+        Descent descent = Descent::none;
+        Tally tally = Tally::nothing;
+        bool shares_onward = false;  // The next product is of the same output.
+        bool unfinished = false;     // The inputs that it retires stay pending.
     };
 
     Value value;
@@ -108,12 +108,12 @@ struct Slot {
     std::uint64_t next_ordinal = 0;
     Lineage* shared_lineage = nullptr;
     Credit reserved;
-    bool parked = false;       // Among an edge's waiters, or waiting for its place in the order.
-    bool in_call = false;      // Counted among its stage's calls.
-    bool woken = false;        // A wake came while the turn was still running.
-    bool light = false;  // The running turn is expected to be over in microseconds.
+    bool parked = false;        // Among an edge's waiters, or waiting for its place in the order.
+    bool in_call = false;       // Counted among its stage's calls.
+    bool woken = false;         // A wake came while the turn was still running.
+    bool light = false;         // The running turn is expected to be over in microseconds.
     bool seen_running = false;  // The watchdog has met this turn before.
-    std::size_t wakers = 0;    // Those of the present call that have not fired.
+    std::size_t wakers = 0;     // Those of the present call that have not fired.
     std::uint64_t call_number = 0;
     Timer wake_timer;
     Timer timeout_timer;

@@ -83,7 +83,8 @@ void Turn::run_steps_as() {
     Step step = Step::done;
     while (true) {
         if constexpr (Kind != Plain::source) input_ = &inputs[current_].value;
-        if (Kind == Plain::none && starting_ && stage_.is_batch()) each_ = std::vector<OneOfBatch>(batch_size());
+        if (Kind == Plain::none && starting_ && stage_.is_batch())
+            each_ = std::vector<OneOfBatch>(batch_size());
         Product& product = products[made_];
         output_ = &product.value;
         step = Step::done;
@@ -95,7 +96,8 @@ void Turn::run_steps_as() {
         }
 
         const bool plain_step = Kind == Plain::source ? step == Step::more : step == Step::done && starting_;
-        const bool plain_output = Kind == Plain::sink ? !product.value.has_value() : product.value.has_value() && target != nullptr;
+        const bool plain_output =
+            Kind == Plain::sink ? !product.value.has_value() : product.value.has_value() && target != nullptr;
         if (Kind != Plain::none && plain_step && plain_output && !error_ && calm()) [[likely]] {
             product.bytes = output_bytes_;
             product.target = target;
@@ -106,12 +108,15 @@ void Turn::run_steps_as() {
                 ++emitted_;
                 starting_ = false;
             } else {
-                product.marks = {.retires = 1, .descent = Kind == Plain::map ? Descent::inherit : Descent::none, .tally = Tally::out};
+                product.marks = {.retires = 1,
+                                 .descent = Kind == Plain::map ? Descent::inherit : Descent::none,
+                                 .tally = Tally::out};
                 input_->reset();
             }
         } else {
             step = record(step);
-            if (must_end_ || step == Step::wait || (Kind == Plain::source && step == Step::done)) last_step = steps + 1;
+            if (must_end_ || step == Step::wait || (Kind == Plain::source && step == Step::done))
+                last_step = steps + 1;
         }
         slot.published.store(made_, std::memory_order_release);
 
@@ -131,7 +136,8 @@ Step Turn::record(Step step) {
     // A body that saw its token stop may have returned half a result, so nothing of it is trusted. A
     // stopped source is the exception: what it has taken from outside must not vanish.
     const Interrupt interrupt = slot_.interrupt.load(std::memory_order_acquire);
-    if (interrupt != Interrupt::none && !(stage_.is_source() && output_->has_value())) step = break_off(interrupt);
+    if (interrupt != Interrupt::none && !(stage_.is_source() && output_->has_value()))
+        step = break_off(interrupt);
 
     if (error_ || must_end_) {
         record_trouble(step, std::exchange(error_, std::nullopt));
@@ -154,7 +160,8 @@ Step Turn::break_off(Interrupt interrupt) {
     failed_part_.reset();
     if (interrupt == Interrupt::timeout) {
         const Duration timeout = stage_.plan.options.timeout.value_or(Duration());
-        error_ = Error{"timeout", "no result within the timeout of " + to_string(timeout), Severity::transient};
+        error_ =
+            Error{"timeout", "no result within the timeout of " + to_string(timeout), Severity::transient};
     } else {
         error_.reset();
     }
@@ -269,7 +276,8 @@ void Turn::add_routed(Descent descent, std::size_t bytes) {
             slot_.products[first + index].value = output.copy();
         }
     } catch (...) {
-        for (std::size_t index = 1; index < takers_.size(); ++index) slot_.products[first + index].value.reset();
+        for (std::size_t index = 1; index < takers_.size(); ++index)
+            slot_.products[first + index].value.reset();
         must_end_ = true;
         if (slot_.interrupt.load() == Interrupt::cancel) {
             add(descent, Tally::out).marks.unfinished = true;

@@ -21,7 +21,9 @@ protected:
 // user's code runs here: bodies, branch conditions, and the copying and destroying of items.
 class Turn final : public Call {
 public:
-    Turn(Slot& slot, CallServices& services) : slot_(slot), stage_(slot.stage), services_(services) { input_ = &no_input_; }
+    Turn(Slot& slot, CallServices& services) : slot_(slot), stage_(slot.stage), services_(services) {
+        input_ = &no_input_;
+    }
 
     void run() noexcept;
 

@@ -26,7 +26,8 @@ std::size_t distance(std::string_view from, std::string_view to) {
         row[0] = i;
         for (std::size_t j = 1; j <= to.size(); ++j) {
             row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (same(i, j) ? 0 : 1)});
-            if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) row[j] = std::min(row[j], older[j - 2] + 1);
+            if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j))
+                row[j] = std::min(row[j], older[j - 2] + 1);
         }
     }
     return row.back();

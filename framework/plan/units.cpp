@@ -39,9 +39,8 @@ constexpr std::size_t printed_units = 5;
 constexpr double largest_quantity = 1e18;
 
 bool same_letters(std::string_view left, std::string_view right) {
-    return std::ranges::equal(left, right, [](unsigned char a, unsigned char b) {
-        return std::tolower(a) == std::tolower(b);
-    });
+    return std::ranges::equal(
+        left, right, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
 }
 
 std::optional<double> parse_quantity(std::string_view text, std::span<const Unit> units) {

@@ -32,7 +32,8 @@ public:
 private:
     void add(std::size_t index, std::string key, const std::string& message) {
         miswired_ = miswired_ || key == "from" || key == "name";
-        problems_.push_back({index, std::move(key), "stage " + in_quotes(plan_.stages[index].name) + " " + message});
+        problems_.push_back(
+            {index, std::move(key), "stage " + in_quotes(plan_.stages[index].name) + " " + message});
     }
 
     void add_for_run(std::string key, std::string message) {
@@ -80,9 +81,11 @@ private:
         for (const std::string& name : stage.from) {
             const auto producer = index_of_.find(name);
             if (producer == index_of_.end()) {
-                add(index, "from", "takes from " + in_quotes(name) + ", which is not a stage above it" + hint(name));
+                add(index, "from",
+                    "takes from " + in_quotes(name) + ", which is not a stage above it" + hint(name));
             } else if (plan_.stages[producer->second].role == Role::sink) {
-                add(index, "from", "cannot take from the sink " + in_quotes(name) + "; name its input with \"from\"");
+                add(index, "from",
+                    "cannot take from the sink " + in_quotes(name) + "; name its input with \"from\"");
             } else if (std::ranges::count(consumers_[producer->second], index) > 0) {
                 add(index, "from", "takes from " + in_quotes(name) + " twice");
             } else {
@@ -103,9 +106,11 @@ private:
         for (const std::size_t branch : branches) {
             const StagePlan& consumer = plan_.stages[branch];
             if (consumer.when && branches.size() == 1) {
-                add(branch, "when", "has \"when\" but no sibling branch; to filter, use a transform's \"where\"");
+                add(branch, "when",
+                    "has \"when\" but no sibling branch; to filter, use a transform's \"where\"");
             } else if (consumer.otherwise && !has_condition) {
-                add(branch, "when", "is \"otherwise\", but no sibling has a \"when\"; to filter, use \"where\"");
+                add(branch, "when",
+                    "is \"otherwise\", but no sibling has a \"when\"; to filter, use \"where\"");
             } else if (consumer.otherwise && std::exchange(has_otherwise, true)) {
                 add(branch, "when", "is a second \"otherwise\" after " + in_quotes(stage.name));
             }

@@ -1,0 +1,70 @@
+"""Whole jobs against servers on loopback, each beside a peer that runs in turn with it.
+
+Run scripts/test first, then: python3 bench/jobs.py [JOB...]
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from harness import ROOT, WEIRLINE, compare, nginx, save_lines, slow_server
+
+DOCS = Path("/usr/share/doc")
+
+
+def run(folder: Path, pipeline: str) -> list[str]:
+    path = folder / f"job-{len(list(folder.glob('*.yaml')))}.yaml"
+    path.write_text(pipeline)
+    return [WEIRLINE, "run", str(path), "--quiet"]
+
+
+def curl(folder: Path, urls: list[str], at_once: int) -> list[str]:
+    save_lines(folder / "curl.txt", (f"url={url}" for url in urls))
+    return ["curl", "-sSf", "--no-progress-meter", "-Z", "--parallel-immediate", "--parallel-max", str(at_once),
+            "-K", "curl.txt"]
+
+
+def ingest(folder: Path) -> None:
+    """pipelines/ingest.yaml on two manuals, beside curl doing the fetching alone."""
+    pages = [p for manual in ("python3", "postgresql-doc-15") for p in (DOCS / manual / "html").rglob("*.html")]
+    with nginx(folder, server=f"root {DOCS};") as base:
+        urls = [f"{base}/{page.relative_to(DOCS)}" for page in sorted(pages)]
+        save_lines(folder / "urls.txt", urls)
+        ours = run(folder, (ROOT / "pipelines/ingest.yaml").read_text())
+        compare(folder, {"weirline": ours, "curl": curl(folder, urls, 16)})
+    with open(folder / "chunks.jsonl") as chunks:
+        seen = [json.loads(line)["url"] for line in chunks]
+    assert set(seen) == set(urls), "pages were lost"
+    print(f"  {len(urls)} pages, {len(seen)} chunks")
+
+
+def latency(folder: Path) -> None:
+    """4,000 calls of 50 ms at a cap of 200, for which one second is the floor."""
+    with slow_server(0.05) as base:
+        urls = [f"{base}/{number}" for number in range(4000)]
+        save_lines(folder / "urls.txt", urls)
+        ours = run(folder, "stages: [read: {path: urls.txt, field: url}, {fetch: {}, concurrency: 200},"
+                           " write: {path: /dev/null}]")
+        compare(folder, {"weirline": ours, "curl": curl(folder, urls, 200)})
+
+
+def lines(folder: Path) -> None:
+    """One pipeline on 1,000,000 lines and on 100,000."""
+    commands = {}
+    for count in (1_000_000, 100_000):
+        save_lines(folder / f"{count}.txt", map(str, range(count)))
+        commands[f"{count} lines"] = run(folder, f"stages: [read: {{path: {count}.txt}},"
+                                         " transform: {set: {n: len(line)}}, write: {path: out.jsonl}]")
+    compare(folder, commands)
+
+
+JOBS: list[Callable[[Path], None]] = [ingest, latency, lines]
+
+if __name__ == "__main__":
+    by_name = {job.__name__: job for job in JOBS}
+    for name in sys.argv[1:] or by_name:
+        print(f"{name}: {by_name[name].__doc__}", flush=True)
+        with TemporaryDirectory() as scratch:
+            by_name[name](Path(scratch))

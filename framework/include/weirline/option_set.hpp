@@ -1,0 +1,97 @@
+#pragma once
+
+#include <weirline/config.hpp>
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weirline {
+
+// Which ${name} substitutions in an option are secrets.
+enum class Secrecy { none, all, url_query_and_password };
+
+struct OptionRules {
+    bool required = false;
+    std::size_t minimum = 0;  // For a count, a size in bytes, or a time in nanoseconds.
+    Secrecy secrecy = Secrecy::none;
+};
+
+inline constexpr OptionRules required{.required = true};
+constexpr OptionRules at_least(std::size_t minimum) { return {.minimum = minimum}; }
+
+struct OptionInfo {
+    std::string name;
+    std::string help;
+    OptionRules rules;
+    std::vector<std::string> choices{};
+};
+
+namespace detail {
+
+// Calls `read` with each key's place in `options`, and throws one ConfigError for all that is wrong.
+void read_options(const Config& config, const std::vector<OptionInfo>& options, const std::string& where,
+                  const std::function<void(std::size_t, const Config&)>& read);
+std::size_t read_choice(const Config& config, const std::vector<std::string>& choices);
+
+template <class T>
+void check_minimum(const Config& config, const T& value, std::size_t minimum) {
+    if constexpr (std::is_same_v<T, std::size_t>) {
+        if (value < minimum) reject(config, "at least " + std::to_string(minimum));
+    } else if constexpr (std::is_same_v<T, Bytes>) {
+        if (value.count < minimum) reject(config, "at least " + to_string(Bytes{minimum}));
+    } else if constexpr (std::is_same_v<T, Duration>) {
+        if (value < Duration(minimum)) reject(config, "longer than that");
+    } else if constexpr (requires { value.has_value(); }) {
+        check_minimum(config, *value, minimum);
+    }
+}
+
+}  // namespace detail
+
+// The keys of one map in a pipeline file, each declared once with the member of `Options` that it sets.
+// A member's initial value is the key's default.
+template <class Options>
+class OptionSet {
+public:
+    template <class T, class Owner>
+    OptionSet& option(std::string name, T Owner::*member, std::string help, OptionRules rules = {}) {
+        return add({std::move(name), std::move(help), rules}, [=](const Config& config, Options& options) {
+            read_config(config, options.*member);
+            detail::check_minimum(config, options.*member, rules.minimum);
+        });
+    }
+
+    template <class T, class Owner>
+    OptionSet& choice(std::string name, T Owner::*member, std::string help,
+                      Named<std::type_identity_t<T>> choices) {
+        std::vector<std::string> names;
+        for (const auto& entry : choices) names.push_back(entry.first);
+        return add({std::move(name), std::move(help), {}, names},
+                   [=](const Config& config, Options& options) {
+                       options.*member = choices[detail::read_choice(config, names)].second;
+                   });
+    }
+
+    OptionSet& add(OptionInfo info, std::function<void(const Config&, Options&)> reader) {
+        info_.push_back(std::move(info));
+        readers_.push_back(std::move(reader));
+        return *this;
+    }
+
+    // Sets what it can, and then throws ConfigError for the rest. `where` is like `stage "fetch"`.
+    void read(const Config& config, Options& options, const std::string& where) const {
+        detail::read_options(config, info_, where, [&](std::size_t index, const Config& value) {
+            readers_[index](value, options);
+        });
+    }
+
+    const std::vector<OptionInfo>& info() const { return info_; }
+
+private:
+    std::vector<OptionInfo> info_;
+    std::vector<std::function<void(const Config&, Options&)>> readers_;
+};
+
+}  // namespace weirline

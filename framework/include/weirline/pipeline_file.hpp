@@ -1,0 +1,35 @@
+#pragma once
+
+#include <weirline/stage_kind.hpp>
+
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace weirline {
+
+struct LoadOptions {
+    // These override the file's `params`.
+    std::map<std::string, std::string> params{};
+    // Files that the caller will write, such as a report, which the pipeline must leave alone.
+    std::vector<std::string> other_outputs{};
+};
+
+struct Pipeline {
+    Plan plan;
+    std::string failure_path;
+    std::shared_ptr<const PipelineFacts> facts;
+};
+
+// Its message has a line of the form `file:line:column: what is wrong` for each problem.
+class PipelineError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+// Reads no input and touches no output. Throws PipelineError for a wrong file, and
+// std::invalid_argument for a param that the file neither declares nor uses.
+Pipeline load_pipeline(const std::string& path, const Registry& registry, const LoadOptions& options = {});
+
+}  // namespace weirline

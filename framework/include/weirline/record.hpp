@@ -1,0 +1,84 @@
+#pragma once
+
+#include <weirline/json.hpp>
+#include <weirline/notes.hpp>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weirline {
+
+struct Body {
+    std::string bytes{};
+    std::string type{};  // As declared, with any charset. May be empty.
+    std::string name{};  // A file's or a URL's path. May be empty.
+};
+
+// A field's name, with dots for nesting. A top-level field whose own name has dots is found too.
+class FieldPath {
+public:
+    FieldPath() = default;
+    // Throws std::invalid_argument for an empty name.
+    explicit FieldPath(std::string text);
+
+    const std::string& text() const { return text_; }
+    const std::vector<std::string>& parts() const { return parts_; }
+
+private:
+    std::string text_;
+    std::vector<std::string> parts_;
+};
+
+// What the built-in stages pass along: a JSON object, and perhaps a body that its copies share.
+class Record {
+public:
+    struct Field {
+        std::string name;
+        Json value;
+        bool from_source = false;
+    };
+
+    Record() = default;
+    // A source's record. With `any_case`, as for a spreadsheet's columns, "url" also finds "URL".
+    explicit Record(Json::Object source_fields, bool any_case = false);
+
+    const std::vector<Field>& fields() const { return fields_; }
+    const Json* find(std::string_view name) const;
+    // A part that is a number indexes a list, from 0.
+    const Json* find(const FieldPath& path) const;
+    // Throws a StageError of the kind "missing_field", which names the nearest field.
+    const Json& at(const FieldPath& path) const;
+    // A message's ending for a top-level name that is absent: the nearest name, or those there are.
+    std::string hint_for(std::string_view name) const;
+
+    // Setting a path makes the objects on the way. A field that exists keeps its place.
+    void set(std::string_view name, Json value);
+    void set(const FieldPath& path, Json value);
+    // For what a stage learns: warns if that replaces a field of the source's, and says `way_out`.
+    void set_learnt(std::string_view name, Json value, Notes& notes, std::string_view way_out);
+    void erase(const FieldPath& path);
+    // These leave the record as it is where a field is absent. A renamed field keeps its place.
+    void rename(const std::vector<std::pair<FieldPath, FieldPath>>& from_to);
+    void keep(const std::vector<FieldPath>& paths);
+    void replace_fields(std::vector<Field> fields) { fields_ = std::move(fields); }
+
+    std::size_t byte_size() const;
+
+    std::shared_ptr<const Body> body;
+
+private:
+    const Field* find_field(std::string_view name) const;
+    Field* find_field(std::string_view name);
+
+    std::vector<Field> fields_;
+    bool any_case_ = false;
+};
+
+void append_json(std::string& out, const Record& record);
+
+// Follows `parts` from `first` on. Null if one of them is absent.
+const Json* find_below(const Json& value, const std::vector<std::string>& parts, std::size_t first = 0);
+
+}  // namespace weirline

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <weirline/detail/workers.hpp>
+#include <weirline/option_set.hpp>
+#include <weirline/plan.hpp>
+#include <weirline/secrets.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace weirline {
+
+// What a pipeline's stages know of each other. It is complete when the run starts.
+struct PipelineFacts {
+    Secrets secrets;
+    // Every file and folder that the run writes, absolute and with links resolved. No source reads them.
+    std::vector<std::string> outputs;
+};
+
+// Handed to a kind, which completes `plan`. The keys that all stages share are already in it.
+struct StageDraft {
+    struct Path {
+        std::string path;
+        Position position;
+    };
+
+    // Where an option stands in the file, or else its stage.
+    Position position_of(std::string_view option) const;
+    void problem(std::string_view option, const std::string& message);
+    // The loader checks that no file is both, and that none is written twice.
+    void reads(std::string_view option, std::string path) {
+        inputs.push_back({std::move(path), position_of(option)});
+    }
+    void writes(std::string_view option, std::string path) {
+        outputs.push_back({std::move(path), position_of(option)});
+    }
+
+    StagePlan plan;
+    const Config& options;
+    std::shared_ptr<const PipelineFacts> facts;
+    ConfigProblems& problems;
+    std::vector<Path> inputs{};
+    std::vector<Path> outputs{};
+};
+
+// A kind of stage that pipeline files can name. Its items are Records.
+struct StageKind {
+    std::string name;
+    std::string summary;
+    Role role = Role::inner;
+    std::vector<OptionInfo> options;
+    std::function<void(StageDraft&)> build;
+};
+
+// `build` is called only when every option could be read.
+template <class Options, class Build>
+StageKind define_stage(std::string name, Role role, std::string summary, const OptionSet<Options>& options,
+                       Build build) {
+    return {std::move(name), std::move(summary), role, options.info(), [options, build](StageDraft& draft) {
+                Options values;
+                options.read(draft.options, values, "the options of stage \"" + draft.plan.name + "\"");
+                build(std::move(values), draft);
+            }};
+}
+
+// Gives each slot a `WorkerType(settings)`. The settings outlive the workers.
+template <class WorkerType, class Settings>
+WorkFactory work_with(Settings settings) {
+    return detail::work_of<WorkerType>(std::move(settings));
+}
+
+// What a pipeline file may use.
+struct Registry {
+    std::vector<StageKind> kinds;
+    // Compiles a `when`, or throws ConfigError.
+    std::function<std::function<Condition()>(const Config&)> compile_condition;
+};
+
+}  // namespace weirline

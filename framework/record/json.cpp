@@ -1,0 +1,166 @@
+#include <weirline/error.hpp>
+#include <weirline/json.hpp>
+#include <weirline/text.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace weirline {
+namespace {
+
+// Below this, copying a string costs less than sharing it.
+constexpr std::size_t shortest_shared = 128;
+
+bool is_number_token(std::string_view token) {
+    const auto skip = [&](std::string_view letters) {
+        const bool found = !token.empty() && letters.find(token.front()) != std::string_view::npos;
+        if (found) token.remove_prefix(1);
+        return found;
+    };
+    const auto skip_digits = [&] {
+        const std::size_t digits = std::min(token.find_first_not_of("0123456789"), token.size());
+        token.remove_prefix(digits);
+        return digits > 0;
+    };
+    skip("-");
+    if (!skip("0") && !skip_digits()) return false;
+    if (skip(".") && !skip_digits()) return false;
+    if (skip("eE")) {
+        skip("+-");
+        if (!skip_digits()) return false;
+    }
+    return token.empty();
+}
+
+bool needs_escape(char byte) {
+    return static_cast<unsigned char>(byte) < 0x20 || byte == '"' || byte == '\\';
+}
+
+}  // namespace
+
+Json::Json(std::string text) : type_(Type::string), text_(repair_utf8(std::move(text))) {
+    if (text_.size() < shortest_shared) return;
+    shared_bytes_ = text_.size();
+    shared_ = std::make_shared<const std::string>(std::exchange(text_, {}));
+}
+
+Json::Json(Array elements) : type_(Type::array) {
+    for (const Json& element : elements) shared_bytes_ += element.byte_size();
+    shared_ = std::make_shared<const Array>(std::move(elements));
+}
+
+Json::Json(Object members) : type_(Type::object) {
+    for (const Member& member : members) {
+        shared_bytes_ += sizeof(std::string) + member.name.size() + member.value.byte_size();
+    }
+    shared_ = std::make_shared<const Object>(std::move(members));
+}
+
+Json Json::from_double(double value) {
+    if (!std::isfinite(value))
+        throw StageError("json", fmt::format("{} is not a number that JSON can hold", value));
+    Json number;
+    number.type_ = Type::number;
+    number.text_ = fmt::to_string(value);
+    return number;
+}
+
+std::optional<Json> Json::from_number_token(std::string_view token) {
+    if (!is_number_token(token)) return std::nullopt;
+    Json number;
+    number.type_ = Type::number;
+    number.text_ = token;
+    return number;
+}
+
+std::string_view Json::text() const {
+    return type_ == Type::string && shared_ ? *static_cast<const std::string*>(shared_.get()) : text_;
+}
+
+const Json::Array& Json::array() const {
+    static const Array none;
+    return type_ == Type::array && shared_ ? *static_cast<const Array*>(shared_.get()) : none;
+}
+
+const Json::Object& Json::object() const {
+    static const Object none;
+    return type_ == Type::object && shared_ ? *static_cast<const Object*>(shared_.get()) : none;
+}
+
+const Json* Json::find(std::string_view name) const {
+    const Object& members = object();
+    const auto found = std::ranges::find(members.rbegin(), members.rend(), name, &Member::name);
+    return found == members.rend() ? nullptr : &found->value;
+}
+
+std::string_view describe(Json::Type type) {
+    switch (type) {
+        case Json::Type::null: return "null";
+        case Json::Type::boolean: return "a boolean";
+        case Json::Type::number: return "a number";
+        case Json::Type::string: return "text";
+        case Json::Type::array: return "a list";
+        case Json::Type::object: break;
+    }
+    return "an object";
+}
+
+void append_json_string(std::string& out, std::string_view text) {
+    out += '"';
+    while (true) {
+        const auto plain = static_cast<std::size_t>(
+            std::ranges::find_if(text, [](char byte) { return needs_escape(byte); }) - text.begin());
+        out.append(text.substr(0, plain));
+        if (plain == text.size()) break;
+        switch (const char byte = text[plain]) {
+            case '\n': out += "\\n"; break;
+            case '\r': out += "\\r"; break;
+            case '\t': out += "\\t"; break;
+            case '"': out += "\\\""; break;
+            case '\\': out += "\\\\"; break;
+            default: out += fmt::format("\\u{:04x}", static_cast<int>(byte));
+        }
+        text.remove_prefix(plain + 1);
+    }
+    out += '"';
+}
+
+void append_json(std::string& out, const Json& value) {
+    switch (value.type()) {
+        case Json::Type::null: out += "null"; break;
+        case Json::Type::boolean:
+        case Json::Type::number: out += value.text(); break;
+        case Json::Type::string: append_json_string(out, value.text()); break;
+        case Json::Type::array:
+            out += '[';
+            for (const Json& element : value.array()) {
+                if (&element != value.array().data()) out += ',';
+                append_json(out, element);
+            }
+            out += ']';
+            break;
+        case Json::Type::object:
+            out += '{';
+            for (const Json::Member& member : value.object()) {
+                if (&member != value.object().data()) out += ',';
+                append_json_string(out, member.name);
+                out += ':';
+                append_json(out, member.value);
+            }
+            out += '}';
+    }
+}
+
+std::string to_json(const Json& value) {
+    std::string out;
+    append_json(out, value);
+    return out;
+}
+
+std::string to_text(const Json& value) {
+    return value.is(Json::Type::string) ? std::string(value.text()) : to_json(value);
+}
+
+}  // namespace weirline

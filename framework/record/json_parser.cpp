@@ -1,0 +1,97 @@
+#include <weirline/error.hpp>
+#include <weirline/json.hpp>
+#include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
+
+#include <simdjson.h>
+
+namespace weirline {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+// The buffers take several times a document's size, so they are not kept after a large one.
+constexpr std::size_t largest_kept = std::size_t{1} << 20U;
+
+[[noreturn]] void refuse(const std::string& why) { throw StageError("json", "not valid JSON: " + why); }
+
+// On-Demand checks only what is visited, and its numbers lose digits. So this visits everything, and
+// reads numbers and literals from their raw tokens.
+class Reader {
+public:
+    Json read(ondemand::value value, std::size_t depth) {
+        if (depth > Json::deepest) {
+            throw StageError("json", "JSON nested more than " + std::to_string(Json::deepest) + " deep");
+        }
+        if (++values_ > JsonParser::most_values) {
+            throw StageError("json",
+                             "JSON with more than " + std::to_string(JsonParser::most_values) + " values");
+        }
+        switch (value.type()) {
+            case ondemand::json_type::array: return read_array(value.get_array(), depth);
+            case ondemand::json_type::object: return read_object(value.get_object(), depth);
+            case ondemand::json_type::string: return std::string(std::string_view(value.get_string()));
+            default: return read_token(value.raw_json_token());
+        }
+    }
+
+private:
+    Json read_array(ondemand::array array, std::size_t depth) {
+        Json::Array elements;
+        for (ondemand::value element : array) elements.push_back(read(element, depth + 1));
+        return elements;
+    }
+
+    Json read_object(ondemand::object object, std::size_t depth) {
+        Json::Object members;
+        for (ondemand::field field : object) {
+            std::string name(std::string_view(field.unescaped_key()));
+            members.push_back({std::move(name), read(field.value(), depth + 1)});
+        }
+        return members;
+    }
+
+    static Json read_token(std::string_view token) {
+        token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+        if (token == "null") return {};
+        if (token == "true" || token == "false") return token == "true";
+        std::optional<Json> number = Json::from_number_token(token);
+        if (!number) refuse(in_quotes(token) + " is not a value");
+        return std::move(*number);
+    }
+
+    std::size_t values_ = 0;
+};
+
+}  // namespace
+
+struct JsonParser::State {
+    ondemand::parser parser;
+    std::string padded;
+};
+
+JsonParser::JsonParser() = default;
+JsonParser::~JsonParser() = default;
+
+Json JsonParser::parse(std::string_view text) {
+    std::unique_ptr<State> state = state_ ? std::move(state_) : std::make_unique<State>();
+    // Inside a list, a lone number or string is read like any other value.
+    state->padded.reserve(text.size() + 2 + simdjson::SIMDJSON_PADDING);
+    state->padded.assign("[").append(text).append("]");
+    Json::Array values;
+    try {
+        ondemand::document document = state->parser.iterate(state->padded);
+        Reader reader;
+        for (ondemand::value value : document.get_array()) values.push_back(reader.read(value, 0));
+        if (values.empty()) refuse("it is empty");
+        if (values.size() > 1 || document.current_location().error() == simdjson::SUCCESS) {
+            refuse("there is more after the first value");
+        }
+    } catch (const simdjson::simdjson_error& error) {
+        refuse(error.what());
+    }
+    if (text.size() <= largest_kept) state_ = std::move(state);
+    return std::move(values.front());
+}
+
+}  // namespace weirline

@@ -1,0 +1,107 @@
+#include <weirline/error.hpp>
+#include <weirline/suggest.hpp>
+#include <weirline/template.hpp>
+#include <weirline/text.hpp>
+
+#include <filesystem>
+
+namespace weirline {
+namespace {
+
+constexpr auto nowhere = std::string_view::npos;
+
+std::string text_of(const Record& record, const FieldPath& field) {
+    const Json& value = record.at(field);
+    if (value.is(Json::Type::null))
+        throw StageError("missing_field", "the field " + in_quotes(field.text()) + " is null");
+    return to_text(value);
+}
+
+std::string escape_separators(std::string_view text) {
+    std::string escaped;
+    for (const char letter : text) {
+        const bool special = letter == '/' || letter == '\\' || static_cast<unsigned char>(letter) < 0x20;
+        escaped += special ? percent_encode({&letter, 1}) : std::string(1, letter);
+    }
+    return escaped;
+}
+
+}  // namespace
+
+Template::Template(std::string_view text) {
+    std::string* literal = &prefix_;
+    for (std::size_t open = text.find("{{"); open != nowhere; open = text.find("{{")) {
+        literal->append(text.substr(0, open));
+        text.remove_prefix(open);
+        if (text.starts_with("{{{")) {
+            const bool escaped = text.starts_with("{{{{");
+            literal->append(escaped ? "{{" : "{");
+            text.remove_prefix(escaped ? 4 : 1);
+            continue;
+        }
+        const std::size_t close = text.find("}}");
+        if (close == nowhere)
+            throw std::invalid_argument("\"{{\" has no \"}}\"; write \"{{{{\" for a literal one");
+        const std::string_view inside = text.substr(2, close - 2);
+        const std::size_t bar = inside.find('|');
+        if (bar != nowhere && trim(inside.substr(bar + 1)) != "raw") {
+            throw std::invalid_argument("only \"raw\" may follow \"|\" in a placeholder");
+        }
+        placeholders_.push_back({FieldPath(std::string(trim(inside.substr(0, bar)))), bar != nowhere, ""});
+        literal = &placeholders_.back().text_after;
+        text.remove_prefix(close + 2);
+    }
+    literal->append(text);
+}
+
+const FieldPath* Template::sole_field() const {
+    const bool sole =
+        prefix_.empty() && placeholders_.size() == 1 && placeholders_.front().text_after.empty();
+    return sole ? &placeholders_.front().field : nullptr;
+}
+
+std::string Template::render(const Record& record, Escape escape) const {
+    std::string text = prefix_;
+    for (const Placeholder& placeholder : placeholders_) {
+        const std::string value = text_of(record, placeholder.field);
+        text.append(placeholder.raw || escape == nullptr ? value : escape(value))
+            .append(placeholder.text_after);
+    }
+    return text;
+}
+
+std::string Template::render_url(const Record& record) const {
+    std::string url = prefix_;
+    for (const Placeholder& placeholder : placeholders_) {
+        const std::string value = text_of(record, placeholder.field);
+        if (placeholder.raw || (prefix_.empty() && &placeholder == placeholders_.data())) {
+            url += url.empty() ? trim(value) : value;
+        } else {
+            // No encoding keeps a server from reading these as steps in the path.
+            const bool starts_segment = url.ends_with('/') && url.find_first_of("?#") == nowhere;
+            const bool ends_segment =
+                placeholder.text_after.empty() || placeholder.text_after.find_first_of("/?#") == 0;
+            if ((value == "." || value == "..") && starts_segment && ends_segment) {
+                throw StageError("url", "the field " + in_quotes(placeholder.field.text()) + " is " +
+                                            in_quotes(value) + ", which would change the URL's path");
+            }
+            url += percent_encode(value);
+        }
+        url += placeholder.text_after;
+    }
+    return url;
+}
+
+std::string Template::folder() const { return prefix_.substr(0, prefix_.rfind('/') + 1); }
+
+std::string Template::render_path(const Record& record) const {
+    const std::string below = render(record, escape_separators).substr(folder().size());
+    const std::filesystem::path path = std::filesystem::path(below).relative_path().lexically_normal();
+    if (path.empty() || *path.begin() == ".." || path == "." || !path.has_filename() ||
+        below.find('\0') != nowhere || (folder().empty() && below.starts_with('/'))) {
+        throw StageError("path", in_quotes(below) + " is not the name of a file inside the output folder");
+    }
+    return path.string();
+}
+
+}  // namespace weirline

@@ -1,0 +1,67 @@
+#include <weirline/text.hpp>
+
+#include <simdjson.h>
+#include <unicode/unistr.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace weirline {
+
+bool is_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes); }
+
+std::string repair_utf8(std::string bytes) {
+    if (is_utf8(bytes)) return bytes;
+    std::string repaired;
+    icu::UnicodeString::fromUTF8(bytes).toUTF8String(repaired);
+    return repaired;
+}
+
+std::size_t count_code_points(std::string_view utf8) {
+    return utf8.size() - static_cast<std::size_t>(std::ranges::count_if(utf8, is_continuation_byte));
+}
+
+std::string_view trim(std::string_view utf8) {
+    static constexpr std::array<std::string_view, 4> wide_spaces{"\u00A0", "\u200B", "\u3000", "\uFEFF"};
+    for (std::size_t before = 0; before != utf8.size();) {
+        while (!utf8.empty() && is_ascii_space(utf8.front())) utf8.remove_prefix(1);
+        while (!utf8.empty() && is_ascii_space(utf8.back())) utf8.remove_suffix(1);
+        before = utf8.size();
+        for (const std::string_view space : wide_spaces) {
+            if (utf8.starts_with(space)) utf8.remove_prefix(space.size());
+            if (utf8.ends_with(space)) utf8.remove_suffix(space.size());
+        }
+    }
+    return utf8;
+}
+
+std::string ascii_lower(std::string_view text) {
+    std::string lower(text);
+    for (char& letter : lower) {
+        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    }
+    return lower;
+}
+
+std::string percent_encode(std::string_view text) {
+    constexpr std::string_view digits = "0123456789ABCDEF";
+    std::string encoded;
+    for (const char letter : text) {
+        const auto byte = static_cast<unsigned char>(letter);
+        if ((byte < 0x80 && std::isalnum(byte) != 0) ||
+            std::string_view("-._~").find(letter) != std::string_view::npos) {
+            encoded += letter;
+        } else {
+            encoded += {'%', digits[byte >> 4U], digits[byte & 0xFU]};
+        }
+    }
+    return encoded;
+}
+
+std::string extension_of(std::string_view path) {
+    const std::size_t dot = path.find_last_of("./");
+    return dot == std::string_view::npos || path[dot] == '/' ? "" : ascii_lower(path.substr(dot + 1));
+}
+
+}  // namespace weirline

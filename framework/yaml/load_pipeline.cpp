@@ -1,0 +1,167 @@
+#include "load_stage.hpp"
+#include "params.hpp"
+#include "parse_yaml.hpp"
+#include "shared_keys.hpp"
+
+#include <weirline/failure_file.hpp>
+#include <weirline/output_file.hpp>
+#include <weirline/pipeline_file.hpp>
+#include <weirline/suggest.hpp>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+
+namespace weirline {
+namespace {
+
+namespace fs = std::filesystem;
+using yaml::LoadedStage;
+
+constexpr Bytes largest_file = mebibytes(16);
+
+std::string read_file(const std::string& path) {
+    std::ifstream file(path, std::ios::binary);
+    std::string text;
+    std::array<char, 16384> block{};
+    while (file && text.size() <= largest_file.count) {
+        file.read(block.data(), block.size());
+        text.append(block.data(), static_cast<std::size_t>(file.gcount()));
+    }
+    if (text.size() > largest_file.count)
+        throw PipelineError(path + ": a pipeline file is at most " + to_string(largest_file));
+    if (!file.eof()) throw PipelineError(describe_errno("read", path));
+    return text;
+}
+
+std::string resolved(const std::string& path) {
+    if (path == "-" || path == "/dev/stdout") return "-";
+    std::error_code problem;
+    const fs::path real = fs::weakly_canonical(fs::absolute(path, problem), problem);
+    return problem ? path : (real.has_filename() ? real : real.parent_path()).string();
+}
+
+class Loader {
+public:
+    Loader(const std::string& path, const Registry& registry, const LoadOptions& options)
+        : path_(path), registry_(registry), options_(options) {}
+
+    Pipeline load() {
+        try {
+            root_ = yaml::parse_yaml(read_file(path_), problems_);
+            if (root_.kind != Config::Kind::map)
+                throw ConfigError(root_, "a pipeline file is a map with the key \"stages\"");
+            yaml::Params params(root_.find("params"), options_.params, problems_);
+            for (Config& child : root_.children) {
+                if (child.key != "params") params.substitute(child);
+            }
+            params.check_overrides();
+            Pipeline pipeline = read_pipeline();
+            problems_.throw_if_any();
+            return pipeline;
+        } catch (ConfigError& error) {
+            throw PipelineError(describe(std::move(error.problems)));
+        }
+    }
+
+private:
+    Pipeline read_pipeline() {
+        // A key that starts with "x-" is a place for anchors.
+        std::erase_if(root_.children, [](const Config& child) { return child.key.starts_with("x-"); });
+        problems_.attempt([&] { yaml::file_keys().read(root_, keys_, "the file"); });
+
+        Pipeline pipeline{{}, {}, facts_};
+        Plan& plan = pipeline.plan;
+        plan.name = keys_.name.value_or(fs::path(path_).stem().string());
+        plan.options = static_cast<const RunOptions&>(keys_);
+        plan.options.policy = keys_.failures.policy;
+        pipeline.failure_path = plan.name + ".failed.jsonl";
+        std::ranges::replace(pipeline.failure_path, '/', '-');
+        if (keys_.failures.to)
+            problems_.attempt([&] { read_config(*keys_.failures.to, pipeline.failure_path); });
+        plan.make_failure_work = failure_file(pipeline.failure_path, {facts_, &facts_->secrets});
+
+        if (read_stages()) {
+            for (const LoadedStage& stage : stages_) plan.stages.push_back(stage.plan);
+            for (const PlanProblem& problem : find_problems(plan))
+                problems_.add(position_of(problem), problem.message);
+        }
+        check_files({pipeline.failure_path, keys_.failures.to.value_or(root_).position});
+        return pipeline;
+    }
+
+    // Says whether every stage's kind is known, without which their wiring cannot be judged.
+    bool read_stages() {
+        if (root_.find("stages") == nullptr) return false;
+        if (keys_.stages.kind != Config::Kind::list)
+            return problems_.attempt([&] { reject(keys_.stages, "a list"); });
+        yaml::StageLoader loader(registry_, facts_, problems_);
+        for (const Config& entry : keys_.stages.children) {
+            if (auto stage = loader.load(entry)) stages_.push_back(std::move(*stage));
+        }
+        return stages_.size() == keys_.stages.children.size();
+    }
+
+    Position position_of(const PlanProblem& problem) const {
+        const Config& owner = problem.stage ? *stages_[*problem.stage].entry : root_;
+        const Config* setting = owner.find(problem.key);
+        return (setting == nullptr ? owner : *setting).position;
+    }
+
+    void check_files(const StageDraft::Path& failures) {
+        std::vector<StageDraft::Path> outputs{failures,
+                                              {failure_bodies_folder(failures.path), failures.position}};
+        for (const std::string& path : options_.other_outputs) outputs.push_back({path, root_.position});
+        std::vector<std::string> inputs{resolved(path_)};
+        for (const LoadedStage& stage : stages_) {
+            outputs.insert(outputs.end(), stage.outputs.begin(), stage.outputs.end());
+            for (const auto& [path, position] : stage.inputs) {
+                if (path == "-" && std::ranges::count(inputs, "") > 0)
+                    problems_.add(position, "only one stage can read standard input");
+                inputs.push_back(path == "-" ? "" : resolved(path));
+            }
+        }
+        for (const auto& [path, position] : outputs) {
+            const std::string real = resolved(path);
+            if (path.empty()) {
+                problems_.add(position, "the path of an output is empty");
+            } else if (std::ranges::count(inputs, real) > 0) {
+                problems_.add(position, in_quotes(path) + " is both an input and an output of this run");
+            } else if (std::ranges::count(facts_->outputs, real) > 0 && real != "/dev/null" &&
+                       !path.ends_with('/')) {
+                problems_.add(position, in_quotes(path) +
+                                            " is written twice; to merge, give one stage a list in \"from\"");
+            }
+            facts_->outputs.push_back(real);
+        }
+    }
+
+    std::string describe(std::vector<ConfigProblem> problems) const {
+        std::ranges::stable_sort(problems, {}, &ConfigProblem::position);
+        std::string lines;
+        for (const auto& [position, message] : problems) {
+            if (!lines.empty()) lines += '\n';
+            lines += path_ + ":" + std::to_string(position.line) + ":" + std::to_string(position.column) +
+                     ": " + facts_->secrets.hide(message);
+        }
+        return lines;
+    }
+
+    const std::string& path_;
+    const Registry& registry_;
+    const LoadOptions& options_;
+    const std::shared_ptr<PipelineFacts> facts_ = std::make_shared<PipelineFacts>();
+    ConfigProblems problems_;
+    Config root_;
+    yaml::FileKeys keys_;
+    std::vector<LoadedStage> stages_;
+};
+
+}  // namespace
+
+Pipeline load_pipeline(const std::string& path, const Registry& registry, const LoadOptions& options) {
+    return Loader(path, registry, options).load();
+}
+
+}  // namespace weirline

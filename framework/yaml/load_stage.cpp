@@ -1,0 +1,126 @@
+#include "load_stage.hpp"
+
+#include "params.hpp"
+#include "shared_keys.hpp"
+
+#include <weirline/suggest.hpp>
+
+#include <algorithm>
+
+namespace weirline::yaml {
+namespace {
+
+bool declares(const std::vector<OptionInfo>& options, const std::string& name) {
+    return std::ranges::count(options, name, &OptionInfo::name) > 0;
+}
+
+}  // namespace
+
+const StageKind* StageLoader::find_kind(std::string_view name) const {
+    const auto found = std::ranges::find(registry_.kinds, name, &StageKind::name);
+    return found == registry_.kinds.end() ? nullptr : &*found;
+}
+
+const StageKind* StageLoader::kind_of(const Config& entry) {
+    const StageKind* kind = find_kind(entry.text);
+    for (const Config& child : entry.children) {
+        const StageKind* named = find_kind(child.key);
+        if (named != nullptr && kind != nullptr) {
+            problems_.add(child.key_position, "a stage has one kind, and this one is already " +
+                                                  in_quotes(kind->name) +
+                                                  "; start the next stage with \"- \"");
+            return nullptr;
+        }
+        if (named != nullptr) kind = named;
+    }
+    if (kind != nullptr || entry.faulty) return kind;
+
+    std::vector<std::string> names;
+    std::string all;
+    for (const StageKind& known : registry_.kinds)
+        all += (all.empty() ? "" : ", ") + names.emplace_back(known.name);
+    const OptionSet<StageKeys> shared = stage_keys();
+    const auto unknown = std::ranges::find_if(
+        entry.children, [&](const Config& child) { return !declares(shared.info(), child.key); });
+    const bool has_key = unknown != entry.children.end();
+    const std::string& typed = has_key ? unknown->key : entry.text;
+    const std::string hint = did_you_mean(typed, names);
+    problems_.add(has_key ? unknown->key_position : entry.position,
+                  (typed.empty() ? "this stage has no kind" : "unknown kind of stage " + in_quotes(typed)) +
+                      (hint.empty() ? "; the kinds are " + all : hint));
+    return nullptr;
+}
+
+// The commonest slip is a key on the wrong side of the kind's braces or indentation.
+void StageLoader::move_misplaced_keys(const StageKind& kind, Config& options, Config& shared) {
+    const std::vector<OptionInfo> shared_info = stage_keys().info();
+    std::erase_if(options.children, [&](const Config& child) {
+        if (declares(kind.options, child.key) || !declares(shared_info, child.key)) return false;
+        problems_.add(child.key_position, in_quotes(child.key) + " belongs beside " + in_quotes(kind.name) +
+                                              ", not among its options");
+        return true;
+    });
+    std::erase_if(shared.children, [&](const Config& child) {
+        if (declares(shared_info, child.key) || !declares(kind.options, child.key)) return false;
+        problems_.add(child.key_position, in_quotes(child.key) + " is an option of " + in_quotes(kind.name) +
+                                              "; put it inside the braces, or indent it further");
+        if (options.kind == Config::Kind::null) options.kind = Config::Kind::map;
+        options.children.push_back(child);
+        return true;
+    });
+}
+
+StagePlan StageLoader::read_shared_keys(const StageKind& kind, const Config& shared) {
+    const std::size_t number = ++kinds_seen_[kind.name];
+    StagePlan plan{.name = number == 1 ? kind.name : kind.name + "-" + std::to_string(number),
+                   .kind = kind.name,
+                   .role = kind.role};
+    if (const Config* name = shared.find("name"); name != nullptr && !name->text.empty())
+        plan.name = name->text;
+
+    StageKeys keys;
+    problems_.attempt([&] { stage_keys().read(shared, keys, "stage " + in_quotes(plan.name)); });
+    plan.options = static_cast<const StageOptions&>(keys);
+    if (keys.from) {
+        plan.from = *keys.from;
+    } else if (previous_ && kind.role != Role::source) {
+        plan.from = {*previous_};
+    }
+    previous_ = plan.name;
+
+    plan.otherwise = keys.when && keys.when->text == "otherwise";
+    if (keys.when && !plan.otherwise) {
+        // Even a wrong expression makes this a branch, so that its siblings are not blamed.
+        plan.when = [] { return Condition(); };
+        problems_.attempt([&] {
+            if (!registry_.compile_condition)
+                throw ConfigError(*keys.when, "this program has no expressions");
+            plan.when = registry_.compile_condition(*keys.when);
+        });
+    }
+    return plan;
+}
+
+std::optional<LoadedStage> StageLoader::load(const Config& entry) {
+    const StageKind* kind = kind_of(entry);
+    if (kind == nullptr) return std::nullopt;
+
+    Config options;
+    options.position = entry.position;
+    options.key_position = entry.position;
+    Config shared;
+    shared.kind = Config::Kind::map;
+    for (const Config& child : entry.children)
+        (child.key == kind->name ? options : shared.children.emplace_back()) = child;
+    move_misplaced_keys(*kind, options, shared);
+    for (const OptionInfo& option : kind->options) {
+        if (const Config* given = options.find(option.name))
+            collect_secrets(*given, option.rules.secrecy, facts_->secrets);
+    }
+
+    StageDraft draft{read_shared_keys(*kind, shared), options, facts_, problems_};
+    problems_.attempt([&] { kind->build(draft); });
+    return LoadedStage{std::move(draft.plan), &entry, std::move(draft.inputs), std::move(draft.outputs)};
+}
+
+}  // namespace weirline::yaml

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <weirline/stage_kind.hpp>
+
+#include <map>
+#include <optional>
+
+namespace weirline::yaml {
+
+struct LoadedStage {
+    StagePlan plan;
+    const Config* entry = nullptr;
+    std::vector<StageDraft::Path> inputs{};
+    std::vector<StageDraft::Path> outputs{};
+};
+
+// Reads the entries of `stages`, one after another.
+class StageLoader {
+public:
+    StageLoader(const Registry& registry, std::shared_ptr<PipelineFacts> facts, ConfigProblems& problems)
+        : registry_(registry), facts_(std::move(facts)), problems_(problems) {}
+
+    // Empty if the entry names no known kind.
+    std::optional<LoadedStage> load(const Config& entry);
+
+private:
+    const StageKind* find_kind(std::string_view name) const;
+    const StageKind* kind_of(const Config& entry);
+    void move_misplaced_keys(const StageKind& kind, Config& options, Config& shared);
+    StagePlan read_shared_keys(const StageKind& kind, const Config& shared);
+
+    const Registry& registry_;
+    std::shared_ptr<PipelineFacts> facts_;
+    ConfigProblems& problems_;
+    std::map<std::string, std::size_t> kinds_seen_;
+    std::optional<std::string> previous_;
+};
+
+}  // namespace weirline::yaml

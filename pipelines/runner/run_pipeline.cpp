@@ -1,0 +1,71 @@
+#include "commands.hpp"
+#include "signals.hpp"
+
+#include <weirline/run.hpp>
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <iostream>
+
+namespace weirline::runner {
+namespace {
+
+void raise_open_file_limit() {
+    if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        ::setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+int exit_code_for(Status status, int signal) {
+    switch (status) {
+        case Status::ok: return exit_code::ok;
+        case Status::partial: return exit_code::partial;
+        case Status::deadline: return exit_code::deadline;
+        case Status::interrupted: return exit_code::signal_base + signal;
+        case Status::failed: break;
+    }
+    return exit_code::failed;
+}
+
+Report drive(const Pipeline& pipeline, SignalWatch& signals, bool quiet) {
+    const auto run = std::make_shared<Run>(pipeline.plan);
+    signals.start([run, &signals, quiet, grace = pipeline.plan.options.grace](int count) {
+        if (count == 1) {
+            run->stop();
+            if (!quiet)
+                std::cerr << fmt::format(
+                    "\nStopping. Started items have {} to finish; signal again to cancel them.\n",
+                    to_string(grace));
+        } else if (count == 2) {
+            run->cancel();
+        } else {
+            // For a call that cannot be interrupted, such as a read from a dead network disk.
+            std::_Exit(exit_code::signal_base + signals.first_signal());
+        }
+    });
+    Report report = run->drive();
+    signals.stop();
+    return report;
+}
+
+}  // namespace
+
+int run_pipeline(const Pipeline& pipeline, const RunFlags& flags) {
+    raise_open_file_limit();
+    // Opened first, so that a wrong path costs no work.
+    std::optional<OutputFile> report_file;
+    if (!flags.report_path.empty()) report_file.emplace(flags.report_path, std::stop_token());
+
+    SignalWatch signals;
+    const Report report = drive(pipeline, signals, flags.quiet);
+    std::cerr << summarise(pipeline, report, flags.quiet);
+    if (report_file) {
+        report_file->write(report_json(report, pipeline.facts->secrets));
+        report_file->publish();
+    }
+    return exit_code_for(report.status, signals.first_signal());
+}
+
+}  // namespace weirline::runner

@@ -1,0 +1,37 @@
+"""Serves a folder on loopback while a command runs: with_site.py FOLDER URL_LIST COMMAND..."""
+
+import os
+import subprocess
+import sys
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
+from urllib.parse import quote
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+class Server(ThreadingHTTPServer):
+    # With the default of 5, connections that arrive together wait a second to be tried again.
+    request_queue_size = 128
+
+
+def main(folder: Path, url_list: Path, command: list[str]) -> int:
+    pages = sorted(page.relative_to(folder).as_posix() for page in folder.rglob("*.html"))
+    if not pages:
+        sys.exit(f"there are no pages in {folder}")
+    with Server(("127.0.0.1", 0), partial(QuietHandler, directory=str(folder))) as server:
+        url_list.write_text("".join(f"http://127.0.0.1:{server.server_port}/{quote(p)}\n" for p in pages))
+        Thread(target=server.serve_forever, daemon=True).start()
+        return subprocess.call(command, env={**os.environ, "no_proxy": "127.0.0.1"})
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))

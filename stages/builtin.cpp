@@ -1,0 +1,13 @@
+#include "builtin.hpp"
+
+#include <weirline/stages.hpp>
+
+namespace weirline {
+
+Registry builtin_stages() {
+    using namespace stages;
+    return {{read_kind(), fetch_kind(), decode_kind(), chunk_kind(), transform_kind(), write_kind()},
+            compile_lua_condition};
+}
+
+}  // namespace weirline

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "fetch/url.hpp"
+
+#include <weirline/config.hpp>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weirline::stages {
+
+struct Request {
+    Url url;
+    std::string method;
+    Named<std::string> headers;  // The user's. They go to the first origin only.
+    std::optional<std::string> body;
+    std::string content_type;
+    bool idempotent = true;
+};
+
+struct Response {
+    // Empty if there is no such header. `name` is in lower case.
+    std::string_view header(std::string_view name) const {
+        const auto found = std::ranges::find(headers, name, &Named<std::string>::value_type::first);
+        return found == headers.end() ? std::string_view() : found->second;
+    }
+
+    long status = 0;
+    Url url;
+    Named<std::string> headers;  // Names in lower case, and repeats joined by commas.
+    std::string body;
+};
+
+// One status, or a class such as 2xx.
+struct StatusRange {
+    long first = 200;
+    long last = 299;
+};
+
+// What all of a stage's requests share.
+struct HttpSettings {
+    bool accepts(long status) const {
+        return std::ranges::any_of(
+            accept, [&](StatusRange range) { return range.first <= status && status <= range.last; });
+    }
+
+    std::vector<StatusRange> accept{{}};
+    Bytes max_size = mebibytes(64);
+    std::vector<std::string> hosts;
+    std::optional<std::string> ca_file;
+};
+
+}  // namespace weirline::stages

@@ -1,0 +1,122 @@
+#include "fetch/request_template.hpp"
+
+#include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
+
+#include <cctype>
+
+namespace weirline::stages {
+namespace {
+
+bool is_token(std::string_view text) {
+    return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
+        return std::isalnum(letter) != 0 ||
+               std::string_view("!#$%&'*+-.^_`|~").find(static_cast<char>(letter)) != std::string_view::npos;
+    });
+}
+
+std::string escape_for_json(std::string_view text) {
+    std::string quoted;
+    append_json_string(quoted, text);
+    return quoted.substr(1, quoted.size() - 2);
+}
+
+std::string escape_for_xml(std::string_view text) {
+    std::string escaped;
+    for (const char letter : text) {
+        const bool special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+        escaped += special ? "&#" + std::to_string(letter) + ";" : std::string(1, letter);
+    }
+    return escaped;
+}
+
+Template::Escape escape_for(const std::string& content_type) {
+    const std::string type = ascii_lower(trim(content_type.substr(0, content_type.find(';'))));
+    if (type == "application/x-www-form-urlencoded") return percent_encode;
+    if (type.ends_with("json")) return escape_for_json;
+    return type.ends_with("xml") ? escape_for_xml : nullptr;
+}
+
+}  // namespace
+
+void read_config(const Config& config, JsonTemplate& json) {
+    if (config.kind == Config::Kind::list || config.kind == Config::Kind::map) {
+        json.literal = config.kind == Config::Kind::list ? Json(Json::Array()) : Json(Json::Object());
+        for (const Config& child : config.children)
+            read_config(child, json.children.emplace_back(child.key, JsonTemplate()).second);
+        return;
+    }
+    read_config(config, json.literal);
+    if (json.literal.is(Json::Type::string)) read_config(config, json.text);
+}
+
+Json JsonTemplate::render(const Record& record) const {
+    if (text)
+        return text->sole_field() != nullptr ? record.at(*text->sole_field()) : Json(text->render(record));
+    if (children.empty()) return literal;
+    Json::Array elements;
+    Json::Object members;
+    for (const auto& [name, child] : children) {
+        if (literal.is(Json::Type::array)) {
+            elements.push_back(child.render(record));
+        } else {
+            members.push_back({name, child.render(record)});
+        }
+    }
+    return members.empty() ? Json(std::move(elements)) : Json(std::move(members));
+}
+
+void RequestTemplate::complete(StageDraft& draft) {
+    if (json && body) draft.problem("body", R"(give "json" or "body", not both)");
+    std::string verb = method.value_or(json || body ? "POST" : "GET");
+    std::ranges::transform(verb, verb.begin(),
+                           [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
+    if (!is_token(verb)) draft.problem("method", in_quotes(verb) + " is not an HTTP method");
+    if (verb == "HEAD" && (json || body)) draft.problem("method", "a HEAD request has no body");
+    idempotent = idempotent.value_or(verb == "GET" || verb == "HEAD" || verb == "PUT" || verb == "DELETE" ||
+                                     verb == "OPTIONS");
+    method = verb;
+    for (const auto& header : headers) {
+        if (!is_token(header.first))
+            draft.problem("headers", in_quotes(header.first) + " is not a header's name");
+    }
+    const std::string start = ascii_lower(url.prefix());
+    const auto could_be = [&](std::string_view scheme) {
+        return start.starts_with(scheme) || (!url.is_literal() && scheme.starts_with(start));
+    };
+    if (!could_be("http://") && !could_be("https://")) {
+        draft.problem("url", R"("url" must start with http://, https:// or a placeholder such as "{{url}}")");
+    }
+}
+
+Request RequestTemplate::render(const Record& record) const {
+    Request request;
+    request.url = Url::parse(url.render_url(record));
+    request.method = *method;
+    request.idempotent = *idempotent;
+    request.content_type = json ? "application/json" : body ? "text/plain; charset=utf-8" : "";
+    const bool has_body = json || body || *method == "POST" || *method == "PUT" || *method == "PATCH";
+    for (const auto& [name, value] : headers) {
+        std::string text = value.render(record);
+        if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' ' && letter != '\t'; })) {
+            throw StageError("header", "the header " + in_quotes(name) +
+                                           " would hold a line break or a control character");
+        }
+        if (has_body && ascii_lower(name) == "content-type") {
+            request.content_type = std::move(text);
+        } else {
+            request.headers.emplace_back(name, trim(text));
+        }
+    }
+    if (json) {
+        request.body = to_json(json->render(record));
+    } else if (body) {
+        request.body =
+            body->render(record, body->sole_field() != nullptr ? nullptr : escape_for(request.content_type));
+    } else if (has_body) {
+        request.body.emplace();
+    }
+    return request;
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "fetch/http.hpp"
+
+#include <weirline/stage_kind.hpp>
+
+namespace weirline::stages {
+
+// JSON whose strings are templates. A string that is one placeholder takes its field's type.
+struct JsonTemplate {
+    Json render(const Record& record) const;
+
+    Json literal;
+    std::optional<Template> text;
+    Named<JsonTemplate> children;
+};
+
+void read_config(const Config& config, JsonTemplate& json);
+
+// The options that say what to send for a record.
+struct RequestTemplate {
+    // Fills in the defaults, and reports what cannot work.
+    void complete(StageDraft& draft);
+    // Throws StageError.
+    Request render(const Record& record) const;
+
+    Template url{"{{url}}"};
+    std::optional<std::string> method;
+    Named<Template> headers;
+    std::optional<JsonTemplate> json;
+    std::optional<Template> body;
+    std::optional<bool> idempotent;
+};
+
+}  // namespace weirline::stages

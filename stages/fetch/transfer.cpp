@@ -1,0 +1,234 @@
+#include "fetch/transfer.hpp"
+
+#include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
+
+#include <charconv>
+
+namespace weirline::stages {
+namespace {
+
+constexpr std::size_t most_redirects = 10;
+constexpr std::size_t most_headers = 1000;
+constexpr Bytes largest_head = kibibytes(256);
+// Reading an unwanted body this far keeps the connection for the next request.
+constexpr Bytes largest_unwanted_body = kibibytes(64);
+
+template <class T>
+T number_in(std::string_view text) {
+    T number = 0;
+    std::from_chars(text.data(), text.data() + text.size(), number);
+    return number;
+}
+
+Compression encoding_named(const std::string& name) {
+    if (name.empty() || name == "identity") return Compression::none;
+    if (name == "gzip" || name == "x-gzip") return Compression::gzip;
+    if (name == "deflate") return Compression::deflate;
+    if (name == "zstd") return Compression::zstd;
+    throw StageError("unsupported", "the body has the encoding " + in_quotes(name));
+}
+
+Transfer& transfer_at(void* pointer) { return *static_cast<Transfer*>(pointer); }
+
+}  // namespace
+
+Transfer::Transfer(Request request, const HttpSettings& settings, Waker waker)
+    : request_(std::move(request)), settings_(settings), waker_(std::move(waker)) {}
+
+void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
+    on_address_ = std::move(on_address);
+    response_ = {};
+    decompressor_.reset();
+    error_text_.front() = '\0';
+    header_bytes_ = received_ = sends_ = 0;
+    body_begun_ = wants_body_ = false;
+
+    curl_easy_setopt(easy, CURLOPT_URL, request_.url.text().c_str());
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, error_text_.data());
+    set_method_and_body(easy);
+    set_headers(easy);
+
+    for (const CURLoption data :
+         {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_PREREQDATA, CURLOPT_SOCKOPTDATA})
+        curl_easy_setopt(easy, data, this);
+    curl_easy_setopt(
+        easy, CURLOPT_HEADERFUNCTION, +[](char* line, std::size_t, std::size_t size, void* self) noexcept {
+            Transfer& transfer = transfer_at(self);
+            transfer.take_header({line, size});
+            return transfer.error_ ? 0 : size;
+        });
+    curl_easy_setopt(
+        easy, CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t size, void* self) noexcept {
+            return transfer_at(self).take_body({bytes, size}) ? size : 0;
+        });
+    curl_easy_setopt(
+        easy, CURLOPT_SOCKOPTFUNCTION, +[](void* self, curl_socket_t, curlsocktype) noexcept {
+            transfer_at(self).on_address_();
+            return CURL_SOCKOPT_OK;
+        });
+    // When a reused connection closes without an answer, libcurl sends the request again by itself.
+    curl_easy_setopt(
+        easy, CURLOPT_PREREQFUNCTION, +[](void* self, char*, char*, int, int) noexcept {
+            Transfer& transfer = transfer_at(self);
+            transfer.on_address_();
+            return ++transfer.sends_ > 1 && !transfer.request_.idempotent ? CURL_PREREQFUNC_ABORT
+                                                                          : CURL_PREREQFUNC_OK;
+        });
+}
+
+void Transfer::set_method_and_body(CURL* easy) {
+    const std::string& method = request_.method;
+    if (request_.body) {
+        curl_easy_setopt(easy, CURLOPT_NOBODY, 0L);
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body->size()));
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request_.body->data());
+    } else {
+        curl_easy_setopt(easy, method == "HEAD" ? CURLOPT_NOBODY : CURLOPT_HTTPGET, 1L);
+    }
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method.c_str());
+}
+
+void Transfer::set_headers(CURL* easy) {
+    header_list_.reset();
+    const auto add = [this](const std::string& line) {
+        header_list_.reset(curl_slist_append(header_list_.release(), line.c_str()));
+    };
+    bool has_encoding = false;
+    for (const auto& [name, value] : request_.headers) {
+        // To libcurl, "Name:" means no such header and "Name;" an empty one.
+        add(value.empty() ? name + ";" : name + ": " + value);
+        has_encoding = has_encoding || ascii_lower(name) == "accept-encoding";
+    }
+    if (!has_encoding) add("Accept-Encoding: gzip");
+    if (request_.body) {
+        add("Content-Type: " + request_.content_type);
+        add("Expect:");
+    }
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, header_list_.get());
+}
+
+void Transfer::take_header(std::string_view line) {
+    Named<std::string>& headers = response_.headers;
+    if ((header_bytes_ += line.size()) > largest_head.count || headers.size() > most_headers) {
+        error_ = Error{"too_large", "the response has too many headers"};
+    } else if (line.starts_with("HTTP/") && !body_begun_) {
+        // An interim response may have come before.
+        headers.clear();
+        response_.status = number_in<long>(trim(line.substr(std::min(line.find(' '), line.size()))));
+    } else if (line.find_first_of(" \t") == 0 && !headers.empty()) {
+        headers.back().second.append(" ").append(trim(line));
+    } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+        std::string name = ascii_lower(line.substr(0, colon));
+        const std::string_view value = trim(line.substr(colon + 1));
+        const auto earlier = std::ranges::find(headers, name, &Named<std::string>::value_type::first);
+        if (earlier == headers.end()) {
+            headers.emplace_back(std::move(name), value);
+        } else if (earlier->second != value) {
+            earlier->second.append(", ").append(value);
+        }
+    }
+}
+
+void Transfer::begin_body() {
+    body_begun_ = true;
+    wants_body_ = settings_.accepts(response_.status);
+    // libcurl would inflate a whole network buffer at once, and takes a cut stream for a whole one.
+    decompressor_ = Decompressor::make(encoding_named(ascii_lower(response_.header("content-encoding"))));
+    const auto announced = number_in<std::size_t>(response_.header("content-length"));
+    if (!wants_body_ || decompressor_) return;
+    if (announced > settings_.max_size.count)
+        throw StageError("too_large", "the body is larger than max_size, " + to_string(settings_.max_size));
+    response_.body.reserve(announced);
+}
+
+bool Transfer::take_body(std::string_view bytes) {
+    try {
+        if (!body_begun_) begin_body();
+        const std::size_t most = wants_body_ ? settings_.max_size.count : largest_unwanted_body.count;
+        received_ += bytes.size();
+        if (decompressor_) {
+            while (response_.body.size() <= most && decompressor_->step(bytes, response_.body)) continue;
+        } else {
+            response_.body += bytes;
+        }
+        // An endless stream may also unpack to nothing.
+        if (response_.body.size() <= most && received_ <= most + most / 8 + largest_unwanted_body.count)
+            return true;
+        throw StageError("too_large", "the body is larger than max_size, " + to_string(settings_.max_size));
+    } catch (...) {
+        if (wants_body_) error_ = current_error();
+        return false;
+    }
+}
+
+bool Transfer::is_redirect() const {
+    const long status = response_.status;
+    return (status == 301 || status == 302 || status == 303 || status == 307 || status == 308) &&
+           !response_.header("location").empty();
+}
+
+void Transfer::follow_redirect() {
+    if (++redirects_ > most_redirects)
+        throw StageError("redirect", "more than " + std::to_string(most_redirects) + " redirects");
+    Url next;
+    try {
+        next = request_.url.resolve(response_.header("location"));
+    } catch (const StageError& error) {
+        throw StageError("redirect", std::string("a redirect is refused: ") + error.what());
+    }
+    if (!next.is_among(settings_.hosts))
+        throw StageError("host", "it redirects to " + next.host() + ", which is not in \"hosts\"");
+    if (!next.has_origin_of(request_.url)) request_.headers.clear();
+    if ((response_.status == 303 && request_.method != "HEAD") ||
+        (response_.status <= 302 && request_.method == "POST")) {
+        request_.method = "GET";
+        request_.body.reset();
+    }
+    request_.url = std::move(next);
+}
+
+bool Transfer::conclude(CURLcode code) {
+    if (error_) return true;
+    const bool answered = code == CURLE_OK || (body_begun_ && !wants_body_);
+    try {
+        if (!answered) {
+            error_ = network_error(code);
+        } else if (settings_.accepts(response_.status)) {
+            if (decompressor_) decompressor_->check_complete();
+            response_.url = std::move(request_.url);
+        } else if (is_redirect()) {
+            follow_redirect();
+            return false;
+        } else {
+            error_ = status_error();
+        }
+    } catch (...) {
+        error_ = current_error();
+    }
+    return true;
+}
+
+void Transfer::announce() {
+    decompressor_.reset();
+    Waker waker = std::move(waker_);
+    done_.store(true, std::memory_order_release);
+    waker.wake();
+}
+
+Error Transfer::status_error() const {
+    return {"http", "the server answered " + std::to_string(response_.status)};
+}
+
+Error Transfer::network_error(CURLcode code) const {
+    if (code == CURLE_ABORTED_BY_CALLBACK) {
+        return {"network",
+                "the connection closed without an answer, and the request is not marked \"idempotent\""};
+    }
+    const bool is_tls = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CONNECT_ERROR ||
+                        code == CURLE_SSL_CACERT_BADFILE;
+    return {is_tls ? "tls" : "network",
+            error_text_.front() == '\0' ? curl_easy_strerror(code) : error_text_.data()};
+}
+
+}  // namespace weirline::stages

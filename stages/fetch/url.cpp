@@ -1,0 +1,95 @@
+#include "fetch/url.hpp"
+
+#include "support/handle.hpp"
+
+#include <weirline/error.hpp>
+#include <weirline/text.hpp>
+
+#include <curl/curl.h>
+
+#include <algorithm>
+
+namespace weirline::stages {
+namespace {
+
+constexpr auto nowhere = std::string_view::npos;
+
+// Encodes what people leave bare in a path or a query. An international host name is left to libcurl.
+std::string encode_bare(std::string_view text) {
+    const std::size_t slashes = text.find("//");
+    const bool has_host = slashes != nowhere && text.find_first_of("/?#") == slashes;
+    const std::size_t host_end = has_host ? text.find_first_of("/?#", slashes + 2) : 0;
+    std::string encoded;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const auto byte = static_cast<unsigned char>(text[at]);
+        if (byte < ' ') throw StageError("url", "the URL holds a line break or a control character");
+        if (at >= host_end && (byte == ' ' || byte >= 0x7F)) {
+            encoded += percent_encode(text.substr(at, 1));
+        } else {
+            encoded += text[at];
+        }
+    }
+    return encoded;
+}
+
+std::string part_of(CURLU* url, CURLUPart part, unsigned flags = 0) {
+    char* text = nullptr;
+    curl_url_get(url, part, &text, flags);
+    const Handle<char, curl_free> owned(text);
+    return text == nullptr ? "" : text;
+}
+
+}  // namespace
+
+Url Url::parse(std::string_view text) { return parse(nullptr, text); }
+
+Url Url::resolve(std::string_view reference) const {
+    reference = trim(reference);
+    // libcurl resolves these two as if they were paths.
+    if (reference.empty() || reference.starts_with('#')) return *this;
+    return parse(&text_, reference);
+}
+
+Url Url::parse(const std::string* base, std::string_view text) {
+    const Handle<CURLU, curl_url_cleanup> handle(curl_url());
+    if (base != nullptr) curl_url_set(handle.get(), CURLUPART_URL, base->c_str(), 0);
+    const CURLUcode problem =
+        curl_url_set(handle.get(), CURLUPART_URL, encode_bare(text).c_str(), CURLU_NON_SUPPORT_SCHEME);
+    const std::string scheme = part_of(handle.get(), CURLUPART_SCHEME);
+    if (problem == CURLUE_BAD_SCHEME || (problem == CURLUE_OK && scheme != "http" && scheme != "https")) {
+        throw StageError("url", "the URL must start with http:// or https://");
+    }
+    if (problem != CURLUE_OK)
+        throw StageError("url", std::string("not a URL: ") + curl_url_strerror(problem));
+
+    Url url;
+    url.text_ = part_of(handle.get(), CURLUPART_URL);
+    url.host_ = ascii_lower(part_of(handle.get(), CURLUPART_HOST));
+    url.port_ = part_of(handle.get(), CURLUPART_PORT, CURLU_DEFAULT_PORT);
+    url.path_ = part_of(handle.get(), CURLUPART_PATH);
+    if (url.text_.find('@') != nowhere) {
+        curl_url_set(handle.get(), CURLUPART_USER, nullptr, 0);
+        curl_url_set(handle.get(), CURLUPART_PASSWORD, nullptr, 0);
+        url.public_text_ = part_of(handle.get(), CURLUPART_URL);
+    }
+    return url;
+}
+
+bool Url::host_is_address() const {
+    return host_.starts_with('[') || host_.find_first_not_of("0123456789.") == nowhere;
+}
+
+bool Url::has_origin_of(const Url& other) const {
+    return host_ == other.host_ && port_ == other.port_ &&
+           text_.starts_with("https") == other.text_.starts_with("https");
+}
+
+bool Url::is_among(const std::vector<std::string>& hosts) const {
+    const std::string with_port = host_ + ":" + port_;
+    return hosts.empty() || std::ranges::any_of(hosts, [&](std::string_view pattern) {
+               if (!pattern.starts_with("*.")) return pattern == host_ || pattern == with_port;
+               return host_.ends_with(pattern.substr(1)) || with_port.ends_with(pattern.substr(1));
+           });
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weirline::stages {
+
+// An http or https URL. Its errors are StageErrors, which never quote it: it may hold a secret.
+class Url {
+public:
+    Url() = default;
+    static Url parse(std::string_view text);
+    // Resolves a Location or a link against this URL.
+    Url resolve(std::string_view reference) const;
+
+    const std::string& text() const { return text_; }
+    // Without a user name or password.
+    const std::string& public_text() const { return public_text_.empty() ? text_ : public_text_; }
+    const std::string& host() const { return host_; }
+    const std::string& path() const { return path_; }
+    bool host_is_address() const;
+    bool has_origin_of(const Url& other) const;
+    // Each pattern is a host, "*.domain", or either with ":port". No pattern allows any host.
+    bool is_among(const std::vector<std::string>& hosts) const;
+
+private:
+    static Url parse(const std::string* base, std::string_view text);
+
+    std::string text_;
+    std::string public_text_;
+    std::string host_;
+    std::string port_;
+    std::string path_;
+};
+
+}  // namespace weirline::stages

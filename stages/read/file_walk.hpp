@@ -1,0 +1,43 @@
+#pragma once
+
+#include <weirline/notes.hpp>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weirline::stages {
+
+// Lists the files that a path stands for, in order of name and one folder at a time. The path is a
+// file, "-", a folder with all that is below it, or a glob in which ** crosses folders. As in a
+// shell, a wildcard does not match a name that starts with a dot.
+class FileWalk {
+public:
+    enum class Target { one_file, folder, glob };
+
+    // `outputs` are the run's own files, resolved. They are passed over.
+    FileWalk(const std::string& path, const std::vector<std::string>& outputs, Notes& notes);
+
+    Target target() const { return target_; }
+    // Throws StageError for a folder that cannot be listed, and can then be asked again.
+    std::optional<std::string> next();
+
+private:
+    struct Visit {
+        std::filesystem::path path;
+        std::size_t part;  // The first part of the pattern that is still to be matched.
+    };
+
+    void expand(const Visit& visit);
+    bool is_output(const std::filesystem::path& path) const;
+
+    const std::vector<std::string>& outputs_;
+    Notes& notes_;
+    Target target_ = Target::one_file;
+    std::filesystem::path start_;
+    std::vector<std::string> parts_;
+    std::vector<Visit> to_visit_;
+};
+
+}  // namespace weirline::stages

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "support/compression.hpp"
+
+#include <weirline/output_file.hpp>
+#include <weirline/units.hpp>
+
+#include <stop_token>
+#include <string>
+
+namespace weirline::stages {
+
+// A file, a pipe or standard input ("-"). Its errors are StageErrors, also when `stop` ends a wait.
+class InputFile {
+public:
+    InputFile(const std::string& path, Compression compression, std::stop_token stop);
+
+    // For messages.
+    const std::string& name() const { return name_; }
+    // Appends what has arrived, waiting for at least a byte. Returns false at the end.
+    bool read(std::string& out);
+    bool has_data_ready() const;
+    std::string read_all(Bytes max_size);
+
+private:
+    bool read_raw(std::string& out);
+
+    std::string name_;
+    std::stop_token stop_;
+    FileDescriptor file_;
+    bool regular_ = false;
+    std::size_t size_ = 0;
+    std::unique_ptr<Decompressor> decompressor_;
+    std::string packed_;
+    std::string_view packed_left_;
+    bool unpacking_ = false;
+};
+
+}  // namespace weirline::stages

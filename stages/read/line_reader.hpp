@@ -1,0 +1,48 @@
+#pragma once
+
+#include "read/input_file.hpp"
+#include "support/charset.hpp"
+
+#include <optional>
+
+namespace weirline::stages {
+
+struct Line {
+    enum class Fault { none, charset, too_long };
+
+    std::string text;  // UTF-8 unless it has a fault. It keeps its line break.
+    std::size_t number = 0;
+    Fault fault = Fault::none;
+};
+
+// Splits a file at LF, CRLF or CR. The character set is the given one, else a byte order mark's,
+// else UTF-8.
+class LineReader {
+public:
+    LineReader(InputFile file, std::optional<Charset> charset, Bytes longest);
+
+    const std::string& name() const { return file_.name(); }
+    const std::string& charset_name() const { return charset_->name; }
+    Bytes longest() const { return longest_; }
+
+    std::optional<Line> next();
+    // Whether next() would probably return without waiting for a pipe's writer.
+    bool is_ready() const { return ended_ || start_ < buffer_.size() || file_.has_data_ready(); }
+
+private:
+    void fill();
+    std::size_t find_line_end();
+
+    InputFile file_;
+    std::optional<Charset> charset_;
+    Bytes longest_;
+    std::unique_ptr<CharsetDecoder> decoder_;
+    std::string buffer_;
+    std::size_t start_ = 0;
+    std::size_t scanned_ = 0;
+    std::size_t lines_ = 0;
+    bool begun_ = false;
+    bool ended_ = false;
+};
+
+}  // namespace weirline::stages

@@ -1,0 +1,169 @@
+#include "builtin.hpp"
+#include "read/csv_reader.hpp"
+#include "read/file_walk.hpp"
+#include "support/delimiter.hpp"
+
+#include <weirline/record.hpp>
+
+#include <algorithm>
+
+namespace weirline::stages {
+namespace {
+
+enum class Format { by_name, lines, jsonl, csv, files };
+
+struct ReadOptions {
+    std::optional<std::string> path;
+    std::optional<std::vector<Json>> records;
+    Format format = Format::by_name;
+    std::optional<std::string> field;
+    bool trim = true;
+    std::optional<Delimiter> delimiter;
+    std::optional<std::size_t> header;
+    std::optional<Charset> charset;
+    Bytes max_size = mebibytes(256);
+};
+
+Format format_of(const std::string& path) {
+    static constexpr std::array<std::string_view, 16> documents{
+        "docx", "eml", "htm", "html", "json",  "markdown", "mbox", "md",
+        "pdf",  "tar", "tgz", "warc", "xhtml", "xlsx",     "xml",  "zip"};
+    const std::string extension = content_extension(path);
+    if (extension == "jsonl" || extension == "ndjson") return Format::jsonl;
+    if (extension == "csv" || extension == "tsv") return Format::csv;
+    return std::ranges::count(documents, extension) > 0 ? Format::files : Format::lines;
+}
+
+class LiteralRecords final : public Worker {
+public:
+    explicit LiteralRecords(const ReadOptions& options) : options_(options) {}
+
+    Step step(Call& call) override {
+        if (next_ == options_.records->size()) return Step::done;
+        const Json& value = (*options_.records)[next_++];
+        const bool wraps = options_.field || !value.is(Json::Type::object);
+        call.emit(Record(wraps ? Json::Object{{options_.field.value_or("line"), value}} : value.object()));
+        return Step::more;
+    }
+
+private:
+    const ReadOptions& options_;
+    std::size_t next_ = 0;
+};
+
+class FileRecords final : public Worker {
+public:
+    FileRecords(const ReadOptions& options, FileWalk& walk) : options_(options), walk_(walk) {}
+
+    Step step(Call& call) override {
+        try {
+            if (reader_ && reader_->next(call)) return Step::more;
+            reader_.reset();
+            path_ = *options_.path;
+            const std::optional<std::string> path = walk_.next();
+            if (!path) return Step::done;
+            path_ = *path;
+            open(call);
+        } catch (const StageError& trouble) {
+            // The rest of this file is lost to us, and the other files are not.
+            Error error = trouble.error();
+            if (error.kind != "io" && reader_)
+                error.message = (path_ == "-" ? "standard input" : path_) + ": " + error.message;
+            reader_.reset();
+            call.fail(std::move(error), Value::of(Record({{"path", path_}})));
+        }
+        return Step::more;
+    }
+
+private:
+    void open(Call& call) {
+        Format format = options_.format;
+        if (format == Format::by_name)
+            format = walk_.target() == FileWalk::Target::folder ? Format::files : format_of(path_);
+        InputFile file(path_, format == Format::files ? Compression::none : compression_of(path_),
+                       call.stop_token());
+        if (format == Format::files) {
+            Record record({{options_.field.value_or("path"), path_}});
+            record.body =
+                std::make_shared<const Body>(Body{.bytes = file.read_all(options_.max_size), .name = path_});
+            call.emit(std::move(record));
+            return;
+        }
+        LineReader lines(std::move(file), options_.charset, options_.max_size);
+        if (format == Format::lines) {
+            reader_ = read_lines(std::move(lines), options_.field.value_or("line"), options_.trim);
+        } else if (format == Format::jsonl) {
+            reader_ = read_json_lines(std::move(lines), options_.field);
+        } else {
+            CsvHints hints{std::nullopt, options_.header, content_extension(path_) == "tsv" ? '\t' : ','};
+            if (options_.delimiter) hints.delimiter = options_.delimiter->letter;
+            reader_ = read_csv(std::move(lines), hints);
+        }
+    }
+
+    const ReadOptions& options_;
+    FileWalk& walk_;
+    std::string path_;
+    std::unique_ptr<RecordReader> reader_;
+};
+
+class ReadFiles final : public StageWork {
+public:
+    ReadFiles(ReadOptions options, std::shared_ptr<const PipelineFacts> facts)
+        : options_(std::move(options)), facts_(std::move(facts)) {}
+
+    void open(const StageSetup& setup) override {
+        walk_.emplace(*options_.path, facts_->outputs, setup.notes);
+        if (walk_->target() == FileWalk::Target::glob && !FileWalk(*walk_).next()) {
+            throw StageError("io", "no file matches " + *options_.path);
+        }
+    }
+
+    std::unique_ptr<Worker> make_worker() override { return std::make_unique<FileRecords>(options_, *walk_); }
+
+private:
+    const ReadOptions options_;
+    const std::shared_ptr<const PipelineFacts> facts_;
+    std::optional<FileWalk> walk_;
+};
+
+void build(ReadOptions options, StageDraft& draft) {
+    draft.plan.shape = Shape::one_to_many;
+    if (options.path.has_value() == options.records.has_value()) {
+        draft.problem("records", R"(give either "path" or "records")");
+    } else if (options.records) {
+        draft.plan.make_work = work_with<LiteralRecords>(std::move(options));
+    } else {
+        draft.reads("path", *options.path);
+        draft.plan.execution = Execution::blocking;
+        draft.plan.make_work = [options, facts = draft.facts] {
+            return std::make_unique<ReadFiles>(options, facts);
+        };
+    }
+}
+
+}  // namespace
+
+StageKind read_kind() {
+    return define_stage(
+        "read", Role::source, "Reads records from files, standard input or a list.",
+        OptionSet<ReadOptions>()
+            .option("path", &ReadOptions::path, "A file, a glob, a folder, or - for standard input.")
+            .option("records", &ReadOptions::records, "A list of records, in place of a path.")
+            .choice("format", &ReadOptions::format,
+                    "By default the extension decides, and a folder gives files.",
+                    {{"lines", Format::lines},
+                     {"jsonl", Format::jsonl},
+                     {"csv", Format::csv},
+                     {"files", Format::files}})
+            .option("field", &ReadOptions::field, "The field that takes each line, JSON value or path.")
+            .option("trim", &ReadOptions::trim, "For lines: removes white space from both ends.")
+            .option("delimiter", &ReadOptions::delimiter, "For CSV. By default it is found in the file.")
+            .option("header", &ReadOptions::header, "For CSV: the header's line. By default it is found.",
+                    at_least(1))
+            .option("charset", &ReadOptions::charset, "By default a byte order mark's, else UTF-8.")
+            .option("max_size", &ReadOptions::max_size, "The largest line, row or whole file.", at_least(1)),
+        build);
+}
+
+}  // namespace weirline::stages

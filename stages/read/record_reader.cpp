@@ -1,0 +1,103 @@
+#include "read/record_reader.hpp"
+
+#include <weirline/record.hpp>
+#include <weirline/text.hpp>
+
+#include <fmt/format.h>
+
+namespace weirline::stages {
+namespace {
+
+std::string_view without_break(std::string_view line) {
+    return line.substr(0, line.find_last_not_of("\r\n") + 1);
+}
+
+class EachLine : public RecordReader {
+public:
+    explicit EachLine(LineReader lines) : lines_(std::move(lines)) {}
+
+    bool next(Call& call) final {
+        while (const std::optional<Line> line = lines_.next()) {
+            if (fail_if_faulty(call, lines_, *line)) return true;
+            if (trim(line->text).empty()) continue;
+            try {
+                call.emit(Record(fields_of(line->text)));
+            } catch (const StageError& bad) {
+                fail_line(call, lines_, *line, bad.error().kind, bad.what());
+            }
+            return true;
+        }
+        return false;
+    }
+
+private:
+    virtual Json::Object fields_of(std::string_view line) = 0;
+
+    LineReader lines_;
+};
+
+class PlainLines final : public EachLine {
+public:
+    PlainLines(LineReader lines, std::string field, bool trims)
+        : EachLine(std::move(lines)), field_(std::move(field)), trims_(trims) {}
+
+private:
+    Json::Object fields_of(std::string_view line) override {
+        return {{field_, std::string(trims_ ? trim(line) : without_break(line))}};
+    }
+
+    std::string field_;
+    bool trims_;
+};
+
+class JsonLines final : public EachLine {
+public:
+    JsonLines(LineReader lines, std::optional<std::string> field)
+        : EachLine(std::move(lines)), field_(std::move(field)) {}
+
+private:
+    Json::Object fields_of(std::string_view line) override {
+        const Json value = parser_.parse(trim(line));
+        if (field_) return {{*field_, value}};
+        if (value.is(Json::Type::object)) return value.object();
+        throw StageError("json", fmt::format("the line is {}, not an object; give \"field\" to put it in one",
+                                             describe(value.type())));
+    }
+
+    std::optional<std::string> field_;
+    JsonParser parser_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordReader> read_lines(LineReader lines, std::string field, bool trims) {
+    return std::make_unique<PlainLines>(std::move(lines), std::move(field), trims);
+}
+
+std::unique_ptr<RecordReader> read_json_lines(LineReader lines, std::optional<std::string> field) {
+    return std::make_unique<JsonLines>(std::move(lines), std::move(field));
+}
+
+void fail_line(Call& call, const LineReader& lines, const Line& line, const std::string& kind,
+               const std::string& why) {
+    Record record(
+        {{"path", lines.name()}, {"line", line.number}, {"text", std::string(without_break(line.text))}});
+    // The text field can hold only valid UTF-8, so the real bytes go along as the body.
+    if (!is_utf8(line.text)) record.body = std::make_shared<const Body>(Body{line.text});
+    call.fail({kind, fmt::format("{}:{}: {}", lines.name(), line.number, why)}, Value::of(std::move(record)));
+}
+
+bool fail_if_faulty(Call& call, const LineReader& lines, const Line& line) {
+    if (line.fault == Line::Fault::charset) {
+        fail_line(
+            call, lines, line, "charset",
+            fmt::format("the line is not {} text; set \"charset\" to the file's own, such as windows-1252",
+                        lines.charset_name()));
+    } else if (line.fault == Line::Fault::too_long) {
+        fail_line(call, lines, line, "too_large",
+                  "the line is longer than max_size, " + to_string(lines.longest()));
+    }
+    return line.fault != Line::Fault::none;
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace weirline::stages {
+
+enum class Compression { none, gzip, deflate, zstd };
+
+// By the name's ending, .gz or .zst.
+Compression compression_of(std::string_view path);
+// The extension before any such ending: "csv" for "a.csv.gz".
+std::string content_extension(std::string_view path);
+
+// Its errors are StageErrors of the kind "corrupt".
+class Decompressor {
+public:
+    static std::unique_ptr<Decompressor> make(Compression compression);
+    virtual ~Decompressor() = default;
+
+    // Appends one block at most, so the caller can bound the total, and removes what it used from
+    // `input`. Call it again for as long as it returns true.
+    virtual bool step(std::string_view& input, std::string& out) = 0;
+    // Throws if the input stopped in mid-stream.
+    virtual void check_complete() const = 0;
+};
+
+class Compressor {
+public:
+    static std::unique_ptr<Compressor> make(Compression compression);
+    virtual ~Compressor() = default;
+
+    virtual void add(std::string_view input, bool last, std::string& out) = 0;
+};
+
+}  // namespace weirline::stages

@@ -1,0 +1,85 @@
+#include "transform/lua_code.hpp"
+
+#include "transform/lua_sandbox.hpp"
+
+#include <weirline/error.hpp>
+#include <weirline/text.hpp>
+
+#include <algorithm>
+#include <cctype>
+
+namespace weirline::stages {
+namespace {
+
+bool is_name_letter(char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+std::set<std::string, std::less<>> find_called(std::string_view code) {
+    std::set<std::string, std::less<>> called;
+    for (std::size_t start = 0; start < code.size(); ++start) {
+        std::size_t end = start;
+        while (end < code.size() && is_name_letter(code[end])) ++end;
+        const std::string_view name = code.substr(start, end - start);
+        std::string_view rest = code.substr(end);
+        // A library is called through one of its members, or is `math` with its constants.
+        const bool library = rest.starts_with('.') &&
+                             (name == "string" || name == "table" || name == "math" || name == "utf8");
+        while (library && !rest.empty() && (rest.front() == '.' || is_name_letter(rest.front())))
+            rest.remove_prefix(1);
+        const std::size_t next = name.empty() ? std::string_view::npos : rest.find_first_not_of(" \t");
+        const bool member = start > 0 && (code[start - 1] == ':' ||
+                                          (code[start - 1] == '.' && (start < 2 || code[start - 2] != '.')));
+        const bool calls = next != std::string_view::npos && rest[next] == '(';
+        if (!member && (calls || (library && name != "table"))) called.emplace(name);
+        start = end;
+    }
+    return called;
+}
+
+std::string advice_for(std::string_view code) {
+    if (code.find("!=") != std::string_view::npos) return "; Lua writes != as ~=";
+    if (code.find("&&") != std::string_view::npos || code.find("||") != std::string_view::npos)
+        return "; Lua writes && and || as \"and\" and \"or\"";
+    if (code.find("{{") != std::string_view::npos) return "; in an expression, a field needs no braces";
+    if (code.find('=') != std::string_view::npos) return "; to compare, write ==";
+    return "; text needs quotes of its own, as in \"'free'\"";
+}
+
+}  // namespace
+
+LuaCode LuaCode::check(const Config& config, Form form) {
+    const std::string_view text = trim(config.text);
+    if (config.kind != Config::Kind::scalar || config.faulty || text.empty()) {
+        reject(config, form == Form::script ? "a Lua script" : "a Lua expression");
+    }
+    LuaCode code{config.key, "local _ENV = ...; ", find_called(text), std::nullopt};
+    code.source += form == Form::script ? config.text : "return (" + config.text + "\n)";
+    try {
+        LuaSandbox().protect([&](lua_State* lua) {
+            if (luaL_loadbufferx(lua, code.source.data(), code.source.size(), ("=" + code.name).c_str(),
+                                 "t") != LUA_OK)
+                lua_error(lua);
+        });
+    } catch (const StageError& error) {
+        throw ConfigError(config, std::string("not valid Lua: ") + error.what() +
+                                      (form == Form::script ? "" : advice_for(text)));
+    }
+    const bool is_path =
+        std::ranges::all_of(text, [](char letter) { return is_name_letter(letter) || letter == '.'; });
+    if (is_path && std::isalpha(static_cast<unsigned char>(text.front())) != 0 && text != "true" &&
+        text != "false" && text != "nil" && text.find("..") == std::string_view::npos &&
+        code.called.empty()) {
+        code.sole_field.emplace(std::string(text));
+    }
+    return code;
+}
+
+void read_config(const Config& config, Expression& expression) {
+    expression = {LuaCode::check(config, LuaCode::Form::expression)};
+}
+void read_config(const Config& config, Script& script) {
+    script = {LuaCode::check(config, LuaCode::Form::script)};
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,144 @@
+#include "builtin.hpp"
+#include "transform/evaluator.hpp"
+
+#include <weirline/suggest.hpp>
+
+namespace weirline::stages {
+namespace {
+
+constexpr Duration default_timeout = std::chrono::seconds(10);
+
+struct TransformOptions {
+    std::optional<FieldPath> each;
+    std::optional<FieldPath> as;
+    std::optional<Expression> where;
+    Named<Expression> set;
+    std::optional<Script> script;
+    Named<FieldPath> rename;
+    std::optional<std::vector<FieldPath>> keep;
+    std::vector<FieldPath> drop;
+};
+
+struct TransformSettings : TransformOptions {
+    std::vector<FieldPath> set_targets;
+    std::vector<std::pair<FieldPath, FieldPath>> renames;
+};
+
+class Transformer final : public Worker {
+public:
+    explicit Transformer(const TransformSettings& settings) : settings_(settings) {}
+
+    Step step(Call& call) override {
+        const auto& input = call.input().as<Record>();
+        if (!settings_.each) {
+            transform(input, call);
+            return Step::done;
+        }
+        if (call.starting()) begin_list(input);
+        if (next_ == list_->array().size()) return Step::done;
+
+        Record element = rest_;
+        const Json& value = list_->array()[next_++];
+        if (settings_.as) {
+            element.set(*settings_.as, value);
+        } else {
+            element.set_learnt("item", value, call.notes(), "set \"as\" to use another name");
+        }
+        try {
+            transform(std::move(element), call);
+        } catch (const StageError& error) {
+            // One element fails alone, as a record whose list holds only that element.
+            Record failed = input;
+            if (input.find(*settings_.each) != nullptr && !indexes_list_)
+                failed.set(*settings_.each, Json::Array{value});
+            call.fail(error.error(), Value::of(std::move(failed)));
+        }
+        return Step::more;
+    }
+
+private:
+    void begin_list(const Record& input) {
+        list_ = &input.at(*settings_.each);
+        if (!list_->is(Json::Type::array)) {
+            throw StageError("wrong_type", "the field " + in_quotes(settings_.each->text()) + " is " +
+                                               std::string(describe(list_->type())) + ", not a list");
+        }
+        // With the whole list in each of its elements' records, the output would grow with its square.
+        rest_ = input;
+        rest_.erase(*settings_.each);
+        indexes_list_ = rest_.find(*settings_.each) != nullptr;
+        next_ = 0;
+    }
+
+    void transform(Record record, Call& call) {
+        const std::stop_token stop = call.stop_token();
+        if (settings_.where && !lua().holds(*settings_.where, record, stop)) return;
+        values_.clear();
+        for (const auto& entry : settings_.set) values_.push_back(lua().value_of(entry.second, record, stop));
+        for (std::size_t index = 0; index < values_.size(); ++index)
+            record.set(settings_.set_targets[index], std::move(values_[index]));
+        if (settings_.script && !lua().apply(*settings_.script, record, stop)) return;
+        if (!settings_.renames.empty()) record.rename(settings_.renames);
+        if (settings_.keep) record.keep(*settings_.keep);
+        for (const FieldPath& path : settings_.drop) record.erase(path);
+        call.emit(std::move(record));
+    }
+
+    Evaluator& lua() { return evaluator_ ? *evaluator_ : evaluator_.emplace(); }
+
+    const TransformSettings& settings_;
+    std::optional<Evaluator> evaluator_;
+    std::vector<Json> values_;
+    const Json* list_ = nullptr;
+    Record rest_;
+    bool indexes_list_ = false;  // The path leads through another list, so it cannot be changed.
+    std::size_t next_ = 0;
+};
+
+void build(TransformOptions options, StageDraft& draft) {
+    if (options.keep && !options.drop.empty()) draft.problem("drop", R"(give "keep" or "drop", not both)");
+    if (options.as && !options.each) draft.problem("as", R"("as" needs "each")");
+    TransformSettings settings{std::move(options), {}, {}};
+    try {
+        for (const auto& entry : settings.set) settings.set_targets.emplace_back(entry.first);
+        for (const auto& [from, to] : settings.rename) settings.renames.emplace_back(FieldPath(from), to);
+    } catch (const std::invalid_argument& problem) {
+        draft.problem("set", problem.what());
+    }
+    if (settings.each) draft.plan.shape = Shape::one_to_many;
+    draft.plan.options.timeout = draft.plan.options.timeout.value_or(default_timeout);
+    draft.plan.make_work = work_with<Transformer>(std::move(settings));
+}
+
+}  // namespace
+
+StageKind transform_kind() {
+    return define_stage(
+        "transform", Role::inner, "Filters and reshapes records. Its options apply in the order given here.",
+        OptionSet<TransformOptions>()
+            .option("each", &TransformOptions::each,
+                    "A list field. Each element makes a record, without the list.")
+            .option("as", &TransformOptions::as, "The field for the element, in place of `item`.")
+            .option("where", &TransformOptions::where,
+                    "An expression. Records for which it is false are dropped.")
+            .option("set", &TransformOptions::set, "Fields, each with an expression for its value.")
+            .option("script", &TransformOptions::script,
+                    "Lua that changes `record`, or returns false to drop it.")
+            .option("rename", &TransformOptions::rename, "Old names, each with its new one.")
+            .option("keep", &TransformOptions::keep, "The only fields to keep, in this order.")
+            .option("drop", &TransformOptions::drop, "Fields to remove."),
+        build);
+}
+
+std::function<Condition()> compile_lua_condition(const Config& expression) {
+    const auto code = std::make_shared<Expression>();
+    read_config(expression, *code);
+    return [code]() -> Condition {
+        return [code, evaluator = std::make_shared<Evaluator>(default_timeout)](const Value& item,
+                                                                                const std::stop_token& stop) {
+            return evaluator->holds(*code, item.as<Record>(), stop);
+        };
+    };
+}
+
+}  // namespace weirline::stages

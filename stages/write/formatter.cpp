@@ -1,0 +1,123 @@
+#include "write/formatter.hpp"
+
+#include <weirline/error.hpp>
+#include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace weirline::stages {
+namespace {
+
+class JsonLinesFormatter final : public Formatter {
+public:
+    void append(const Record& record, std::string& out) override {
+        append_json(out, record);
+        out += '\n';
+    }
+};
+
+bool looks_like_formula(std::string_view text) {
+    const std::string_view start = trim(text);
+    if (start.empty() || start.find_first_of("=+-@") != 0)
+        return text.starts_with('\t') || text.starts_with('\r');
+    // A signed number, as it comes from another CSV file, is safe and should stay a number.
+    const bool is_number = start.find_first_of("+-") == 0 &&
+                           start.find_first_not_of("0123456789.,", 1) == std::string_view::npos;
+    return !is_number && !Json::from_number_token(start);
+}
+
+class CsvFormatter final : public Formatter {
+public:
+    CsvFormatter(std::vector<FieldPath> columns, char delimiter, bool escape_formulas)
+        : chosen_(std::move(columns)), delimiter_(delimiter), escape_formulas_(escape_formulas) {
+        for (const FieldPath& column : chosen_) names_.emplace_back(column.text());
+    }
+
+    void append(const Record& record, std::string& out) override {
+        std::vector<const Json*> cells(names_.size());
+        if (chosen_.empty()) {
+            for (const Record::Field& field : record.fields()) place(field.name, field.value, cells);
+        } else {
+            std::ranges::transform(chosen_, cells.begin(),
+                                   [&](const FieldPath& column) { return record.find(column); });
+        }
+        if (std::ranges::count(cells, nullptr) == std::ssize(cells)) {
+            throw StageError("missing_field",
+                             "the record has none of the file's columns" + record.hint_for(""));
+        }
+        finish(out);
+        append_row(cells, out);
+    }
+
+    void finish(std::string& out) override {
+        if (names_.empty() || std::exchange(has_header_, true)) return;
+        std::vector<const Json*> cells;
+        cells.reserve(names_.size());
+        for (const Json& name : names_) cells.push_back(&name);
+        append_row(cells, out);
+    }
+
+private:
+    void place(const std::string& name, const Json& value, std::vector<const Json*>& cells) {
+        auto column = index_of_.find(name);
+        if (column == index_of_.end() && !value.object().empty()) {
+            for (const Json::Member& member : value.object())
+                place(name + "." + member.name, member.value, cells);
+            return;
+        }
+        if (column == index_of_.end()) {
+            if (has_header_) {
+                throw StageError("csv", "the field " + in_quotes(name) +
+                                            " is not in the header, which came from the first record; list "
+                                            "the fields in \"columns\"");
+            }
+            column = index_of_.emplace(name, names_.size()).first;
+            names_.emplace_back(name);
+            cells.emplace_back();
+        }
+        cells[column->second] = &value;
+    }
+
+    void append_row(const std::vector<const Json*>& cells, std::string& out) const {
+        const std::size_t start = out.size();
+        for (const Json* const& cell : cells) {
+            if (&cell != cells.data()) out += delimiter_;
+            if (cell != nullptr && !cell->is(Json::Type::null)) append_cell(to_text(*cell), out);
+        }
+        // An empty line would not count as a row.
+        out += out.size() == start ? "\"\"\n" : "\n";
+    }
+
+    void append_cell(std::string text, std::string& out) const {
+        if (escape_formulas_ && looks_like_formula(text)) text.insert(0, 1, '\'');
+        // A spreadsheet may split at a semicolon or a tab whatever our delimiter is.
+        if (text.find_first_of("\"\r\n,;\t") == std::string::npos &&
+            text.find(delimiter_) == std::string::npos && trim(text).size() == text.size()) {
+            out += text;
+            return;
+        }
+        out += '"';
+        for (const char letter : text) out.append(letter == '"' ? 2 : 1, letter);
+        out += '"';
+    }
+
+    const std::vector<FieldPath> chosen_;
+    const char delimiter_;
+    const bool escape_formulas_;
+    std::vector<Json> names_;
+    std::unordered_map<std::string, std::size_t> index_of_;
+    bool has_header_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Formatter> json_lines_formatter() { return std::make_unique<JsonLinesFormatter>(); }
+
+std::unique_ptr<Formatter> csv_formatter(std::vector<FieldPath> columns, char delimiter,
+                                         bool escape_formulas) {
+    return std::make_unique<CsvFormatter>(std::move(columns), delimiter, escape_formulas);
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,96 @@
+#include "builtin.hpp"
+#include "support/compression.hpp"
+#include "support/delimiter.hpp"
+#include "write/sinks.hpp"
+
+#include <weirline/output_file.hpp>
+#include <weirline/text.hpp>
+
+namespace weirline::stages {
+namespace {
+
+enum class Format { by_name, jsonl, csv, files };
+
+struct WriteOptions {
+    Template path;
+    Format format = Format::by_name;
+    std::vector<FieldPath> columns;
+    std::optional<Delimiter> delimiter;
+    bool escape_formulas = true;
+    std::optional<FieldPath> field;
+    IfExists exists = IfExists::fail;
+};
+
+Format format_of(const WriteOptions& options) {
+    if (options.format != Format::by_name) return options.format;
+    if (!options.path.is_literal()) return Format::files;
+    const std::string extension = content_extension(options.path.prefix());
+    return extension == "csv" || extension == "tsv" ? Format::csv : Format::jsonl;
+}
+
+void build_files(const WriteOptions& options, StageDraft& draft) {
+    if (options.path.is_literal()) {
+        draft.problem("path", "\"path\" needs a placeholder such as {{id}}, to name each record's file");
+        return;
+    }
+    const std::string folder = options.path.folder();
+    // Inside the folder, so that publishing is a rename within one file system.
+    const std::string staging =
+        folder + "." + percent_encode(draft.plan.name) + std::string(OutputFile::unfinished_suffix);
+    if (!folder.empty()) draft.writes("path", folder);
+    draft.plan.make_work = [settings = FilesSettings{options.path, options.field, options.exists, staging}] {
+        return files_sink(settings);
+    };
+}
+
+void build(const WriteOptions& options, StageDraft& draft) {
+    draft.plan.execution = Execution::blocking;
+    const Format format = format_of(options);
+    for (const auto& [option, its_format] : {std::pair{"columns", Format::csv},
+                                             {"delimiter", Format::csv},
+                                             {"escape_formulas", Format::csv},
+                                             {"field", Format::files},
+                                             {"exists", Format::files}}) {
+        if (format != its_format && draft.options.find(option) != nullptr) {
+            draft.problem(option, std::string("\"") + option + "\" is only for format: " +
+                                      (its_format == Format::csv ? "csv" : "files"));
+        }
+    }
+    if (format == Format::files) return build_files(options, draft);
+    if (!options.path.is_literal())
+        return draft.problem("path", "only format: files can have a placeholder in \"path\"");
+
+    const std::string& path = options.path.prefix();
+    draft.writes("path", path);
+    const char delimiter =
+        options.delimiter.value_or(Delimiter{content_extension(path) == "tsv" ? '\t' : ','}).letter;
+    draft.plan.make_work = [=] {
+        return stream_sink(path, format == Format::csv
+                                     ? csv_formatter(options.columns, delimiter, options.escape_formulas)
+                                     : json_lines_formatter());
+    };
+}
+
+}  // namespace
+
+StageKind write_kind() {
+    return define_stage(
+        "write", Role::sink, "Writes records to a file, to standard output, or to a file each.",
+        OptionSet<WriteOptions>()
+            .option("path", &WriteOptions::path, "A file, - for standard output, or a template for files.",
+                    required)
+            .choice("format", &WriteOptions::format,
+                    "By default the path decides. The endings .gz and .zst compress.",
+                    {{"jsonl", Format::jsonl}, {"csv", Format::csv}, {"files", Format::files}})
+            .option("columns", &WriteOptions::columns,
+                    "For CSV: the fields to write. By default, the first record's.")
+            .option("delimiter", &WriteOptions::delimiter, "For CSV: a comma, or a tab for .tsv, by default.")
+            .option("escape_formulas", &WriteOptions::escape_formulas,
+                    "For CSV: puts ' before a cell that a spreadsheet would run.")
+            .option("field", &WriteOptions::field, "For files: what to write in place of the body or `text`.")
+            .choice("exists", &WriteOptions::exists, "For files: what to do when the name is taken.",
+                    {{"fail", IfExists::fail}, {"skip", IfExists::skip}, {"replace", IfExists::replace}}),
+        build);
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,31 @@
+find_package(Catch2 2.13 REQUIRED)
+include(Catch)
+
+weirline_library(test_main SOURCES support/main.cpp PUBLIC Catch2::Catch2)
+target_include_directories(weirline_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+# Optimising Catch's own code and the tests' macros would take most of the build's time.
+target_compile_options(weirline_test_main PUBLIC -O0)
+
+function(weirline_tests name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+    add_executable(${name} ${ARG_SOURCES})
+    weirline_target(${name})
+    target_link_libraries(${name} PRIVATE weirline_test_main ${ARG_LIBRARIES})
+    catch_discover_tests(${name} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "skipped:")
+endfunction()
+
+file(GLOB framework_sources CONFIGURE_DEPENDS engine/*.cpp limits/*.cpp stress/*.cpp)
+weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline TBB::tbb)
+
+if(WEIRLINE_STAGES)
+    weirline_library(test_support
+        SOURCES support/http_server.cpp support/nginx.cpp support/process.cpp support/workspace.cpp
+        PUBLIC weirline::stages weirline_test_main fmt::fmt)
+    target_compile_definitions(weirline_test_support PUBLIC
+        WEIRLINE_BINARY="$<TARGET_FILE:weirline_cli>" WEIRLINE_SOURCE="${PROJECT_SOURCE_DIR}"
+        WEIRLINE_EXAMPLES="${PROJECT_BINARY_DIR}/pipelines")
+    add_dependencies(weirline_test_support weirline_cli squares)
+
+    file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp end_to_end/*.cpp)
+    weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support)
+endif()

@@ -1,0 +1,93 @@
+#include "support/nginx.hpp"
+
+#include <weirline/stages.hpp>
+
+#include <catch2/catch.hpp>
+
+#include <set>
+
+using namespace weirline::testing;
+namespace fs = std::filesystem;
+
+namespace {
+
+Strings code_blocks(const fs::path& page, const std::string& language) {
+    const std::string text = read_file(page);
+    const std::string fence = "```" + language + "\n";
+    Strings blocks;
+    for (std::size_t at = text.find(fence); at != std::string::npos; at = text.find(fence, at)) {
+        at += fence.size();
+        blocks.push_back(text.substr(at, text.find("```", at) - at));
+    }
+    return blocks;
+}
+
+}  // namespace
+
+TEST_CASE("the ingest pipeline loses none of the pages of two real manuals") {
+    const fs::path root = "/usr/share/doc";
+    const Nginx server({.server = "root /usr/share/doc;"});
+    std::set<std::string> urls;
+    std::string list;
+    for (const char* manual : {"python3/html", "postgresql-doc-15/html"}) {
+        for (const auto& entry : fs::recursive_directory_iterator(root / manual)) {
+            if (entry.path().extension() != ".html") continue;
+            list +=
+                *urls.insert(server.url("/" + entry.path().lexically_relative(root).string())).first + "\n";
+        }
+    }
+    REQUIRE(urls.size() > 1000);
+    const Workspace here;
+    here.write("urls.txt", list);
+    CHECK(here.run(read_file(WEIRLINE_SOURCE "/pipelines/ingest.yaml")).exit_code == 0);
+
+    const Strings chunk_urls = column(here.read("chunks.jsonl"), "url");
+    CHECK((std::set(chunk_urls.begin(), chunk_urls.end()) == urls));
+    CHECK(number(here.report(), "items.ok") == urls.size());
+}
+
+TEST_CASE("every pipeline in the docs runs") {
+    const HttpServer server([](Exchange& exchange) {
+        if (exchange.request.target.starts_with("/page")) {
+            return exchange.respond(200, "<title>A page</title><p>Enough text to make one whole chunk.",
+                                    "Content-Type: text/html\r\n");
+        }
+        exchange.respond(200, R"({"items": [{"id": 1}], "next": null})",
+                         "Content-Type: application/json\r\n");
+    });
+    std::vector<fs::path> pages{WEIRLINE_SOURCE "/README.md"};
+    for (const auto& entry : fs::directory_iterator(WEIRLINE_SOURCE "/docs")) pages.push_back(entry);
+    std::size_t pipelines = 0;
+    for (const fs::path& page : pages) {
+        for (const std::string& pipeline : code_blocks(page, "yaml")) {
+            Workspace here;
+            here.environment = {"API_URL=" + server.url(), "API_KEY=test-key"};
+            here.write("urls.txt", server.url("/page") + "\n");
+            here.write("ids.txt", "1\n2\n");
+            here.write("orders.csv", "id,total\n1,50\n2,500\n");
+            const Finished run = here.run(pipeline);
+            CAPTURE(page, pipeline, run.err);
+            CHECK(run.exit_code == 0);
+            CHECK(number(here.report(), "items.ok") > 0);
+            ++pipelines;
+        }
+    }
+    CHECK(pipelines > 0);
+}
+
+TEST_CASE("the program in the docs is the one that is built, and it runs") {
+    CHECK(code_blocks(WEIRLINE_SOURCE "/README.md", "cpp") ==
+          Strings{read_file(WEIRLINE_SOURCE "/pipelines/examples/squares.cpp")});
+    CHECK(Workspace().shell(WEIRLINE_EXAMPLES "/squares").out == "333283335000 from 10000 items\n");
+}
+
+TEST_CASE("the reference names every option of every kind") {
+    const std::string reference = read_file(WEIRLINE_SOURCE "/docs/stages.md");
+    for (const weirline::StageKind& kind : weirline::builtin_stages().kinds) {
+        const std::size_t start = reference.find("\n## " + kind.name + "\n");
+        REQUIRE(start != std::string::npos);
+        const std::string section = reference.substr(start, reference.find("\n## ", start + 1) - start);
+        for (const weirline::OptionInfo& option : kind.options)
+            CHECK_THAT(section, Catch::Contains("| `" + option.name + "`"));
+    }
+}

@@ -1,0 +1,59 @@
+#pragma once
+
+// A random graph, and what it should do, worked out one item at a time with no engine.
+
+#include <weirline/plan.hpp>
+
+#include <cstdint>
+#include <set>
+#include <vector>
+
+namespace weirline::testing {
+
+std::uint64_t mix(std::uint64_t left, std::uint64_t right);
+
+// What a stage does with one input. It depends on nothing but the two, so any schedule gives the same.
+struct Fate {
+    std::size_t outputs = 1;
+    bool fails = false;  // After its outputs.
+};
+
+struct StageSpec {
+    Fate fate_of(std::uint64_t id) const;
+    std::uint64_t output_id(std::uint64_t id, std::size_t ordinal) const {
+        return mix(mix(id, salt), ordinal);
+    }
+    bool wants(std::uint64_t id) const { return mix(id, salt + 1) % 3 != 0; }
+
+    StagePlan plan;
+    std::vector<std::size_t> consumers{};
+    std::uint64_t salt = 0;
+    std::size_t items = 0;  // For a source.
+    std::size_t failures_in_100 = 0;
+    bool filters = false;
+    bool conditional = false;
+    bool dawdles = false;
+};
+
+enum class Disturbance { none, cancel, stop, resize, fail_fast };
+
+struct GraphSpec {
+    std::vector<StageSpec> stages;
+    Disturbance disturbance = Disturbance::none;
+    std::size_t disturb_at_call = 0;
+    // One source, no merge and every stage ordered, so each stage's inputs have one right order.
+    bool fully_ordered = false;
+};
+
+GraphSpec random_graph(std::uint64_t seed);
+
+struct Expectation {
+    std::vector<std::vector<std::uint64_t>> inputs;  // For each stage, in order.
+    std::vector<std::size_t> failures;
+    std::size_t items = 0;
+    std::size_t failed_items = 0;
+};
+
+Expectation expect(const GraphSpec& graph);
+
+}  // namespace weirline::testing

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace weirline::testing {
+
+// Makes a graph from the seed, runs it, and compares what happened with a plain model of it.
+// Returns the promises that were broken.
+std::vector<std::string> check_random_graph(std::uint64_t seed, std::size_t threads);
+
+}  // namespace weirline::testing
