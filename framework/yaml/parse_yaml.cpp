@@ -169,6 +169,10 @@ std::string likely_cause(const std::string& text, Position position) {
     std::string line;
     for (std::size_t number = 0; number < position.line; ++number) std::getline(lines, line);
     if (line.find('\t') < line.find_first_not_of(" \t")) return "; indent with spaces, not tabs";
+    if (line.starts_with("```")) return "; remove the Markdown fence";
+    if (line.find('\r') < line.size() - 1) return "; save the file with LF or CRLF line ends";
+    if (text.find("\u00A0") != std::string::npos)
+        return "; the file has no-break spaces, which YAML does not take for spaces";
     if (line.find("${") != std::string::npos || line.find("{{") != std::string::npos) {
         return "; put quotes round a value that holds \"${\" or \"{{\"";
     }

@@ -4,6 +4,7 @@
 #include <weirline/run.hpp>
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <iostream>
@@ -16,6 +17,14 @@ void raise_open_file_limit() {
         files.rlim_cur = files.rlim_max;
         ::setrlimit(RLIMIT_NOFILE, &files);
     }
+}
+
+// Left alone, glibc raises this threshold after each large body, and then keeps the freed memory.
+void return_large_blocks_to_the_system() {
+#ifdef M_MMAP_THRESHOLD
+    ::mallopt(M_MMAP_THRESHOLD, static_cast<int>(mebibytes(1).count));
+    ::mallopt(M_TRIM_THRESHOLD, static_cast<int>(mebibytes(4).count));
+#endif
 }
 
 int exit_code_for(Status status, int signal) {
@@ -54,6 +63,7 @@ Report drive(const Pipeline& pipeline, SignalWatch& signals, bool quiet) {
 
 int run_pipeline(const Pipeline& pipeline, const RunFlags& flags) {
     raise_open_file_limit();
+    return_large_blocks_to_the_system();
     // Opened first, so that a wrong path costs no work.
     std::optional<OutputFile> report_file;
     if (!flags.report_path.empty()) report_file.emplace(flags.report_path, std::stop_token());

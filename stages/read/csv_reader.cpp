@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 namespace weirline::stages {
@@ -95,6 +96,14 @@ private:
             notes.warn(
                 fmt::format("{}: line {} is taken as the header, and what is above it as a title; set "
                             "\"header\" to choose the line",
+                            lines_.name(), header_line_));
+        }
+        const auto first_named =
+            std::ranges::find_if_not(header->cells, &std::string::empty) - header->cells.begin();
+        if (!hints_.header_line && header->filled() + first_named < header->width()) {
+            notes.warn(
+                fmt::format("{}: the header on line {} has gaps; if it only groups the real one below, set "
+                            "\"header\" to that line",
                             lines_.name(), header_line_));
         }
         name_columns(*header, notes);

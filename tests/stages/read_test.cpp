@@ -75,6 +75,16 @@ TEST_CASE("a CSV file reads the same however it was saved") {
           Strings{R"({"id":"00123","note":"a, b\nc","n":"1"})", R"({"id":"7","note":"x","n":"2"})"});
 }
 
+TEST_CASE("a quoted line break is kept as it came") {
+    CHECK(field(read(Workspace(), "in.csv", "a,b\r\n\"x\r\ny\",1\r\n").out, "a") == "x\r\ny");
+}
+
+TEST_CASE("a header with gaps draws a warning, and the option chooses another line") {
+    const std::string csv = "Who,,What\nid,name,price\n1,a,2\n";
+    CHECK_THAT(read(Workspace(), "in.csv", csv).err, Contains("set \"header\""));
+    CHECK(field(read(Workspace(), "in.csv", csv, ", header: 2").out, "name") == "a");
+}
+
 TEST_CASE("a column is found in any letter case") {
     const Workspace here;
     here.write("in.csv", "URL,Size\nx,5\n");
@@ -113,6 +123,10 @@ TEST_CASE("the csv-spectrum samples are read as published") {
     }
     for (const auto& entry : std::filesystem::directory_iterator(samples)) {
         if (entry.path().extension() != ".csv") continue;
+        // A checkout may have turned these samples' CRLF into LF, and then their answers no longer hold.
+        if (entry.path().stem().string().ends_with("_crlf") &&
+            read_file(entry).find('\r') == std::string::npos)
+            continue;
         const weirline::Json rows =
             weirline::JsonParser().parse(read_file(std::filesystem::path(entry).replace_extension("json")));
         Strings expected;
