@@ -50,7 +50,8 @@ def compare(folder: Path, commands: dict[str, list[str]], rounds: int = 5) -> No
 def nginx(folder: Path, server: str, http: str = "", listen: str = "") -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    temporary = "".join(f"{use}_temp_path tmp;" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    uses = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    temporary = "".join(f"{use}_temp_path tmp;" for use in uses)
     (folder / "nginx.conf").write_text(
         "daemon off; master_process off; pid nginx.pid; error_log stderr crit; events {}"
         f"http {{ access_log off; sendfile on; types {{ text/html html; }} {temporary} {http}"

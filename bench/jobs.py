@@ -22,13 +22,14 @@ def run(folder: Path, pipeline: str) -> list[str]:
 
 def curl(folder: Path, urls: list[str], at_once: int) -> list[str]:
     save_lines(folder / "curl.txt", (f"url={url}" for url in urls))
-    return ["curl", "-sSf", "--no-progress-meter", "-Z", "--parallel-immediate", "--parallel-max", str(at_once),
-            "-K", "curl.txt"]
+    return ["curl", "-sSf", "--no-progress-meter", "-Z", "--parallel-immediate", "--parallel-max",
+            str(at_once), "-K", "curl.txt"]
 
 
 def ingest(folder: Path) -> None:
     """pipelines/ingest.yaml on two manuals, beside curl doing the fetching alone."""
-    pages = [p for manual in ("python3", "postgresql-doc-15") for p in (DOCS / manual / "html").rglob("*.html")]
+    manuals = [DOCS / "python3/html", DOCS / "postgresql-doc-15/html"]
+    pages = [page for manual in manuals for page in manual.rglob("*.html")]
     with nginx(folder, server=f"root {DOCS};") as base:
         urls = [f"{base}/{page.relative_to(DOCS)}" for page in sorted(pages)]
         save_lines(folder / "urls.txt", urls)

@@ -66,6 +66,24 @@ void Turn::run_steps() {
     }
 }
 
+template <Turn::Plain Kind>
+[[gnu::always_inline]] inline void Turn::record_plain(Product& product, Stage* target) {
+    product.bytes = output_bytes_;
+    product.target = target;
+    made_bytes_ += output_bytes_;
+    ++made_;
+    if constexpr (Kind == Plain::source) {
+        product.marks = {.descent = Descent::child, .tally = Tally::out};
+        ++emitted_;
+        starting_ = false;
+    } else {
+        product.marks = {.retires = 1,
+                         .descent = Kind == Plain::map ? Descent::inherit : Descent::none,
+                         .tally = Tally::out};
+        input_->reset();
+    }
+}
+
 // This loop is most of what a trivial stage costs. So each kind of stage has its own copy, which
 // records that kind's plain step with a few stores and leaves every other to record().
 template <Turn::Plain Kind>
@@ -99,20 +117,7 @@ void Turn::run_steps_as() {
         const bool plain_output =
             Kind == Plain::sink ? !product.value.has_value() : product.value.has_value() && target != nullptr;
         if (Kind != Plain::none && plain_step && plain_output && !error_ && calm()) [[likely]] {
-            product.bytes = output_bytes_;
-            product.target = target;
-            made_bytes_ += output_bytes_;
-            ++made_;
-            if constexpr (Kind == Plain::source) {
-                product.marks = {.descent = Descent::child, .tally = Tally::out};
-                ++emitted_;
-                starting_ = false;
-            } else {
-                product.marks = {.retires = 1,
-                                 .descent = Kind == Plain::map ? Descent::inherit : Descent::none,
-                                 .tally = Tally::out};
-                input_->reset();
-            }
+            record_plain<Kind>(product, target);
         } else {
             step = record(step);
             if (must_end_ || step == Step::wait || (Kind == Plain::source && step == Step::done))

@@ -54,6 +54,8 @@ private:
     void run_steps();
     template <Plain Kind>
     void run_steps_as();
+    template <Plain Kind>
+    void record_plain(Product& product, Stage* target);
     Step record(Step step);
     Step break_off(Interrupt interrupt);
     void record_step(Step step);

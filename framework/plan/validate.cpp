@@ -119,6 +119,7 @@ private:
 
     std::string hint(const std::string& name) const {
         std::vector<std::string> names;
+        names.reserve(index_of_.size());
         for (const auto& entry : index_of_) names.push_back(entry.first);
         return did_you_mean(name, names);
     }

@@ -15,7 +15,7 @@ bool is_in_query_or_password(std::string_view url, std::size_t offset) {
     if (url.substr(0, offset).find('?') != nowhere) return true;
     const std::size_t scheme_end = url.find("://");
     const std::size_t authority = scheme_end == nowhere ? 0 : scheme_end + 3;
-    const std::size_t at_sign = url.substr(0, url.find_first_of("?", offset)).rfind('@');
+    const std::size_t at_sign = url.substr(0, url.find('?', offset)).rfind('@');
     return at_sign != nowhere && offset >= authority && offset < at_sign &&
            url.find('/', authority) > offset && url.find(':', authority) < at_sign &&
            url.find(':', authority) < offset;
@@ -95,6 +95,7 @@ void Params::append_reference(Config& scalar, std::string_view reference) {
     if (default_at != nowhere && value.value_or("").empty()) value = reference.substr(default_at + 2);
     if (!value) {
         std::vector<std::string> params;
+        params.reserve(values_.size());
         for (const auto& entry : values_) params.push_back(entry.first);
         const std::string hint = did_you_mean(name, params);
         problems_.add(

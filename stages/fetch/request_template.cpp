@@ -40,10 +40,10 @@ Template::Escape escape_for(const std::string& content_type) {
 }  // namespace
 
 void read_config(const Config& config, JsonTemplate& json) {
+    json.name = config.key;
     if (config.kind == Config::Kind::list || config.kind == Config::Kind::map) {
         json.literal = config.kind == Config::Kind::list ? Json(Json::Array()) : Json(Json::Object());
-        for (const Config& child : config.children)
-            read_config(child, json.children.emplace_back(child.key, JsonTemplate()).second);
+        for (const Config& child : config.children) read_config(child, json.children.emplace_back());
         return;
     }
     read_config(config, json.literal);
@@ -56,11 +56,11 @@ Json JsonTemplate::render(const Record& record) const {
     if (children.empty()) return literal;
     Json::Array elements;
     Json::Object members;
-    for (const auto& [name, child] : children) {
+    for (const JsonTemplate& child : children) {
         if (literal.is(Json::Type::array)) {
             elements.push_back(child.render(record));
         } else {
-            members.push_back({name, child.render(record)});
+            members.push_back({child.name, child.render(record)});
         }
     }
     return members.empty() ? Json(std::move(elements)) : Json(std::move(members));

@@ -12,7 +12,8 @@ struct JsonTemplate {
 
     Json literal;
     std::optional<Template> text;
-    Named<JsonTemplate> children;
+    std::string name;  // In the object that holds it.
+    std::vector<JsonTemplate> children;
 };
 
 void read_config(const Config& config, JsonTemplate& json);

@@ -110,7 +110,8 @@ void Transfer::set_headers(CURL* easy) {
 
 void Transfer::take_header(std::string_view line) {
     Named<std::string>& headers = response_.headers;
-    if ((header_bytes_ += line.size()) > largest_head.count || headers.size() > most_headers) {
+    header_bytes_ += line.size();
+    if (header_bytes_ > largest_head.count || headers.size() > most_headers) {
         error_ = Error{"too_large", "the response has too many headers"};
     } else if (line.starts_with("HTTP/") && !body_begun_) {
         // An interim response may have come before.

@@ -84,7 +84,8 @@ public:
 
 private:
     void spend(std::size_t bytes) {
-        if ((spent_ += bytes) > largest_result.count)
+        spent_ += bytes;
+        if (spent_ > largest_result.count)
             luaL_error(lua_, "the result is larger than %s", to_string(largest_result).c_str());
     }
 

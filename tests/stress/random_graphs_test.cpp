@@ -18,7 +18,9 @@ void check_graphs(std::uint64_t first_seed, std::size_t threads) {
     const std::uint64_t first = setting("WEIRLINE_SEED", first_seed);
     for (std::uint64_t seed = first; seed < first + setting("WEIRLINE_GRAPHS", 600); ++seed) {
         CAPTURE(seed);
-        REQUIRE(weirline::testing::check_random_graph(seed, threads) == std::vector<std::string>());
+        const std::vector<std::string> broken = weirline::testing::check_random_graph(seed, threads);
+        CAPTURE(broken);
+        REQUIRE(broken.empty());
     }
 }
 

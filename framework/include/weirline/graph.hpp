@@ -12,6 +12,9 @@
 
 namespace weirline {
 
+// clang-tidy does not see a move into a braced argument of a dependent call.
+// NOLINTBEGIN(performance-unnecessary-value-param)
+
 // The items that leave one stage, or several merged ones. Each method adds a stage that takes them,
 // and two stages added to one Flow each get every item.
 //
@@ -213,5 +216,7 @@ public:
 private:
     std::shared_ptr<Plan> plan_;
 };
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace weirline

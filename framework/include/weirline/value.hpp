@@ -134,8 +134,8 @@ private:
     };
 
     template <class T>
-    static constexpr bool fits_inline =
-        sizeof(T) <= inline_size && alignof(T) <= alignof(void*) && std::is_nothrow_move_constructible_v<T>;
+    static constexpr bool fits_inline = sizeof(T) <= inline_size&& std::alignment_of_v<T> <= alignof(void*) &&
+                                        std::is_nothrow_move_constructible_v<T>;
 
     template <class T>
     T& held() {
