@@ -1,19 +1,26 @@
-"""Servers and measuring for jobs.py."""
+"""Servers and measuring for the benchmarks."""
 
 import asyncio
 import os
 import socket
 import subprocess
+import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from ctypes import c_long
 from multiprocessing import Process
+from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 WEIRLINE = str(ROOT / "build/weirline")
+
+# From the calls at work and the seconds since the start, a status and the seconds until it is sent.
+Policy = Callable[[int, float], tuple[int, float]]
 
 
 class Cost(NamedTuple):
@@ -25,6 +32,12 @@ class Cost(NamedTuple):
 def save_lines(path: Path, lines: Iterable[str]) -> None:
     with open(path, "w") as file:
         file.writelines(f"{line}\n" for line in lines)
+
+
+def pipeline_command(folder: Path, pipeline: str) -> list[str]:
+    path = folder / f"job-{len(list(folder.glob('*.yaml')))}.yaml"
+    path.write_text(pipeline)
+    return [WEIRLINE, "run", str(path), "--quiet"]
 
 
 def measure(folder: Path, command: list[str]) -> Cost:
@@ -68,27 +81,56 @@ def nginx(folder: Path, server: str, http: str = "", listen: str = "") -> Iterat
             process.terminate()
 
 
-def answer_slowly(listener: socket.socket, seconds: float) -> None:
+class Server:
+    """A loopback server's address, and its counts, which its own process keeps."""
+
+    def __init__(self, port: int) -> None:
+        self.url = f"http://127.0.0.1:{port}"
+        self.calls = RawValue(c_long)
+        self.refused = RawValue(c_long)
+
+
+def serve(listener: socket.socket, policy: Policy, server: Server) -> None:
     class Connection(asyncio.Protocol):
+        at_work = 0
+
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
             assert isinstance(transport, asyncio.Transport)
             self.transport = transport
 
         def data_received(self, data: bytes) -> None:
-            loop.call_later(seconds, self.transport.write, b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+            status, seconds = policy(Connection.at_work, loop.time() - began)
+            server.calls.value += 1
+            server.refused.value += status != 200
+            Connection.at_work += status == 200
+            loop.call_later(seconds, self.answer, status)
+
+        def answer(self, status: int) -> None:
+            Connection.at_work -= status == 200
+            self.transport.write(b"HTTP/1.1 %d -\r\nContent-Length: 0\r\n\r\n" % status)
 
     loop = asyncio.new_event_loop()
+    began = loop.time()
     loop.run_until_complete(loop.create_server(Connection, sock=listener, backlog=4096))
     loop.run_forever()
 
 
 @contextmanager
-def slow_server(seconds: float) -> Iterator[str]:
-    """Answers every request after a fixed time."""
+def served_by(policy: Policy) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:
-        process = Process(target=answer_slowly, args=(listener, seconds))
+        server = Server(listener.getsockname()[1])
+        process = Process(target=serve, args=(listener, policy, server))
         process.start()
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+            yield server
         finally:
             process.terminate()
+
+
+def main(jobs: list[Callable[[Path], None]]) -> None:
+    """Runs the jobs that the command line names, or else all, each in a folder of its own."""
+    by_name = {job.__name__: job for job in jobs}
+    for name in sys.argv[1:] or by_name:
+        print(f"{name}: {by_name[name].__doc__}", flush=True)
+        with TemporaryDirectory() as scratch:
+            by_name[name](Path(scratch))

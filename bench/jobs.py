@@ -4,20 +4,11 @@ Run scripts/test first, then: python3 bench/jobs.py [JOB...]
 """
 
 import json
-import sys
-from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from harness import ROOT, WEIRLINE, compare, nginx, save_lines, slow_server
+from harness import ROOT, compare, main, nginx, pipeline_command, save_lines, served_by
 
 DOCS = Path("/usr/share/doc")
-
-
-def run(folder: Path, pipeline: str) -> list[str]:
-    path = folder / f"job-{len(list(folder.glob('*.yaml')))}.yaml"
-    path.write_text(pipeline)
-    return [WEIRLINE, "run", str(path), "--quiet"]
 
 
 def curl(folder: Path, urls: list[str], at_once: int) -> list[str]:
@@ -33,7 +24,7 @@ def ingest(folder: Path) -> None:
     with nginx(folder, server=f"root {DOCS};") as base:
         urls = [f"{base}/{page.relative_to(DOCS)}" for page in sorted(pages)]
         save_lines(folder / "urls.txt", urls)
-        ours = run(folder, (ROOT / "pipelines/ingest.yaml").read_text())
+        ours = pipeline_command(folder, (ROOT / "pipelines/ingest.yaml").read_text())
         compare(folder, {"weirline": ours, "curl": curl(folder, urls, 16)})
     with open(folder / "chunks.jsonl") as chunks:
         seen = [json.loads(line)["url"] for line in chunks]
@@ -43,11 +34,11 @@ def ingest(folder: Path) -> None:
 
 def latency(folder: Path) -> None:
     """4,000 calls of 50 ms at a cap of 200, for which one second is the floor."""
-    with slow_server(0.05) as base:
-        urls = [f"{base}/{number}" for number in range(4000)]
+    with served_by(lambda calls, elapsed: (200, 0.05)) as server:
+        urls = [f"{server.url}/{number}" for number in range(4000)]
         save_lines(folder / "urls.txt", urls)
-        ours = run(folder, "stages: [read: {path: urls.txt, field: url}, {fetch: {}, concurrency: 200},"
-                           " write: {path: /dev/null}]")
+        ours = pipeline_command(folder, "stages: [read: {path: urls.txt, field: url},"
+                                        " {fetch: {}, concurrency: 200}, write: {path: /dev/null}]")
         compare(folder, {"weirline": ours, "curl": curl(folder, urls, 200)})
 
 
@@ -56,16 +47,11 @@ def lines(folder: Path) -> None:
     commands = {}
     for count in (1_000_000, 100_000):
         save_lines(folder / f"{count}.txt", map(str, range(count)))
-        commands[f"{count} lines"] = run(folder, f"stages: [read: {{path: {count}.txt}},"
-                                         " transform: {set: {n: len(line)}}, write: {path: out.jsonl}]")
+        commands[f"{count} lines"] = pipeline_command(
+            folder, f"stages: [read: {{path: {count}.txt}},"
+                    " transform: {set: {n: len(line)}}, write: {path: out.jsonl}]")
     compare(folder, commands)
 
 
-JOBS: list[Callable[[Path], None]] = [ingest, latency, lines]
-
 if __name__ == "__main__":
-    by_name = {job.__name__: job for job in JOBS}
-    for name in sys.argv[1:] or by_name:
-        print(f"{name}: {by_name[name].__doc__}", flush=True)
-        with TemporaryDirectory() as scratch:
-            by_name[name](Path(scratch))
+    main([ingest, latency, lines])

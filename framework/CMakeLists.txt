@@ -10,12 +10,19 @@ weirline_library(observe
     SOURCES observe/notes.cpp observe/report.cpp
     PUBLIC weirline_plan)
 
+weirline_library(limits
+    SOURCES limits/auto_cap.cpp limits/contender.cpp limits/key_table.cpp limits/retry_policy.cpp
+            limits/turnstile.cpp
+    PUBLIC weirline_plan)
+target_include_directories(weirline_limits INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+
 weirline_library(engine
-    SOURCES engine/blocking_pool.cpp engine/claim.cpp engine/commit.cpp engine/dataflow.cpp
-            engine/flow_graph.cpp engine/lineage.cpp engine/run.cpp engine/scheduler.cpp engine/stall.cpp
+    SOURCES engine/admit.cpp engine/blocking_pool.cpp engine/claim.cpp engine/commit.cpp engine/dataflow.cpp
+            engine/end_turn.cpp engine/flow_graph.cpp engine/guard.cpp engine/lineage.cpp engine/lobby.cpp
+            engine/memory.cpp engine/products.cpp engine/run.cpp engine/scheduler.cpp engine/stall.cpp
             engine/turn.cpp
     PUBLIC weirline_observe Threads::Threads
-    PRIVATE TBB::tbb)
+    PRIVATE weirline_limits TBB::tbb)
 add_library(weirline::weirline ALIAS weirline_engine)
 
 if(NOT WEIRLINE_STAGES)
@@ -37,7 +44,8 @@ weirline_library(state
     PUBLIC weirline_record)
 
 weirline_library(yaml
-    SOURCES yaml/load_pipeline.cpp yaml/load_stage.cpp yaml/params.cpp yaml/parse_yaml.cpp yaml/shared_keys.cpp
+    SOURCES yaml/limit_keys.cpp yaml/load_pipeline.cpp yaml/load_stage.cpp yaml/params.cpp yaml/parse_yaml.cpp
+            yaml/shared_keys.cpp
     PUBLIC weirline_config weirline_state
-    PRIVATE yaml-cpp)
+    PRIVATE weirline_limits yaml-cpp)
 add_library(weirline::yaml ALIAS weirline_yaml)

@@ -17,7 +17,8 @@ weirline_stage(read
             record_reader.cpp
     PRIVATE ${WEIRLINE_CSV_LIBRARY})
 weirline_stage(fetch
-    SOURCES fetch.cpp http_client.cpp request_template.cpp transfer.cpp url.cpp
+    SOURCES fetch.cpp fetcher.cpp http_client.cpp http_errors.cpp pager.cpp request_template.cpp transfer.cpp
+            unpacker.cpp url.cpp
     PRIVATE CURL::libcurl)
 target_compile_definitions(weirline_stage_fetch PRIVATE WEIRLINE_VERSION="${PROJECT_VERSION}")
 weirline_stage(decode

@@ -8,6 +8,8 @@
 namespace weirline {
 namespace {
 
+constexpr Duration network_timeout = std::chrono::seconds(30);
+
 std::string listed(const std::vector<std::string>& names, std::string_view last_joint) {
     std::string list;
     for (const std::string& name : names) {
@@ -66,6 +68,16 @@ std::size_t detail::read_choice(const Config& config, const std::vector<std::str
 Position StageDraft::position_of(std::string_view option) const {
     const Config* given = options.find(option);
     return given == nullptr ? options.key_position : given->position;
+}
+
+void StageDraft::default_to_network_calls() {
+    plan.execution = Execution::asynchronous;
+    plan.options.timeout = plan.options.timeout.value_or(network_timeout);
+    if (shared_keys.find("retry") == nullptr) plan.options.retry.attempts = usual_attempts;
+}
+
+void StageDraft::default_footprint(Footprint footprint) {
+    if (shared_keys.find("footprint") == nullptr) plan.options.footprint = footprint;
 }
 
 void StageDraft::problem(std::string_view option, const std::string& message) {

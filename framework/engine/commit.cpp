@@ -1,109 +1,32 @@
-// The end of a turn: its products go to the edges, in order, as there is room.
+// A turn's products go to the edges, in order, as there is room.
 
 #include "dataflow.hpp"
 
 #include <algorithm>
 
 namespace weirline::engine {
-namespace {
 
-// Long enough to make a trip to the lock cheap, and short enough to keep the cores evenly loaded.
-constexpr Duration turn_target = std::chrono::microseconds(50);
-constexpr std::size_t most_turn_steps = 256;
-constexpr Duration light_step = std::chrono::nanoseconds(100);
-constexpr Duration turn_overhead = std::chrono::nanoseconds(500);
-
-}  // namespace
-
-void Dataflow::end_turn(Slot& slot) {
+void Dataflow::flush(Slot& slot, bool ahead_of_waiters) {
     Stage& stage = slot.stage;
-    TurnOutcome& outcome = slot.outcome;
-    --running_;
-    const bool had_room = cut(slot);
-    resize_turns(stage, slot);
-
-    if (outcome.fatal) {
-        fail(blame(stage, std::move(*outcome.fatal)));
-        cancel_stage(stage);
-    } else if (outcome.failure && options_.policy == FailurePolicy::fail_fast) {
-        fail(std::move(*outcome.failure));
-    } else if (outcome.closes_run) {
-        ending_.closed = true;
-        cancel_stages();
-    }
-
-    if (outcome.last == Step::done) {
-        end_call(slot);
-        slot.phase = Slot::Phase::draining;
-    } else if (outcome.last == Step::more || slot.woken) {
-        if (outcome.began_call) slot.time_left = stage.plan.options.timeout.value_or(Duration());
-        stop_clock(slot);
-        slot.phase = Slot::Phase::ready;
-    } else {
-        slot.phase = Slot::Phase::waiting;
-        if (outcome.wake_after) timers_.arm(slot.wake_timer, timers_.now() + *outcome.wake_after);
-    }
-    flush(slot, had_room);
-}
-
-// Lets the turn start no further step, and gives back its unstarted inputs and its reservation.
-// Says whether it had one, in which case its products may pass the slots that wait for room.
-bool Dataflow::cut(Slot& slot) {
-    Stage& stage = slot.stage;
-    light_turns_ -= std::exchange(slot.light, false) ? 1 : 0;
-    const std::size_t started = slot.cursor.exchange(Slot::cut, std::memory_order_acq_rel);
-    while (slot.claimed > started) {
-        stage.input.hand_back(std::move(slot.inputs[--slot.claimed]));
-        --stage.tally.in;
-    }
-    const Credit reserved = std::exchange(slot.reserved, {});
-    for (Stage* consumer : stage.consumers) consumer->input.unreserve(reserved);
-    return reserved.items > 0;
-}
-
-void Dataflow::resize_turns(Stage& stage, const Slot& slot) {
-    const Duration took = std::max(slot.outcome.took, Duration(1));
-    const auto affordable = static_cast<std::size_t>(turn_target * slot.outcome.steps / took);
-    stage.turn_steps =
-        std::clamp<std::size_t>(std::min(affordable, 2 * stage.turn_steps), 1, most_turn_steps);
-    // A short turn says little: most of its time goes to reading the clock and warming the cache.
-    const Duration margin = stage.light ? turn_overhead : Duration();
-    stage.light = stage.plan.execution == Execution::cpu && took < light_step * slot.outcome.steps + margin;
-    if (slot.outcome.began_call) stage.turn_inputs = std::max<std::size_t>(1, 2 * slot.claimed);
-}
-
-bool Dataflow::rescue_slow_turns() {
-    bool look_again = std::exchange(needs_watching_, false);
-    for (const auto& stage : stages_) {
-        for (std::size_t index = 0; index < stage->slots.size() && stage->calls > 0; ++index) {
-            Slot& slot = *stage->slots[index];
-            if (slot.phase != Slot::Phase::running || (slot.reserved.items == 0 && !slot.light)) continue;
-            if (std::exchange(slot.seen_running, true)) {
-                stage->turn_steps = 1;
-                stage->light = false;
-                flush(slot, cut(slot));
-            } else {
-                look_again = true;
-            }
+    stage.refused = false;
+    if (!slot.parked) commit_products(slot, ahead_of_waiters);
+    if (slot.parked) {
+        // The stage that it waits for may need the same limit.
+        if (slot.phase == Slot::Phase::ready && slot.permit.held()) {
+            slot.permit.end(limits::Evidence::healthy, timers_.now());
+            slot.needs_admission = true;
         }
+    } else if (slot.phase == Slot::Phase::ready) {
+        const bool asks =
+            std::exchange(slot.needs_admission, false) && slot.interrupt.load() == Interrupt::none;
+        (asks ? stage.resuming : stage.ready).push_back(&slot);
+    } else if (slot.phase == Slot::Phase::draining) {
+        return vacate(slot);
     }
-    return look_again;
+    Memory::recharge(slot);
 }
 
-void Dataflow::end_call(Slot& slot) {
-    timers_.disarm(slot.timeout_timer);
-    slot.in_call = false;
-    --slot.stage.calls;
-    ++slot.call_number;
-    slot.wakers = 0;
-    if (slot.interrupt.load(std::memory_order_relaxed) != Interrupt::none) {
-        slot.interrupt.store(Interrupt::none);
-        slot.stop = std::stop_source();
-    }
-}
-
-[[gnu::flatten]] void Dataflow::flush(Slot& slot, bool ahead_of_waiters) {
-    if (slot.parked) return;
+[[gnu::flatten]] void Dataflow::commit_products(Slot& slot, bool ahead_of_waiters) {
     Stage& stage = slot.stage;
     const std::size_t published = slot.published.load(std::memory_order_acquire);
     // A slot's inputs are consecutive, so once the first has its place the others follow.
@@ -126,15 +49,13 @@ void Dataflow::end_call(Slot& slot) {
         }
         commit(slot, product);
     }
-    if (slot.phase == Slot::Phase::ready) stage.ready.push_back(&slot);
-    if (slot.phase == Slot::Phase::draining) vacate(slot);
 }
 
 // The commonest products without the general bookkeeping: a source's items, outputs that take their
 // inputs' places, and what a sink has finished with.
 void Dataflow::commit_plain_run(Slot& slot, std::size_t published) {
     Stage& stage = slot.stage;
-    if (stage.routes || stage.is_batch() || cancelled_) return;
+    if (stage.routes || stage.is_batch() || cancelled_ || !stage.memory.shared.empty()) return;
     Stage* const target = stage.consumers.empty() ? nullptr : stage.consumers.front();
     Product* product = slot.products.data() + slot.committed;
     const Item* input = slot.inputs.data() + slot.retired;
@@ -190,7 +111,7 @@ void Dataflow::commit(Slot& slot, Product& product) {
         if (product.target == stage.failures) note_failure(stage, product.value.as<Failure>(), *lineage);
 
         if (product.target != nullptr && !product.target->cancelled) [[likely]] {
-            product.target->input.push(product.value, lineage, product.bytes);
+            deliver(slot, product, lineage);
         } else if (product.target == nullptr && !product.marks.unfinished) {
             lineages_.release(lineage);
         } else {
@@ -199,6 +120,22 @@ void Dataflow::commit(Slot& slot, Product& product) {
         }
     }
     retire_inputs(slot, product);
+}
+
+void Dataflow::deliver(Slot& slot, Product& product, Lineage* lineage) {
+    Stage& target = *product.target;
+    if (!slot.stage.routes || &target == slot.stage.failures) {
+        target.input.push(product.value, lineage, product.bytes);
+        return;
+    }
+    Label& label = slot.labels[slot.committed];
+    if (const auto shared = std::move(label.shared))
+        memory_.share(target, target.input.next_sequence(), shared);
+    if (!target.guard) return target.input.push(product.value, lineage, product.bytes);
+    const std::uint64_t sequence = target.input.hold(product.bytes);
+    target.guard->lobby.arrive(
+        {{std::move(product.value), lineage, product.bytes, sequence}, std::move(label.ticket)});
+    target.refused = false;
 }
 
 Lineage* Dataflow::descend(Slot& slot, Product::Descent descent) {
@@ -227,6 +164,7 @@ Lineage* Dataflow::descend(Slot& slot, Product::Descent descent) {
         if (consumer->plan.name == failure.stage) blamed = consumer;
     }
     if (blamed != &stage) ++blamed->tally.in;
+    ++failed_;
     if (blamed->tally.failed++ == 0) blamed->tally.first_error = failure.error;
 }
 
@@ -238,6 +176,7 @@ void Dataflow::retire_inputs(Slot& slot, const Product& product) {
             if (product.marks.unfinished) input.lineage->abandoned = true;
             lineages_.release(input.lineage);
         }
+        if (!stage.memory.shared.empty()) memory_.unshare(stage, input.sequence);
         stage.next_in_order = input.sequence + 1;
         slot.next_ordinal = 0;
         // The next input becomes the one that the slot may hold without credit.
@@ -246,26 +185,21 @@ void Dataflow::retire_inputs(Slot& slot, const Product& product) {
 }
 
 void Dataflow::unblock(Stage& stage) {
-    const auto resume = [this](Slot& slot, bool ahead_of_waiters) {
+    const auto unpark = [this](Slot& slot, bool ahead_of_waiters) {
         slot.parked = false;
         flush(slot, ahead_of_waiters);
     };
     while (!stage.out_of_order.empty() &&
            (stage.out_of_order.begin()->first == stage.next_in_order || stage.cancelled)) {
-        resume(*stage.out_of_order.extract(stage.out_of_order.begin()).mapped(), false);
+        unpark(*stage.out_of_order.extract(stage.out_of_order.begin()).mapped(), false);
     }
     Edge& edge = stage.input;
-    while (stage.cancelled && !edge.empty()) {
-        Item item;
-        edge.claim(0, item);
-        edge.release(item);
-        discard(item);
-    }
+    if (stage.cancelled) discard_inputs(stage);
     while (!edge.waiters.empty()) {
         Slot& slot = *edge.waiters.front();
         if (!stage.cancelled && !edge.admits(slot.products[slot.committed].bytes)) break;
         edge.waiters.pop_front();
-        resume(slot, true);
+        unpark(slot, true);
     }
 }
 

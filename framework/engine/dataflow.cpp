@@ -26,12 +26,18 @@ StagePlan failure_sink(Plan& plan) {
 }  // namespace
 
 Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
-    : options_(plan.options), cores_(cores), services_(services), timers_(plan.options.clock) {
+    : options_(plan.options),
+      cores_(cores),
+      services_(services),
+      timers_(plan.options.clock),
+      memory_(options_.memory) {
+    const Guard::Run run{this, [&services] { services.ring(); }, Limit({.name = "hosts"}),
+                         timers_.manual() ? 1 : std::random_device()()};
     for (StagePlan& stage : plan.stages) {
         stage.options.ordered = stage.options.ordered || options_.ordered;
-        add_stage(std::move(stage));
+        add_stage(std::move(stage), run);
     }
-    add_stage(failure_sink(plan));
+    add_stage(failure_sink(plan), run);
     Stage& failures = *stages_.back();
     for (const auto& stage : stages_) {
         if (stage.get() == &failures) break;
@@ -40,27 +46,47 @@ Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
         if (stage->is_source()) {
             Slot& slot = occupy_slot(*stage);
             slot.phase = Slot::Phase::ready;
-            stage->ready.push_back(&slot);
+            if (stage->guard) slot.ticket = stage->guard->ticket_for({}, timers_.now());
+            stage->resuming.push_back(&slot);
         }
     }
     grace_timer_.on_due = [this] { cancel_stages(); };
+    deadline_timer_.on_due = [this] {
+        ending_.deadline = !cancelled_ && !ending_.interrupted;
+        cancel_stages();
+    };
 }
 
-void Dataflow::add_stage(StagePlan plan) {
+void Dataflow::begin() {
+    if (!options_.deadline) return;
+    deadline_ = timers_.now() + std::min(*options_.deadline, forever);
+    timers_.arm(deadline_timer_, deadline_);
+}
+
+void Dataflow::add_stage(StagePlan plan, const Guard::Run& run) {
     auto stage = std::make_unique<Stage>(std::move(plan), stages_.size());
+    if (Guard::is_needed(stage->plan)) stage->guard = std::make_unique<Guard>(stage->plan, run);
     for (const auto& earlier : stages_) {
         if (std::ranges::count(stage->plan.from, earlier->plan.name) == 0) continue;
         stage->producers.push_back(earlier.get());
         earlier->consumers.push_back(stage.get());
-        earlier->routes = earlier->consumers.size() > 1;
+        earlier->routes = earlier->consumers.size() > 1 || stage->guard;
     }
     stage->tally.name = stage->plan.name;
     stage->tally.kind = stage->plan.kind;
-    set_concurrency(*stage, concurrency_of(stage->plan, cores_));
+    const bool adapts = stage->guard && stage->guard->auto_cap;
+    set_cap(*stage, adapts ? stage->guard->auto_cap->cap() : concurrency_of(stage->plan, cores_));
+    for (const std::string& warning : unbounded_settings(stage->plan)) stage->notes.warn(warning);
     stages_.push_back(std::move(stage));
 }
 
 void Dataflow::set_concurrency(Stage& stage, std::size_t calls) const {
+    if (stage.guard) stage.guard->auto_cap.reset();
+    set_cap(stage, calls);
+}
+
+void Dataflow::set_cap(Stage& stage, std::size_t calls) const {
+    stage.refused = false;
     stage.tally.concurrency.limit = calls;
     stage.cap = stage.plan.execution == Execution::cpu ? std::min(calls, cores_) : calls;
 }
@@ -83,6 +109,7 @@ void Dataflow::vacate(Slot& slot) {
     // Inputs are left over only when the run is being cancelled.
     for (std::size_t index = slot.retired; index < slot.claimed; ++index) {
         if (index > slot.retired && !slot.stage.is_batch()) slot.stage.input.release(slot.inputs[index]);
+        memory_.unshare(slot.stage, slot.inputs[index].sequence);
         discard(slot.inputs[index]);
     }
     slot.claimed = 0;
@@ -91,6 +118,10 @@ void Dataflow::vacate(Slot& slot) {
     slot.phase = Slot::Phase::idle;
     slot.stage.idle.push_back(&slot);
     --slot.stage.occupied;
+    slot.stage.refused = false;
+    slot.needs_admission = false;
+    if (slot.stage.guard) slot.ticket = {};
+    Memory::recharge(slot);
 }
 
 void Dataflow::discard(Item& item) {
@@ -98,19 +129,63 @@ void Dataflow::discard(Item& item) {
     errands_.discarded.push_back(std::move(item.value));
 }
 
+void Dataflow::discard_inputs(Stage& stage) {
+    const auto drop = [&](Item item, bool has_credit) {
+        if (has_credit) stage.input.release(item);
+        memory_.unshare(stage, item.sequence);
+        discard(item);
+    };
+    while (!stage.input.empty()) {
+        Item item;
+        stage.input.claim(0, item);
+        drop(std::move(item), true);
+    }
+    if (!stage.guard) return;
+    Lobby& lobby = stage.guard->lobby;
+    while (lobby.has_new()) drop(lobby.take(lobby.heads().begin()).item, true);
+    while (lobby.has_retries()) drop(lobby.take(lobby.retries().begin()).item, false);
+}
+
 void Dataflow::advance() {
+    if (failed_ > 0 && !cancelled_) judge_failures();
     // Room travels upstream and the end of input downstream, so one pass each way reaches everything.
     for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) unblock(**stage);
     for (const auto& stage : stages_) {
         stage->input_ended = std::ranges::all_of(stage->producers, &Stage::finished);
-        stage->finished = stage->input_ended && stage->input.empty() && stage->occupied == 0;
+        stage->finished =
+            stage->input_ended && stage->occupied == 0 && !stage->has_input() && !stage->has_retries();
+    }
+    if (!memory_.survey(stages_)) return;
+    std::vector<Slot*> resumed;
+    memory_.relieve(stages_, resumed);
+    for (Slot* slot : resumed) wake(*slot);
+}
+
+void Dataflow::judge_failures() {
+    const AbortAbove& most = options_.abort_above;
+    const auto abort = [this](const std::string& what) {
+        fail({"aborted", what + " failed, which is more than abort_above allows", Severity::fatal});
+    };
+    if (most.count && failed_ > *most.count)
+        return abort(std::to_string(failed_) + (failed_ == 1 ? " record" : " records"));
+    for (std::size_t index = 0; most.share && index < stages_.size() && !cancelled_; ++index) {
+        const StageReport& tally = stages_[index]->tally;
+        if (tally.in < AbortAbove::judged_after ||
+            static_cast<double>(tally.failed) <= *most.share * static_cast<double>(tally.in))
+            continue;
+        abort(std::to_string(tally.failed) + " of the " + std::to_string(tally.in) + " inputs of " +
+              in_quotes(tally.name));
     }
 }
 
 void Dataflow::wake(Slot& slot) {
     if (slot.phase == Slot::Phase::running) slot.woken = true;
     if (slot.phase != Slot::Phase::waiting && slot.phase != Slot::Phase::gathering) return;
-    if (slot.phase == Slot::Phase::gathering) slot.stage.gathering = nullptr;
+    if (slot.phase == Slot::Phase::gathering) {
+        slot.stage.gathering = nullptr;
+        slot.needs_admission = true;
+    }
+    if (slot.wanted_extra > 0) Memory::unpause(slot);
     timers_.disarm(slot.wake_timer);
     stop_clock(slot);
     slot.phase = Slot::Phase::ready;
@@ -121,6 +196,8 @@ void Dataflow::interrupt(Slot& slot, Interrupt reason) {
     if (slot.phase == Slot::Phase::idle || slot.phase == Slot::Phase::draining) return;
     if (reason > slot.interrupt.load()) slot.interrupt.store(reason, std::memory_order_release);
     errands_.tokens.push_back(slot.stop);
+    if (slot.phase == Slot::Phase::ready && std::erase(slot.stage.resuming, &slot) > 0)
+        slot.stage.ready.push_back(&slot);
     wake(slot);
 }
 
@@ -142,7 +219,9 @@ void Dataflow::settle_receipt(Stage& stage, Lineage* lineage, bool confirmed) {
 void Dataflow::stop() {
     if (std::exchange(ending_.interrupted, true)) return;
     for (const auto& stage : stages_) {
-        if (stage->is_source()) interrupt(*stage->slots.front(), Interrupt::stop);
+        if (!stage->is_source()) continue;
+        interrupt(*stage->slots.front(), Interrupt::stop);
+        if (stage->guard) stage->guard->withdraw(timers_);
     }
     timers_.arm(grace_timer_, timers_.now() + options_.grace);
 }
@@ -169,6 +248,10 @@ void Dataflow::cancel_stages() {
 
 void Dataflow::cancel_stage(Stage& stage) {
     stage.cancelled = true;
+    stage.ready.insert(stage.ready.end(), stage.resuming.begin(), stage.resuming.end());
+    stage.resuming.clear();
+    stage.memory.paused.clear();
+    if (stage.guard) stage.guard->withdraw(timers_);
     for (const auto& slot : stage.slots) interrupt(*slot, Interrupt::cancel);
 }
 
@@ -180,6 +263,7 @@ Errands Dataflow::take_errands() {
 Report Dataflow::report() const {
     Report report;
     report.items = lineages_.counts();
+    report.memory = memory_.report();
     for (const auto& stage : stages_) {
         if (stage->failures == nullptr) break;
         StageReport& row = report.stages.emplace_back(stage->tally);
@@ -190,6 +274,8 @@ Report Dataflow::report() const {
     report.error = ending_.error;
     if (report.error) {
         report.status = Status::failed;
+    } else if (ending_.deadline) {
+        report.status = Status::deadline;
     } else if (ending_.interrupted) {
         report.status = Status::interrupted;
     } else if (report.items.failed > 0) {

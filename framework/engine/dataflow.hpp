@@ -22,6 +22,7 @@ struct Errands {
 // Why a run ended early. Several may hold at once.
 struct Ending {
     std::optional<Error> error;
+    bool deadline = false;
     bool interrupted = false;
     bool closed = false;
 };
@@ -29,7 +30,8 @@ struct Ending {
 // Where every item and slot of a run is, as a state machine with no thread and no lock of its own.
 // The Scheduler holds the run's lock around every call, and calls advance() after every change.
 //
-// claim.cpp starts turns, commit.cpp ends them, and stall.cpp explains a run that cannot go on.
+// admit.cpp picks the next call and claim.cpp starts its turn. end_turn.cpp and commit.cpp end it, and
+// stall.cpp explains a run that cannot go on.
 class Dataflow {
 public:
     Dataflow(Plan plan, std::size_t cores, CallServices& services);
@@ -40,8 +42,9 @@ public:
     const Timers& timers() const { return timers_; }
     std::stop_token cancellation() const { return cancellation_.get_token(); }
 
-    static bool has_work(const Stage& stage);
-    // May be null even if there was work: a batch may still be gathering.
+    // Starts the clock of the deadline.
+    void begin();
+    // May be null even if there was work: a batch may still be gathering, or a limit may refuse.
     Slot* begin_turn(Stage& stage);
     void end_turn(Slot& slot);
     // Moves whatever the last change has unblocked.
@@ -53,6 +56,7 @@ public:
     bool leave_to_light_turn(const Stage& stage);
 
     void wake(Slot& slot);
+    bool hold(Slot& slot, std::size_t bytes) { return memory_.hold(slot, bytes); }
     void hold_receipt(Lineage* lineage);
     void settle_receipt(Stage& stage, Lineage* lineage, bool confirmed);
     bool awaits_receipts() const { return receipts_ > 0 && !cancelled_; }
@@ -60,12 +64,18 @@ public:
     void stop();
     void cancel();
     void fail(Error error);
+    static std::size_t highest_cap(const Stage& stage) {
+        return stage.guard && stage.guard->auto_cap ? stage.plan.options.concurrency.count : stage.cap;
+    }
     void set_concurrency(Stage& stage, std::size_t calls) const;
 
     bool finished() const { return stages_.back()->finished; }
     std::size_t running() const { return running_; }
     // Whether a timer or another thread may yet unblock a run in which nothing runs.
     bool expects_progress() const;
+    // What is left to try otherwise: says whether a paused call could be let go on over the budget.
+    bool lend_memory();
+    bool waits_for_another_run() const;
     std::string describe_stall() const;
     // Empty, unless an engine bug has left something taken after the last stage finished.
     std::string describe_leaks() const;
@@ -76,30 +86,59 @@ public:
     Report report() const;
 
 private:
-    void add_stage(StagePlan plan);
+    struct Round;
+    // An input that wants a call. `slot` is null if it has none yet.
+    struct Applicant {
+        limits::Ticket& ticket;
+        const Slot* slot;
+        std::size_t input_bytes;
+        bool is_oldest;
+    };
+
+    void add_stage(StagePlan plan, const Guard::Run& run);
+    void set_cap(Stage& stage, std::size_t calls) const;
     Slot& occupy_slot(Stage& stage);
     void vacate(Slot& slot);
     void cancel_stages();
     void cancel_stage(Stage& stage);
     void interrupt(Slot& slot, Interrupt reason);
     void discard(Item& item);
+    void discard_inputs(Stage& stage);
+    void judge_failures();
 
-    Slot* claim(Stage& stage);
-    Slot* gather(Stage& stage);
-    static void take_inputs(Slot& slot, std::size_t most);
-    static void reserve(Slot& slot, std::size_t steps);
-    void start(Slot& slot);
+    Slot* admit(Stage& stage);
+    Slot* admit_resuming(Stage& stage, Round& round);
+    Slot* admit_from_edge(Stage& stage, Round& round);
+    Slot* admit_retry(Stage& stage, Round& round);
+    Slot* admit_from_lobby(Stage& stage, Round& round);
+    bool may_resume(Slot& slot, Round& round);
+    bool admit_call(Stage& stage, Applicant applicant, limits::Permit& permit, Round& round);
+    bool has_memory(Stage& stage, const Slot* slot, std::size_t bytes, bool is_oldest, Round& round);
+    Slot* seat(Stage& stage, Lobby::Guest guest, limits::Permit permit);
+
+    Slot* resume(Slot& slot);
+    Slot* claim(Stage& stage, bool alone);
+    void gather(Stage& stage);
+    static void gather_one(Slot& slot);
+    void reserve(Slot& slot, std::size_t steps);
+    void start(Slot& slot, std::size_t input_bytes);
     void start_clock(Slot& slot);
     void stop_clock(Slot& slot);
 
     bool cut(Slot& slot);
     static void resize_turns(Stage& stage, const Slot& slot);
+    void wait(Slot& slot);
     void end_call(Slot& slot);
+    void end_guarded_call(Slot& slot);
+    bool queue_retry(Slot& slot);
+
     void flush(Slot& slot, bool ahead_of_waiters);
+    void commit_products(Slot& slot, bool ahead_of_waiters);
     void commit_plain_run(Slot& slot, std::size_t published);
     void commit(Slot& slot, Product& product);
+    void deliver(Slot& slot, Product& product, Lineage* lineage);
     Lineage* descend(Slot& slot, Product::Descent descent);
-    static void note_failure(Stage& stage, Failure& failure, Lineage& lineage);
+    void note_failure(Stage& stage, Failure& failure, Lineage& lineage);
     void retire_inputs(Slot& slot, const Product& product);
     void unblock(Stage& stage);
 
@@ -109,7 +148,11 @@ private:
     Timers timers_;
     Lineages lineages_;
     std::vector<std::unique_ptr<Stage>> stages_;
+    Memory memory_;
     Timer grace_timer_;
+    Timer deadline_timer_;
+    TimePoint deadline_ = TimePoint::max();
+    std::uint64_t failed_ = 0;  // At all stages.
     std::stop_source cancellation_;
     Errands errands_;
     Ending ending_;

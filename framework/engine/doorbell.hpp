@@ -1,5 +1,7 @@
 #pragma once
 
+#include <weirline/units.hpp>
+
 #include <condition_variable>
 #include <mutex>
 
@@ -16,9 +18,13 @@ public:
         changed_.notify_one();
     }
 
-    void wait() {
+    void wait(TimePoint until = TimePoint::max()) {
         std::unique_lock lock(mutex_);
-        changed_.wait(lock, [this] { return rung_; });
+        if (until == TimePoint::max()) {
+            changed_.wait(lock, [this] { return rung_; });
+        } else {
+            changed_.wait_until(lock, until, [this] { return rung_; });
+        }
         rung_ = false;
     }
 

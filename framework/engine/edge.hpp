@@ -4,7 +4,7 @@
 //
 //     queued + claimed + reserved <= capacity
 //
-// - Queued items wait in the edge.
+// - Queued items wait in the edge, or in the lobby of a stage that has limits.
 // - Claimed items sit in a slot behind the one that it works on. That one needs no credit.
 // - Reserved room is promised to a turn that is under way, for all its outputs but the last.
 //
@@ -45,6 +45,9 @@ public:
     std::size_t queued() const { return queue_.size(); }
     const Item& peek(std::size_t index) const { return queue_[index]; }
     bool holds_nothing() const { return held_.items + reserved_.items == 0; }
+    Credit held() const { return held_; }
+    Credit reserved() const { return reserved_; }
+    std::uint64_t next_sequence() const { return arrivals_; }
 
     Credit room() const {
         const auto left = [](std::size_t all, std::size_t used) { return all > used ? all - used : 0; };
@@ -90,10 +93,15 @@ public:
         item.value.fill_from(value);
         item.lineage = lineage;
         item.bytes = bytes;
-        item.sequence = arrivals_++;
+        item.sequence = hold(bytes);
         queue_.grow_back(1);
+    }
+
+    // Takes credit for an item that waits elsewhere, and returns its sequence.
+    std::uint64_t hold(std::size_t bytes) {
         ++held_.items;
         held_.bytes += bytes;
+        return arrivals_++;
     }
 
     // The item keeps its credit until release().

@@ -33,7 +33,7 @@ bool achieved_nothing(const Report& report, const Dataflow& flow) {
 // The life of a run, step by step, on the thread that drives it.
 class Run::Driver {
 public:
-    Driver(Plan plan, std::size_t cores) : scheduler(std::move(plan), cores) {}
+    Driver(Plan plan, std::size_t cores) : policy(plan.options.policy), scheduler(std::move(plan), cores) {}
 
     Report drive() {
         if (driven_.exchange(true)) throw std::logic_error("a run can be driven only once");
@@ -48,8 +48,8 @@ public:
 
         Report report = snapshot();
         report.published = published;
-        // A stop that came while the outputs were being published came too late.
-        if (published && report.status == Status::interrupted) {
+        // A stop or a deadline that came while the outputs were being published came too late.
+        if (published && report.status != Status::failed) {
             report.status = report.items.failed > 0 ? Status::partial : Status::ok;
         }
         return report;
@@ -68,6 +68,7 @@ public:
         throw std::invalid_argument("no stage is named " + in_quotes(name));
     }
 
+    const FailurePolicy policy;
     engine::Scheduler scheduler;
 
 private:
@@ -93,7 +94,8 @@ private:
         std::ranges::stable_sort(order, {}, [](const Stage* stage) { return stage->plan.role; });
         return std::ranges::all_of(order, [this](Stage* stage) {
             return attempt(*stage, [&] {
-                const std::size_t cap = scheduler.inspect([&](const Dataflow&) { return stage->cap; });
+                const std::size_t cap =
+                    scheduler.inspect([&](const Dataflow&) { return Dataflow::highest_cap(*stage); });
                 stage->work = stage->plan.make_work();
                 stage->work->open({stage->notes, cap, scheduler.cancellation()});
                 opened_.push_back(stage);
@@ -116,9 +118,18 @@ private:
                 flow.fail({"internal", "a bug in weirline: " + leak, Severity::fatal});
             }
             const engine::Ending& ending = flow.ending();
-            if (ending.error || ending.interrupted || ending.closed) return;
-            stand = !achieved_nothing(flow.report(), flow);
-            if (!stand) flow.fail({"all_failed", "every item failed", Severity::fatal});
+            if (ending.error || ending.deadline || ending.interrupted || ending.closed) return;
+            const Report report = flow.report();
+            if (achieved_nothing(report, flow)) {
+                flow.fail({"all_failed", "every item failed", Severity::fatal});
+            } else if (policy == FailurePolicy::all_or_nothing && report.items.failed > 0) {
+                flow.fail({"all_or_nothing",
+                           std::to_string(report.items.failed) + " of " + std::to_string(report.items.read) +
+                               " items failed, and the policy is all-or-nothing",
+                           Severity::fatal});
+            } else {
+                stand = true;
+            }
         });
         return stand;
     }
@@ -177,7 +188,8 @@ Graph::Graph(RunOptions options) : plan_(std::make_shared<Plan>()) { plan_->opti
 
 Report Graph::run(const std::stop_token& cancel) const {
     Report report = Run(*plan_).drive(cancel);
-    if (report.status == Status::failed) throw RunError(std::move(report));
+    if (report.status == Status::failed || report.status == Status::deadline)
+        throw RunError(std::move(report));
     return report;
 }
 

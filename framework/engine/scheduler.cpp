@@ -41,6 +41,7 @@ Scheduler::~Scheduler() { shut_down(); }
 void Scheduler::start_threads() {
     // With one thread in hand, a run can always wind down when the system refuses a second.
     pool_.grow_to(1);
+    update([](Dataflow& flow) { flow.begin(); });
     timekeeper_ = std::thread([this] { keep_time(); });
 }
 
@@ -65,7 +66,7 @@ void Scheduler::shut_down() {
         const std::lock_guard lock(mutex_);
         closing_ = true;
     }
-    timekeeper_bell_.notify_one();
+    timekeeper_bell_.ring();
     if (timekeeper_.joinable()) timekeeper_.join();
     pool_.join();
 }
@@ -116,8 +117,7 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
         resolve_idleness();
         const bool hold_back = has_overdue_signal();
         for (const auto& stage : flow_.stages()) {
-            if (stage->signalled || (hold_back && !stage->is_blocking()) || !Dataflow::has_work(*stage))
-                continue;
+            if (stage->signalled || (hold_back && !stage->is_blocking()) || !stage->has_work()) continue;
             if (flow_.leave_to_light_turn(*stage)) continue;
             stage->signalled = true;
             stage->signalled_at = recent_;
@@ -133,7 +133,7 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
 
     for (Stage* stage : on_pool) submit_blocking(*stage, threads_needed);
     if (!on_graph.empty()) graph_.signal(on_graph, from);
-    if (needs_timekeeper) timekeeper_bell_.notify_one();
+    if (needs_timekeeper) timekeeper_bell_.ring();
     if (errands) run(std::move(*errands));
     if (needs_driver) driver_bell_.ring();
 }
@@ -146,19 +146,19 @@ bool Scheduler::has_overdue_signal() const {
 
 bool Scheduler::is_idle() const {
     return flow_.running() == 0 && !flow_.finished() &&
-           std::ranges::none_of(flow_.stages(), [](const auto& stage) { return Dataflow::has_work(*stage); });
+           std::ranges::none_of(flow_.stages(), [](const auto& stage) { return stage->has_work(); });
 }
 
 void Scheduler::resolve_idleness() {
     while (is_idle()) {
-        if (!flow_.expects_progress()) {
+        if (flow_.expects_progress()) {
+            if (!flow_.timers().manual() || flow_.timers().armed() == 0) return;
+            flow_.timers().skip_to_next();
+        } else if (!flow_.lend_memory()) {
+            if (flow_.waits_for_another_run()) return;
             // Cancelling gives every slot a last turn, so a second stall would be a bug in the engine.
             if (flow_.stages().front()->cancelled) std::terminate();
             flow_.fail({"stall", flow_.describe_stall(), Severity::fatal});
-        } else if (flow_.timers().manual() && flow_.timers().armed() > 0) {
-            flow_.timers().skip_to_next();
-        } else {
-            return;
         }
         flow_.advance();
     }
@@ -178,11 +178,11 @@ void Scheduler::keep_time() {
     while (!closing_) {
         timekeeper_wakes_ = TimePoint::max();
         timekeeper_oversleeps();
-        if (timekeeper_wakes_ == TimePoint::max()) {
-            timekeeper_bell_.wait(lock);
-        } else {
-            timekeeper_bell_.wait_until(lock, TimePoint(timekeeper_wakes_));
-        }
+        const TimePoint until = timekeeper_wakes_;
+        lock.unlock();
+        timekeeper_bell_.wait(until);
+        lock.lock();
+        if (closing_) return;
         timekeeper_wakes_ = TimePoint::min();
         recent_ = std::chrono::steady_clock::now();
         if (recent_ >= next_watch_) {
@@ -225,6 +225,11 @@ Waker Scheduler::make_waker(Slot& slot) {
             });
         });
     });
+}
+
+bool Scheduler::hold(Slot& slot, std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    return flow_.hold(slot, bytes);
 }
 
 Receipt Scheduler::make_receipt(Slot& slot, Lineage* lineage) {

@@ -6,7 +6,6 @@
 #include "flow_graph.hpp"
 #include "gate.hpp"
 
-#include <condition_variable>
 #include <mutex>
 #include <thread>
 
@@ -50,6 +49,8 @@ private:
     Waker make_waker(Slot& slot) override;
     Receipt make_receipt(Slot& slot, Lineage* lineage) override;
     TimePoint now() const override { return flow_.timers().now(); }
+    bool hold(Slot& slot, std::size_t bytes) override;
+    void ring() override { timekeeper_bell_.ring(); }
 
     void serve(Stage& stage);
     Slot* next_turn_on_graph(const Stage& last, Stage& own);
@@ -63,6 +64,7 @@ private:
     void run(Errands errands);
 
     mutable std::mutex mutex_;
+    Doorbell timekeeper_bell_;  // Other runs ring it for as long as `flow_` stands in a line.
     Dataflow flow_;
     std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
     Doorbell driver_bell_;
@@ -73,7 +75,6 @@ private:
     bool closing_ = false;
     TimePoint next_watch_ = TimePoint::max();
     TimePoint timekeeper_wakes_ = TimePoint::min();
-    std::condition_variable timekeeper_bell_;
 
     FlowGraph graph_;
     BlockingPool pool_;

@@ -5,6 +5,8 @@
 // again its products are committed to the edges.
 
 #include "edge.hpp"
+#include "limits/retry_policy.hpp"
+#include "memory.hpp"
 #include "timers.hpp"
 
 #include <weirline/plan.hpp>
@@ -46,6 +48,12 @@ struct Product {
     Marks marks;
 };
 
+// Goes with a product of a stage that routes its outputs.
+struct Label {
+    limits::Ticket ticket;
+    std::shared_ptr<SharedBytes> shared;
+};
+
 enum class Interrupt : std::uint8_t { none, timeout, stop, cancel };
 
 // Set by the engine before a turn.
@@ -65,6 +73,8 @@ struct TurnOutcome {
     std::optional<Error> failure;  // The first among its products.
     std::optional<Error> fatal;
     bool closes_run = false;
+    std::optional<limits::Setback> setback;  // With Step::again: the call had a transient error.
+    bool movable = false;                    // Nothing of the failed call is left in the slot but its input.
 };
 
 struct Slot {
@@ -82,12 +92,24 @@ struct Slot {
     explicit Slot(Stage& owner);
     ~Slot();
 
+    // Of the input being worked on, or of the whole batch.
+    std::size_t input_bytes() const {
+        if (retired == claimed) return 0;
+        return gathered_bytes > 0 ? gathered_bytes : inputs[retired].bytes;
+    }
+
+    void add_input(Item item) {
+        if (inputs.size() == claimed) inputs.emplace_back();
+        inputs[claimed++] = std::move(item);
+    }
+
     Stage& stage;
 
     // Shared with the running turn. The engine may commit products below `published`, and take back
     // inputs from `cursor` on, while a slow step is still under way.
     std::vector<Item> inputs;
     std::vector<Product> products;
+    std::vector<Label> labels;
     std::atomic<std::size_t> cursor{0};
     std::atomic<std::size_t> published{0};
     std::atomic<Interrupt> interrupt{Interrupt::none};
@@ -98,6 +120,7 @@ struct Slot {
     TurnQuota quota;
     TurnOutcome outcome;
     std::size_t claimed_at_start = 0;
+    limits::Ticket ticket;
 
     // Guarded by the run's lock.
     Phase phase = Phase::idle;
@@ -119,6 +142,16 @@ struct Slot {
     Timer timeout_timer;
     Duration time_left{};
     TimePoint timed_from;
+
+    bool needs_admission = false;  // Its next turn, once it is ready.
+    limits::Permit permit;
+    TimePoint call_began;
+    bool was_paused = false;  // So the call's time says nothing about the service.
+
+    std::size_t charged = 0;  // Its share of StageMemory::in_slots.
+    std::size_t footprint = 0;
+    std::size_t extra = 0;  // From Call::hold().
+    std::size_t wanted_extra = 0;
 };
 
 }  // namespace weirline::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "guard.hpp"
 #include "slot.hpp"
 
 #include <weirline/notes.hpp>
@@ -23,13 +24,31 @@ struct Stage {
     bool is_blocking() const { return plan.execution == Execution::blocking; }
     bool is_ordered() const { return plan.options.ordered && !is_source(); }
 
+    // These need the run's lock.
+    bool has_input() const { return guard ? guard->lobby.has_new() : !input.empty(); }
+    bool has_retries() const { return guard && guard->lobby.has_retries(); }
+    const Item& next_input() const { return guard ? guard->lobby.oldest().item : input.peek(0); }
+    // Whether no other input has to finish first.
+    bool is_oldest(const Item& item) const { return !is_ordered() || item.sequence == next_in_order; }
+    bool is_oldest(const Slot& slot) const { return !is_ordered() || is_oldest(slot.inputs[slot.retired]); }
+    // For next_input(). After its cap was lowered, an ordered stage's slots may all be waiting for it.
+    bool has_free_slot() const { return occupied < cap || (is_ordered() && is_oldest(next_input())); }
+
+    bool has_work() const {
+        if (!ready.empty() || (guard && guard->contender.is_nudged())) return true;
+        if (gathering != nullptr && (has_input() || input_ended || memory.must_flush)) return true;
+        return !refused &&
+               (!resuming.empty() || (has_input() && has_free_slot()) || (has_retries() && occupied < cap));
+    }
+
     // Fixed once the run has started.
     const StagePlan plan;
     const std::size_t index;
     std::vector<Stage*> producers;
     std::vector<Stage*> consumers;
     Stage* failures = nullptr;  // Null for the stage that takes the failures itself.
-    bool routes = false;        // Its outputs need copying or testing on their way.
+    bool routes = false;        // Its outputs need copying, testing or a ticket on their way.
+    std::unique_ptr<Guard> guard;
     Notes notes;
     std::unique_ptr<StageWork> work;
 
@@ -39,6 +58,9 @@ struct Stage {
     std::vector<std::unique_ptr<Slot>> slots;
     std::vector<Slot*> idle;
     std::deque<Slot*> ready;
+    std::deque<Slot*> resuming;  // Ready, once the memory budget and the limits admit them.
+    bool refused = false;        // Nothing was admitted, and nothing has changed since.
+    StageMemory memory;
     Slot* gathering = nullptr;
     std::size_t occupied = 0;
     std::size_t calls = 0;

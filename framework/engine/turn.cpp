@@ -1,5 +1,7 @@
 #include "turn.hpp"
 
+#include <numeric>
+
 namespace weirline::engine {
 
 using Descent = Product::Descent;
@@ -21,8 +23,9 @@ Receipt Turn::defer_settling() {
 }
 
 void Turn::set_output_at(std::size_t index, Value output, std::size_t bytes) {
-    each_.at(index).output = std::move(output);
-    each_[index].bytes = bytes;
+    OneOfBatch& one = each_[open_.at(index)];
+    one.output = std::move(output);
+    one.bytes = bytes;
 }
 
 void Turn::run() noexcept {
@@ -32,7 +35,11 @@ void Turn::run() noexcept {
     try {
         if (!worker_) prepare();
         const TimePoint began = std::chrono::steady_clock::now();
-        run_steps();
+        if (slot_.ticket.standing == limits::Ticket::Standing::fails) {
+            record_verdict();
+        } else {
+            run_steps();
+        }
         slot_.outcome.ended = std::chrono::steady_clock::now();
         slot_.outcome.took = slot_.outcome.ended - began;
         worker_->pause(*this);
@@ -40,8 +47,8 @@ void Turn::run() noexcept {
         slot_.outcome.fatal = current_error();
         slot_.outcome.last = Step::done;
         if (worker_) worker_->abandon();
-        starting_ = true;
     }
+    if (slot_.outcome.last == Step::done) forget_input();
 }
 
 void Turn::prepare() {
@@ -52,9 +59,41 @@ void Turn::prepare() {
     worker_ = stage_.work->make_worker();
 }
 
+void Turn::forget_input() {
+    starting_ = true;
+    emitted_ = given_ = repeats_left_ = 0;
+    continued_ = false;
+    each_.clear();
+    open_.clear();
+    spare_input_.reset();
+}
+
+void Turn::open_batch() {
+    if (each_.empty()) {
+        each_.resize(slot_.claimed_at_start);
+        open_.resize(each_.size());
+        std::iota(open_.begin(), open_.end(), 0);
+    }
+    for (const std::size_t index : open_) each_[index] = {};
+}
+
+// The input has no attempt left, or never could have one.
+void Turn::record_verdict() {
+    current_ = 0;
+    if (stage_.is_batch() && each_.empty()) open_batch();
+    if (!starting_) worker_->abandon();
+    output_ = &slot_.products.front().value;
+    record_trouble(Step::done, std::move(slot_.ticket.error));
+    slot_.published.store(made_, std::memory_order_release);
+}
+
 void Turn::run_steps() {
     slot_.outcome.began_call = starting_;
-    if (starting_) current_ = 0;
+    if (starting_) {
+        current_ = 0;
+        if (stage_.is_batch()) open_batch();
+        if (stage_.plan.copies_input) spare_input_ = slot_.inputs.front().value.copy();
+    }
     if (stage_.is_source()) {
         run_steps_as<Plain::source>();
     } else if (stage_.plan.shape != Shape::one_to_one) {
@@ -101,8 +140,6 @@ void Turn::run_steps_as() {
     Step step = Step::done;
     while (true) {
         if constexpr (Kind != Plain::source) input_ = &inputs[current_].value;
-        if (Kind == Plain::none && starting_ && stage_.is_batch())
-            each_ = std::vector<OneOfBatch>(batch_size());
         Product& product = products[made_];
         output_ = &product.value;
         step = Step::done;
@@ -144,19 +181,58 @@ Step Turn::record(Step step) {
     if (interrupt != Interrupt::none && !(stage_.is_source() && output_->has_value()))
         step = break_off(interrupt);
 
-    if (error_ || must_end_) {
+    if (std::optional<Error> error = stage_.guard ? transient_error(step) : std::nullopt) {
+        return record_setback(std::move(*error));
+    }
+    if (skips_repeat(step)) {
+        output_->reset();
+        error_.reset();
+    } else if (error_ || must_end_) {
         record_trouble(step, std::exchange(error_, std::nullopt));
     } else if (!stage_.is_batch()) {
         record_step(step);
     } else if (step == Step::done) {
         record_batch();
     }
-    starting_ = step == Step::done;
-    if (starting_) {
-        emitted_ = 0;
-        gave_anything_ = false;
-    }
+    starting_ = false;
+    if (step == Step::done) forget_input();
+    if (step == Step::again) must_end_ = continued_ = true;
     return step;
+}
+
+bool Turn::skips_repeat(Step step) {
+    if (repeats_left_ == 0 || step == Step::done || !(output_->has_value() || error_)) return false;
+    if (error_ && error_->severity == Severity::fatal) return false;
+    --repeats_left_;
+    return true;
+}
+
+// Of a batch, only the inputs that had a transient error stay open.
+std::optional<Error> Turn::transient_error(Step step) {
+    const auto is_transient = [](const std::optional<Error>& error) {
+        return error && error->severity == Severity::transient;
+    };
+    if (step != Step::done || stage_.is_source()) return std::nullopt;
+    if (error_ || must_end_) return is_transient(error_) ? std::exchange(error_, std::nullopt) : std::nullopt;
+    std::vector<std::size_t> again;
+    std::ranges::copy_if(open_, std::back_inserter(again),
+                         [&](std::size_t index) { return is_transient(each_[index].error); });
+    if (again.empty()) return std::nullopt;
+    open_ = std::move(again);
+    return each_[open_.front()].error;
+}
+
+// The input stays as it is, and the engine decides what becomes of it.
+Step Turn::record_setback(Error error) {
+    output_->reset();
+    failed_part_.reset();
+    if (spare_input_.has_value()) slot_.inputs.front().value = std::move(spare_input_);
+    slot_.outcome.setback = {std::move(error), worker_->may_repeat()};
+    slot_.outcome.movable = given_ == 0 && !continued_ && !stage_.is_batch();
+    starting_ = !continued_;
+    if (starting_) repeats_left_ = given_;
+    must_end_ = true;
+    return Step::again;
 }
 
 Step Turn::break_off(Interrupt interrupt) {
@@ -171,158 +247,6 @@ Step Turn::break_off(Interrupt interrupt) {
         error_.reset();
     }
     return Step::done;
-}
-
-void Turn::record_step(Step step) {
-    const bool is_source = stage_.is_source();
-    const bool is_sink = stage_.plan.role == Role::sink;
-    const bool ends_input = step == Step::done && !is_source;
-    if (output_->has_value() && !is_sink) {
-        const bool only_output = ends_input && stage_.plan.shape == Shape::one_to_one && !gave_anything_;
-        add_output(only_output ? Descent::inherit : Descent::child, output_bytes_);
-        ++emitted_;
-        gave_anything_ = true;
-    } else if (ends_input) {
-        output_->reset();
-        add(Descent::none, is_sink ? Tally::out : gave_anything_ ? Tally::nothing : Tally::dropped);
-    }
-    if (ends_input) retire(1);
-}
-
-void Turn::record_batch() {
-    if (output_->has_value() && stage_.plan.role != Role::sink) {
-        add_output(Descent::join, output_bytes_);
-        retire(each_.size());
-        return;
-    }
-    output_->reset();
-    for (OneOfBatch& one : each_) {
-        Item& input = slot_.inputs[current_];
-        if (one.error) {
-            add_failure(Descent::inherit, stage_, std::move(*one.error), std::move(input.value), input.bytes);
-        } else if (stage_.plan.role == Role::sink) {
-            add(Descent::none, Tally::out);
-        } else if (one.output.has_value()) {
-            slot_.products[made_].value = std::move(one.output);
-            add_output(Descent::inherit, one.bytes);
-        } else {
-            add(Descent::none, Tally::dropped);
-        }
-        retire(1);
-        ++current_;
-    }
-}
-
-// Without an error, the call was cancelled.
-void Turn::record_trouble(Step step, std::optional<Error> error) {
-    output_->reset();
-    must_end_ = true;  // No room is reserved for failures, so this has to be the turn's last step.
-    if (!error || error->severity == Severity::fatal || stage_.failures == nullptr ||
-        (stage_.is_source() && step == Step::done)) {
-        slot_.outcome.fatal = std::move(error);
-        if (stage_.is_source() || step != Step::done) return;
-        add(Descent::none, Tally::nothing).marks.unfinished = true;
-        retire(stage_.is_batch() ? each_.size() : 1);
-    } else if (step != Step::done) {
-        add_failure(Descent::child, stage_, std::move(*error), std::move(failed_part_), 0);
-        gave_anything_ = true;
-        if (stage_.is_source()) ++emitted_;
-    } else if (stage_.is_batch()) {
-        for (OneOfBatch& one : each_) one.error = error;
-        record_batch();
-    } else {
-        Item& input = slot_.inputs[current_];
-        add_failure(Descent::inherit, stage_, std::move(*error), std::move(input.value), input.bytes);
-        retire(1);
-    }
-}
-
-Product& Turn::add(Descent descent, Tally tally) {
-    Product& product = slot_.products[made_++];
-    product.bytes = 0;
-    product.target = nullptr;
-    product.marks = {.descent = descent, .tally = tally};
-    return product;
-}
-
-// The output is already in the next product's place.
-void Turn::add_output(Descent descent, std::size_t bytes) {
-    made_bytes_ += bytes;
-    if (stage_.routes) [[unlikely]] {
-        add_routed(descent, bytes);
-        return;
-    }
-    Product& product = add(descent, Tally::out);
-    product.bytes = bytes;
-    product.target = stage_.consumers.front();
-}
-
-void Turn::add_routed(Descent descent, std::size_t bytes) {
-    Value output = std::move(slot_.products[made_].value);
-    const std::size_t first = made_;
-    const Stage* at = &stage_;
-    try {
-        takers_.clear();
-        Stage* otherwise = nullptr;
-        bool matched = false;
-        for (std::size_t index = 0; index < conditions_.size(); ++index) {
-            Stage* consumer = stage_.consumers[index];
-            at = consumer;
-            if (consumer->plan.otherwise) {
-                otherwise = consumer;
-            } else if (!conditions_[index] || conditions_[index](output, stop_token())) {
-                takers_.push_back(consumer);
-                matched = matched || conditions_[index];
-            }
-        }
-        if (otherwise != nullptr && !matched) takers_.push_back(otherwise);
-        for (std::size_t index = 1; index < takers_.size(); ++index) {
-            at = takers_[index];
-            slot_.products[first + index].value = output.copy();
-        }
-    } catch (...) {
-        for (std::size_t index = 1; index < takers_.size(); ++index)
-            slot_.products[first + index].value.reset();
-        must_end_ = true;
-        if (slot_.interrupt.load() == Interrupt::cancel) {
-            add(descent, Tally::out).marks.unfinished = true;
-        } else {
-            add_failure(descent, *at, current_error(), std::move(output), bytes);
-            slot_.products[first].marks.tally = Tally::out;
-        }
-        return;
-    }
-
-    if (takers_.empty()) {
-        add(descent, Tally::dropped);
-        return;
-    }
-    slot_.products[first].value = std::move(output);
-    for (Stage* taker : takers_) {
-        Product& product = made_ == first ? add(descent, Tally::out) : add(Descent::same, Tally::nothing);
-        product.bytes = bytes;
-        product.target = taker;
-        product.marks.shares_onward = taker != takers_.back();
-    }
-}
-
-void Turn::add_failure(Descent descent, const Stage& at, Error error, Value input, std::size_t bytes) {
-    if (!slot_.outcome.failure) slot_.outcome.failure = blame(at, error);
-    Failure failure;
-    failure.stage = at.plan.name;
-    failure.error = std::move(error);
-    failure.emitted = &at == &stage_ && !stage_.is_source() ? emitted_ : 0;
-    failure.input = std::move(input);
-    bytes += failure.byte_size();
-    slot_.products[made_].value.emplace(std::move(failure));
-    Product& product = add(descent, Tally::nothing);
-    product.bytes = bytes;
-    product.target = stage_.failures;
-}
-
-void Turn::retire(std::size_t count) {
-    slot_.products[made_ - 1].marks.retires = static_cast<std::uint32_t>(count);
-    for (std::size_t index = 0; index < count; ++index) slot_.inputs[current_ + index].value.reset();
 }
 
 }  // namespace weirline::engine

@@ -12,6 +12,9 @@ public:
     virtual Waker make_waker(Slot& slot) = 0;
     virtual Receipt make_receipt(Slot& slot, Lineage* lineage) = 0;
     virtual TimePoint now() const = 0;
+    virtual bool hold(Slot& slot, std::size_t bytes) = 0;
+    // Has the run look at its stages soon. This one takes no run's lock, so it may be called under any.
+    virtual void ring() = 0;
 
 protected:
     ~CallServices() = default;
@@ -19,6 +22,8 @@ protected:
 
 // Runs a slot's steps, without the run's lock, and turns what they give into products. All of the
 // user's code runs here: bodies, branch conditions, and the copying and destroying of items.
+//
+// turn.cpp runs the steps, and products.cpp writes down what they gave.
 class Turn final : public Call {
 public:
     Turn(Slot& slot, CallServices& services) : slot_(slot), stage_(slot.stage), services_(services) {
@@ -27,9 +32,10 @@ public:
 
     void run() noexcept;
 
-    std::size_t batch_size() const override { return slot_.claimed_at_start; }
-    Value& input_at(std::size_t index) override { return slot_.inputs.at(index).value; }
-    void fail_at(std::size_t index, Error error) override { each_.at(index).error = std::move(error); }
+    std::size_t batch_size() const override { return open_.size(); }
+    Value& input_at(std::size_t index) override { return slot_.inputs[open_.at(index)].value; }
+    void fail_at(std::size_t index, Error error) override { each_[open_.at(index)].error = std::move(error); }
+    bool hold(std::size_t bytes) override { return services_.hold(slot_, bytes); }
     Waker waker() override { return services_.make_waker(slot_); }
     void wake_after(Duration delay) override { slot_.outcome.wake_after = delay; }
     std::stop_token stop_token() const override { return slot_.stop.get_token(); }
@@ -51,13 +57,20 @@ private:
     void set_output_at(std::size_t index, Value output, std::size_t bytes) override;
 
     void prepare();
+    void open_batch();
     void run_steps();
+    void record_verdict();
     template <Plain Kind>
     void run_steps_as();
     template <Plain Kind>
     void record_plain(Product& product, Stage* target);
     Step record(Step step);
     Step break_off(Interrupt interrupt);
+    bool skips_repeat(Step step);
+    std::optional<Error> transient_error(Step step);
+    Step record_setback(Error error);
+    void forget_input();
+
     void record_step(Step step);
     void record_batch();
     void record_trouble(Step step, std::optional<Error> error);
@@ -74,14 +87,18 @@ private:
     std::unique_ptr<Worker> worker_;
     std::vector<Condition> conditions_;  // One for each consumer; empty where it has none.
     std::vector<OneOfBatch> each_;
+    std::vector<std::size_t> open_;  // The inputs of the batch that this attempt is for.
     std::vector<Stage*> takers_;
     Value no_input_;
+    Value spare_input_;
 
     std::size_t current_ = 0;  // The input being worked on.
     std::size_t made_ = 0;     // Products written in this turn.
     std::size_t made_bytes_ = 0;
-    std::uint64_t emitted_ = 0;  // Outputs of the present call.
-    bool gave_anything_ = false;
+    std::uint64_t emitted_ = 0;       // Outputs of the present input.
+    std::uint64_t given_ = 0;         // Its outputs and failed parts.
+    std::uint64_t repeats_left_ = 0;  // Of those, the ones that a retry has yet to give again.
+    bool continued_ = false;          // It has had a Step::again.
     bool must_end_ = false;
 };
 

@@ -22,7 +22,7 @@ const StageReport& Report::stage(std::string_view name) const {
 }
 
 RunError::RunError(Report report)
-    : std::runtime_error(report.error ? report.error->message : std::string(to_string(report.status))),
+    : std::runtime_error(report.error ? report.error->message : "the run has passed its deadline"),
       report_(std::make_shared<const Report>(std::move(report))) {}
 
 }  // namespace weirline

@@ -25,14 +25,18 @@ constexpr std::array<Unit, 9> size_units{{{"B", 1},
                                           {"MB", 1e6},
                                           {"GB", 1e9},
                                           {"TB", 1e12}}};
-constexpr std::array<Unit, 8> time_units{{{"us", 1e3},
-                                          {"ms", 1e6},
-                                          {"s", 1e9},
-                                          {"m", 60e9},
-                                          {"h", 3600e9},
-                                          {"sec", 1e9},
-                                          {"min", 60e9},
-                                          {"d", 86400e9}}};
+constexpr std::array<Unit, 12> time_units{{{"us", 1e3},
+                                           {"ms", 1e6},
+                                           {"s", 1e9},
+                                           {"m", 60e9},
+                                           {"h", 3600e9},
+                                           {"sec", 1e9},
+                                           {"min", 60e9},
+                                           {"d", 86400e9},
+                                           {"second", 1e9},
+                                           {"minute", 60e9},
+                                           {"hour", 3600e9},
+                                           {"day", 86400e9}}};
 constexpr std::size_t printed_units = 5;
 
 // About an exabyte, or thirty years: sums of such values stay far from overflow.
@@ -55,15 +59,17 @@ std::optional<double> parse_quantity(std::string_view text, std::span<const Unit
     return std::round(number * unit->worth);
 }
 
+std::string plain_number(double number) {
+    std::array<char, 400> digits{};
+    return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed).ptr};
+}
+
 std::string format_quantity(double quantity, std::span<const Unit> units) {
     Unit unit = units.front();
     for (const Unit& larger : units.first(printed_units)) {
         if (quantity >= larger.worth) unit = larger;
     }
-    std::array<char, 32> digits{};
-    const double rounded = std::round(quantity / unit.worth * 100) / 100;
-    char* end = std::to_chars(digits.begin(), digits.end(), rounded, std::chars_format::fixed).ptr;
-    return std::string(digits.data(), end).append(unit.name);
+    return plain_number(std::round(quantity / unit.worth * 100) / 100).append(unit.name);
 }
 
 }  // namespace
@@ -78,6 +84,28 @@ std::optional<Duration> parse_duration(std::string_view text) {
     const auto quantity = parse_quantity(text, time_units);
     if (!quantity) return std::nullopt;
     return Duration(static_cast<Duration::rep>(*quantity));
+}
+
+std::optional<Rate> parse_rate(std::string_view text) {
+    std::string bare(text);
+    std::erase_if(bare, [](char letter) { return letter == ' ' || letter == '_'; });
+    double count = 0;
+    const char* const end = bare.data() + bare.size();
+    const auto [slash, problem] = std::from_chars(bare.data(), end, count, std::chars_format::fixed);
+    if (problem != std::errc() || slash == end || *slash != '/' || count > largest_quantity)
+        return std::nullopt;
+    const std::string period(slash + 1, end);
+    const bool has_number = period.find_first_of("0123456789") == 0;
+    const Rate rate{count, parse_duration(has_number ? period : "1" + period).value_or(Duration())};
+    return rate.is_valid() ? std::optional(rate) : std::nullopt;
+}
+
+std::string to_string(const Rate& rate) {
+    std::string period = to_string(rate.per);
+    if (period == "1s" || period == "1h") period.erase(0, 1);
+    if (period == "1m") period = "min";
+    return plain_number(rate.count) + "/" + period +
+           (rate.burst > 1 ? ", burst " + plain_number(rate.burst) : "");
 }
 
 std::string to_string(Bytes bytes) { return format_quantity(static_cast<double>(bytes.count), size_units); }

@@ -2,6 +2,7 @@
 #include <weirline/suggest.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace weirline {
@@ -19,6 +20,7 @@ public:
         if (plan_.stages.size() > most_stages) return std::move(problems_);
         for (std::size_t index = 0; index < plan_.stages.size(); ++index) {
             check_bounds(index);
+            check_limits(index);
             check_inputs(index);
             if (!index_of_.emplace(plan_.stages[index].name, index).second) {
                 add(index, "name", "has the same name as an earlier stage");
@@ -46,6 +48,9 @@ private:
             add_for_run("stages", "a pipeline has at most " + std::to_string(most_stages) + " stages");
         }
         const RunOptions& options = plan_.options;
+        if (options.memory.count == 0) add_for_run("memory", "the memory budget must be above 0");
+        if (options.deadline && *options.deadline <= Duration())
+            add_for_run("deadline", "a deadline must be above 0");
         if (options.policy != FailurePolicy::fail_fast && !options.on_failure && !plan_.make_failure_work) {
             add_for_run("failures", "a policy that goes on after a failure needs on_failure");
         }
@@ -68,6 +73,31 @@ private:
         if (stage.role != Role::source) return;
         if (concurrency_of(stage, 2) > 1) add(index, "concurrency", "is a source, so its concurrency is 1");
         if (options.timeout) add(index, "timeout", "is a source, which has no attempts to time");
+    }
+
+    void check_limits(std::size_t index) {
+        const StagePlan& stage = plan_.stages[index];
+        const StageOptions& options = stage.options;
+        if (options.rate && !options.rate->is_valid())
+            add(index, "rate", "needs a rate above 0 and a burst of at least 1");
+        if (options.retry.attempts == 0)
+            add(index, "retry", "needs at least 1 attempt; the first try counts");
+        if (!(options.retry.budget >= 0)) add(index, "retry", "needs a retry budget from 0 up");
+        if (!(options.footprint.times_input >= 0)) add(index, "footprint", "needs a footprint from 0 up");
+        const bool is_source = stage.role == Role::source;
+        if (is_source && options.retry.attempts > 1)
+            add(index, "retry", "is a source, which cannot be retried");
+        if (is_source && stage.cost_of) add(index, "rate", "is a source, which has no input to have a cost");
+        for (auto limit = options.limits.begin(); limit != options.limits.end(); ++limit) {
+            const std::string name = "the limit " + in_quotes(limit->options().name);
+            if (std::find(options.limits.begin(), limit, *limit) != limit) {
+                add(index, "limit", "names " + name + " twice");
+            } else if (is_source && (limit->is_keyed() || limit->is_weighed())) {
+                add(index, "limit", "is a source, and " + name + " needs an input for its key or its cost");
+            } else if (stage.shape == Shape::batch && limit->is_keyed() && !stage.host_of) {
+                add(index, "limit", "sends batches, which have no one key for " + name);
+            }
+        }
     }
 
     void check_inputs(std::size_t index) {
@@ -135,10 +165,38 @@ private:
 
 std::vector<PlanProblem> find_problems(const Plan& plan) { return Validator(plan).run(); }
 
+bool may_retry(const StageOptions& options) {
+    const auto has_breaker = [](const Limit& limit) { return limit.options().breaker.has_value(); };
+    return options.retry.attempts > 1 || std::ranges::any_of(options.limits, has_breaker);
+}
+
+std::vector<std::string> unbounded_settings(const StagePlan& stage) {
+    const StageOptions& options = stage.options;
+    std::vector<std::string> warnings;
+    const auto check = [&](bool is_off, const char* what) {
+        if (is_off) warnings.push_back(std::string("its ") + what + " is unbounded");
+    };
+    check(concurrency_of(stage, 1) >= no_bound, "concurrency");
+    check(options.buffer.items >= no_bound || options.buffer.bytes.count >= no_bound, "buffer");
+    check(options.timeout >= forever, "timeout");
+    check(std::isinf(options.retry.budget), "retry budget");
+    check(options.retry.queue >= no_bound, "retry queue");
+    check(options.retry.within >= forever, "time for retries");
+    return warnings;
+}
+
+std::string_view to_string(FailurePolicy policy) {
+    if (policy == FailurePolicy::partial) return "partial";
+    return policy == FailurePolicy::fail_fast ? "fail-fast" : "all-or-nothing";
+}
+
 std::size_t concurrency_of(const StagePlan& stage, std::size_t core_count) {
     switch (stage.options.concurrency.rule) {
         case Concurrency::Rule::fixed: return stage.options.concurrency.count;
         case Concurrency::Rule::cores: return core_count;
+        case Concurrency::Rule::automatic:
+            if (stage.role == Role::source) return 1;
+            return stage.execution == Execution::cpu ? core_count : stage.options.concurrency.count;
         case Concurrency::Rule::stage_default: break;
     }
     if (stage.role != Role::inner) return 1;

@@ -71,7 +71,7 @@ private:
         std::erase_if(root_.children, [](const Config& child) { return child.key.starts_with("x-"); });
         problems_.attempt([&] { yaml::file_keys().read(root_, keys_, "the file"); });
 
-        Pipeline pipeline{{}, {}, facts_};
+        Pipeline pipeline{{}, {}, facts_, keys_.limits};
         Plan& plan = pipeline.plan;
         plan.name = keys_.name.value_or(fs::path(path_).stem().string());
         plan.options = static_cast<const RunOptions&>(keys_);
@@ -87,8 +87,21 @@ private:
             for (const PlanProblem& problem : find_problems(plan))
                 problems_.add(position_of(problem), problem.message);
         }
+        if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");
+        warn_of_unused_limits(pipeline);
         check_files({pipeline.failure_path, keys_.failures.to.value_or(root_).position});
         return pipeline;
+    }
+
+    static void warn_of_unused_limits(Pipeline& pipeline) {
+        for (const NamedLimit& named : pipeline.limits) {
+            const auto uses_it = [&](const StagePlan& stage) {
+                return std::ranges::count(stage.options.limits, named.limit) > 0;
+            };
+            if (std::ranges::any_of(pipeline.plan.stages, uses_it)) continue;
+            pipeline.warnings.push_back("the limit " + in_quotes(named.limit.options().name) +
+                                        R"( holds nothing back, because no stage names it in "limit")");
+        }
     }
 
     // Says whether every stage's kind is known, without which their wiring cannot be judged.
@@ -96,7 +109,7 @@ private:
         if (root_.find("stages") == nullptr) return false;
         if (keys_.stages.kind != Config::Kind::list)
             return problems_.attempt([&] { reject(keys_.stages, "a list"); });
-        yaml::StageLoader loader(registry_, facts_, problems_);
+        yaml::StageLoader loader(registry_, keys_.limits, facts_, problems_);
         for (const Config& entry : keys_.stages.children) {
             if (auto stage = loader.load(entry)) stages_.push_back(std::move(*stage));
         }

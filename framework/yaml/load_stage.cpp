@@ -1,7 +1,6 @@
 #include "load_stage.hpp"
 
 #include "params.hpp"
-#include "shared_keys.hpp"
 
 #include <weirline/suggest.hpp>
 
@@ -70,7 +69,7 @@ void StageLoader::move_misplaced_keys(const StageKind& kind, Config& options, Co
     });
 }
 
-StagePlan StageLoader::read_shared_keys(const StageKind& kind, const Config& shared) {
+StagePlan StageLoader::read_shared_keys(const StageKind& kind, const Config& shared, StageKeys& keys) {
     const std::size_t number = ++kinds_seen_[kind.name];
     StagePlan plan{.name = number == 1 ? kind.name : kind.name + "-" + std::to_string(number),
                    .kind = kind.name,
@@ -78,9 +77,10 @@ StagePlan StageLoader::read_shared_keys(const StageKind& kind, const Config& sha
     if (const Config* name = shared.find("name"); name != nullptr && !name->text.empty())
         plan.name = name->text;
 
-    StageKeys keys;
     problems_.attempt([&] { stage_keys().read(shared, keys, "stage " + in_quotes(plan.name)); });
     plan.options = static_cast<const StageOptions&>(keys);
+    plan.options.rate = keys.pacing.rate;
+    plan.cost_of = keys.pacing.cost;
     if (keys.from) {
         plan.from = *keys.from;
     } else if (previous_ && kind.role != Role::source) {
@@ -101,6 +101,22 @@ StagePlan StageLoader::read_shared_keys(const StageKind& kind, const Config& sha
     return plan;
 }
 
+void StageLoader::attach_limit(const Config& name, StagePlan& plan) const {
+    if (name.kind != Config::Kind::scalar) reject(name, R"(the name of an entry of "limits")");
+    std::vector<std::string> names;
+    for (const auto& [limit, per] : limits_) {
+        if (names.emplace_back(limit.options().name) != name.text) continue;
+        if (per == "host" && !plan.host_of) {
+            throw ConfigError(name, "the limit " + in_quotes(name.text) + " is per host, and stage " +
+                                        in_quotes(plan.name) + R"( calls none; give "per" a field)");
+        }
+        plan.options.limits.push_back(per == "host" ? limit.per<Value>(plan.host_of) : limit);
+        return;
+    }
+    throw ConfigError(
+        name, R"("limits" has no entry named )" + in_quotes(name.text) + did_you_mean(name.text, names));
+}
+
 std::optional<LoadedStage> StageLoader::load(const Config& entry) {
     const StageKind* kind = kind_of(entry);
     if (kind == nullptr) return std::nullopt;
@@ -118,8 +134,13 @@ std::optional<LoadedStage> StageLoader::load(const Config& entry) {
             collect_secrets(*given, option.rules.secrecy, facts_->secrets);
     }
 
-    StageDraft draft{read_shared_keys(*kind, shared), options, facts_, problems_};
-    problems_.attempt([&] { kind->build(draft); });
+    StageKeys keys;
+    StageDraft draft{read_shared_keys(*kind, shared, keys), options, shared, facts_, problems_};
+    if (!problems_.attempt([&] { kind->build(draft); })) {
+        // Whether it calls a host is not known, so its limits are not blamed for that.
+        draft.plan.host_of = [](const Value&) { return std::string(); };
+    }
+    for (const Config& name : keys.limit_names) problems_.attempt([&] { attach_limit(name, draft.plan); });
     return LoadedStage{std::move(draft.plan), &entry, std::move(draft.inputs), std::move(draft.outputs)};
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "shared_keys.hpp"
+
 #include <weirline/stage_kind.hpp>
 
 #include <map>
@@ -17,8 +19,9 @@ struct LoadedStage {
 // Reads the entries of `stages`, one after another.
 class StageLoader {
 public:
-    StageLoader(const Registry& registry, std::shared_ptr<PipelineFacts> facts, ConfigProblems& problems)
-        : registry_(registry), facts_(std::move(facts)), problems_(problems) {}
+    StageLoader(const Registry& registry, const std::vector<NamedLimit>& limits,
+                std::shared_ptr<PipelineFacts> facts, ConfigProblems& problems)
+        : registry_(registry), limits_(limits), facts_(std::move(facts)), problems_(problems) {}
 
     // Empty if the entry names no known kind.
     std::optional<LoadedStage> load(const Config& entry);
@@ -27,9 +30,11 @@ private:
     const StageKind* find_kind(std::string_view name) const;
     const StageKind* kind_of(const Config& entry);
     void move_misplaced_keys(const StageKind& kind, Config& options, Config& shared);
-    StagePlan read_shared_keys(const StageKind& kind, const Config& shared);
+    StagePlan read_shared_keys(const StageKind& kind, const Config& shared, StageKeys& keys);
+    void attach_limit(const Config& name, StagePlan& plan) const;
 
     const Registry& registry_;
+    const std::vector<NamedLimit>& limits_;
     std::shared_ptr<PipelineFacts> facts_;
     ConfigProblems& problems_;
     std::map<std::string, std::size_t> kinds_seen_;

@@ -1,44 +1,34 @@
 #include "shared_keys.hpp"
 
-#include <weirline/text.hpp>
-
 namespace weirline::yaml {
 namespace {
-
-bool says(const Config& config, std::string_view word) { return ascii_lower(config.text) == word; }
-
-std::optional<std::size_t> as_count(const Config& config) {
-    std::size_t count = 0;
-    if (ConfigProblems().attempt([&] { read_config(config, count); }) && count > 0) return count;
-    return std::nullopt;
-}
-
-Concurrency read_concurrency(const Config& config) {
-    if (says(config, "cores")) return cores;
-    if (const auto count = as_count(config)) return *count;
-    reject(config, "a number from 1 up, or cores");
-}
-
-Buffer read_buffer(const Config& config) {
-    Buffer buffer;
-    if (config.kind == Config::Kind::map) {
-        OptionSet<Buffer>()
-            .option("items", &Buffer::items, "The most items that may wait.", at_least(1))
-            .option("bytes", &Buffer::bytes, "The most bytes that they may hold.", at_least(1))
-            .read(config, buffer, "\"buffer\"");
-        return buffer;
-    }
-    if (const auto count = as_count(config)) return *count;
-    if (const auto bytes = parse_bytes(config.text); bytes && bytes->count > 0) return *bytes;
-    reject(config, "a number from 1 up, a size such as 8MiB, or {items: …, bytes: …}");
-}
 
 void read_failures(const Config& config, FileKeys& keys) {
     OptionSet<FailureKeys>()
         .choice("policy", &FailureKeys::policy, "What a failed record means for the rest.",
-                {{"partial", FailurePolicy::partial}, {"fail-fast", FailurePolicy::fail_fast}})
+                {{"partial", FailurePolicy::partial},
+                 {"all-or-nothing", FailurePolicy::all_or_nothing},
+                 {"fail-fast", FailurePolicy::fail_fast}})
         .option("to", &FailureKeys::to, "The file of failed records.")
+        .add({"abort_above", "The most failed records, or their largest share of a stage's inputs.", {}},
+             [&keys](const Config& most, FailureKeys&) { keys.abort_above = read_abort_above(most); })
         .read(config, keys.failures, "\"failures\"");
+}
+
+void read_limits(const Config& config, FileKeys& keys) {
+    if (config.kind != Config::Kind::map && config.kind != Config::Kind::null)
+        reject(config, "a map of names, such as {api: {rate: 50/s}}");
+    ConfigProblems problems;
+    for (const Config& child : config.children) {
+        // Even a wrong limit has its name, so that the stages which use it are not blamed.
+        NamedLimit& limit = keys.limits.emplace_back(NamedLimit{Limit({.name = child.key})});
+        problems.attempt([&] { limit = read_limit(child); });
+    }
+    problems.throw_if_any();
+}
+
+void read_deadline(const Config& config, FileKeys& keys) {
+    if (const Duration time = read_time_limit(config); time < forever) keys.deadline = time;
 }
 
 }  // namespace
@@ -48,8 +38,12 @@ OptionSet<FileKeys> file_keys() {
         .option("name", &FileKeys::name, "The pipeline's name. By default, the file's stem.")
         .option("params", &FileKeys::params, "Defaults for ${name}.")
         .option("stages", &FileKeys::stages, "The stages, from source to sink.", required)
+        .add({"memory", "The budget for the bytes that items hold, across the whole run.", {}},
+             [](const Config& config, FileKeys& keys) { keys.memory = read_memory(config); })
+        .add({"deadline", "The longest that the whole run may take.", {}}, read_deadline)
         .option("grace", &FileKeys::grace, "How long started items may take to finish after a signal.")
         .option("ordered", &FileKeys::ordered, "Makes every stage ordered.")
+        .add({"limits", "Named limits that several stages share.", {}}, read_limits)
         .add({"failures", "The failure policy, and where failed records go.", {}}, read_failures);
 }
 
@@ -63,7 +57,17 @@ OptionSet<StageKeys> stage_keys() {
         .add({"buffer", "The bound of the edge into this stage.", {}},
              [](const Config& config, StageKeys& keys) { keys.buffer = read_buffer(config); })
         .option("ordered", &StageKeys::ordered, "Outputs leave in the order in which inputs came.")
-        .option("timeout", &StageKeys::timeout, "The longest that one attempt may take.", at_least(1));
+        .add({"rate", "The starts of calls, evenly paced.", {}},
+             [](const Config& config, StageKeys& keys) { keys.pacing = read_rate(config); })
+        .add({"timeout", "The longest that one attempt may take.", {}},
+             [](const Config& config, StageKeys& keys) { keys.timeout = read_time_limit(config); })
+        .add({"retry", "How often a call with a transient error is made, and when.", {}},
+             [](const Config& config, StageKeys& keys) { keys.retry = read_retry(config); })
+        .option("limit", &StageKeys::limit_names, "The name of a shared limit, or a list of them.")
+        .choice("priority", &StageKeys::priority, "Who goes first at a shared limit.",
+                {{"interactive", Priority::interactive}, {"bulk", Priority::bulk}})
+        .add({"footprint", "The working memory of one call.", {}},
+             [](const Config& config, StageKeys& keys) { keys.footprint = read_footprint(config); });
 }
 
 }  // namespace weirline::yaml

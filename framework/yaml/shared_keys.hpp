@@ -2,8 +2,7 @@
 
 // The keys of the whole file, and those that every stage has beside its kind.
 
-#include <weirline/option_set.hpp>
-#include <weirline/options.hpp>
+#include "limit_keys.hpp"
 
 namespace weirline::yaml {
 
@@ -17,12 +16,15 @@ struct FileKeys : RunOptions {
     Config params;
     Config stages;
     FailureKeys failures;
+    std::vector<NamedLimit> limits;
 };
 
 struct StageKeys : StageOptions {
     std::optional<std::string> name;
     std::optional<std::vector<std::string>> from;
     std::optional<Config> when;
+    RateKeys pacing;
+    std::vector<Config> limit_names;
 };
 
 OptionSet<FileKeys> file_keys();

@@ -5,43 +5,129 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace weirline::runner {
 namespace {
 
 std::size_t bounded_sum(std::size_t total, std::size_t more) { return std::min(total + more, no_bound); }
 
-}  // namespace
+std::string format_time(const std::optional<Duration>& time) {
+    return !time ? "none" : *time >= forever ? "unbounded" : to_string(*time);
+}
 
-std::string describe_bounds(const Pipeline& pipeline) {
-    const Plan& plan = pipeline.plan;
+std::string joined(const std::vector<std::string>& parts) { return fmt::to_string(fmt::join(parts, ", ")); }
+
+std::size_t retry_queue(const StageOptions& options) {
+    return may_retry(options) ? options.retry.queue.value_or(options.buffer.items) : 0;
+}
+
+std::string describe(const Retry& retry, std::size_t queue) {
+    return fmt::format("{} attempts within {}, backoff {} to {}, budget {}, queue {}", retry.attempts,
+                       format_time(retry.within), to_string(retry.backoff), to_string(retry.max_backoff),
+                       std::isinf(retry.budget) ? "unbounded" : fmt::format("{:g}%", retry.budget * 100),
+                       format_count(queue));
+}
+
+std::string describe(const NamedLimit& named) {
+    const LimitOptions& options = named.limit.options();
+    std::vector<std::string> parts;
+    if (options.concurrency) parts.push_back("concurrency " + format_count(*options.concurrency));
+    if (options.rate) parts.push_back("rate " + to_string(*options.rate));
+    if (named.limit.is_weighed()) parts.emplace_back("by cost");
+    if (const auto& breaker = options.breaker) {
+        parts.push_back(fmt::format("breaker after {} with a probe every {}, giving up after {}",
+                                    breaker->after, to_string(breaker->pause),
+                                    format_time(breaker->give_up)));
+    }
+    if (!named.per.empty()) parts.push_back("per " + named.per);
+    return fmt::format("limit {}: {}\n", options.name, parts.empty() ? "Retry-After only" : joined(parts));
+}
+
+// What most stages do not have, so it has no column.
+std::string describe_further_bounds(const StagePlan& stage) {
+    const StageOptions& options = stage.options;
+    std::string text;
+    const auto add = [&](std::string_view key, const std::string& value) {
+        text += fmt::format("{} {}: {}\n", stage.name, key, value);
+    };
+    if (options.rate) add("rate", to_string(*options.rate) + (stage.cost_of ? ", by cost" : ""));
+    if (may_retry(options)) add("retry", describe(options.retry, retry_queue(options)));
+    std::vector<std::string> limits;
+    limits.reserve(options.limits.size());
+    for (const Limit& limit : options.limits) limits.push_back(limit.options().name);
+    if (!limits.empty())
+        add("limit",
+            joined(limits) + (options.priority == Priority::bulk ? ", as bulk" : ", as interactive"));
+    if (options.footprint.fixed.count > 0) add("footprint", format_bytes(options.footprint.fixed.count));
+    if (options.footprint.times_input > 0)
+        add("footprint", fmt::format("{:g}x", options.footprint.times_input));
+    return text;
+}
+
+std::string describe_stages(const Plan& plan) {
     std::vector<Row> rows{{"stage", "from", "concurrency", "buffer", "buffer bytes", "timeout", "ordered"}};
+    std::string further;
+    for (const StagePlan& stage : plan.stages) {
+        const StageOptions& options = stage.options;
+        const bool has_edge = stage.role != Role::source;
+        const bool adapts = options.concurrency.rule == Concurrency::Rule::automatic && has_edge &&
+                            stage.execution != Execution::cpu;
+        rows.push_back(
+            {stage.name, joined(stage.from),
+             (adapts ? "auto to " : "") + format_count(concurrency_of(stage, core_count(plan.options))),
+             has_edge ? format_count(options.buffer.items) : "",
+             has_edge ? format_bytes(options.buffer.bytes.count) : "", format_time(options.timeout),
+             options.ordered || plan.options.ordered ? "yes" : "no"});
+        further += describe_further_bounds(stage);
+    }
+    return format_table(rows, 2) + further;
+}
+
+std::string describe_failures(const Pipeline& pipeline) {
+    const RunOptions& options = pipeline.plan.options;
+    const AbortAbove& most = options.abort_above;
+    return fmt::format("failures: {}, to {}{}\n", to_string(options.policy), pipeline.failure_path,
+                       most.count   ? ", abort above " + format_count(*most.count)
+                       : most.share ? fmt::format(", abort above {:g}%", *most.share * 100)
+                                    : "");
+}
+
+std::string describe_worst_case(const Plan& plan) {
     std::size_t items = 0;
     std::size_t bytes = 0;
     for (const StagePlan& stage : plan.stages) {
-        const StageOptions& options = stage.options;
         const std::size_t calls = concurrency_of(stage, core_count(plan.options));
         const bool has_edge = stage.role != Role::source;
-        rows.push_back({stage.name, fmt::to_string(fmt::join(stage.from, ", ")), format_count(calls),
-                        has_edge ? format_count(options.buffer.items) : "",
-                        has_edge ? format_bytes(options.buffer.bytes.count) : "",
-                        options.timeout ? to_string(*options.timeout) : "none",
-                        options.ordered || plan.options.ordered ? "yes" : "no"});
         // A 1→N stage's slot holds its input and one output.
         const std::size_t each = stage.shape == Shape::batch                     ? stage.batch.items
                                  : stage.shape == Shape::one_to_many && has_edge ? 2
                                                                                  : 1;
         items = bounded_sum(items, calls >= no_bound / each ? no_bound : calls * each);
         if (!has_edge) continue;
-        items = bounded_sum(items, options.buffer.items);
-        bytes = bounded_sum(bytes, options.buffer.bytes.count);
+        items = bounded_sum(bounded_sum(items, stage.options.buffer.items), retry_queue(stage.options));
+        bytes = bounded_sum(bytes, stage.options.buffer.bytes.count);
     }
-    std::string text = fmt::format("{} is valid.\n{}", plan.name, format_table(rows, 2));
-    text += fmt::format("failures: {}, to {}\n",
-                        plan.options.policy == FailurePolicy::partial ? "partial" : "fail-fast",
-                        pipeline.failure_path);
-    text += fmt::format("grace: {}\n", to_string(plan.options.grace));
-    text += fmt::format("worst case: {} items in flight, and {} in buffers\n", format_count(items),
-                        format_bytes(bytes));
+    const std::size_t memory = plan.options.memory.count;
+    return fmt::format("worst case: {} items in flight, and {} in buffers; {} in all{}\n",
+                       format_count(items), format_bytes(std::min(bytes, memory)), format_bytes(memory),
+                       memory < no_bound ? ", plus one call for each stage" : "");
+}
+
+}  // namespace
+
+std::string describe_bounds(const Pipeline& pipeline) {
+    const Plan& plan = pipeline.plan;
+    std::string text = fmt::format("{} is valid.\n{}", plan.name, describe_stages(plan));
+    for (const NamedLimit& limit : pipeline.limits) text += describe(limit);
+    text += fmt::format("memory: {}\ndeadline: {}\ngrace: {}\n", format_bytes(plan.options.memory.count),
+                        format_time(plan.options.deadline), to_string(plan.options.grace));
+    text += describe_failures(pipeline) + describe_worst_case(plan);
+    for (const StagePlan& stage : plan.stages) {
+        for (const std::string& warning : unbounded_settings(stage))
+            text += fmt::format("warning: {}: {}\n", stage.name, warning);
+    }
+    for (const std::string& warning : pipeline.warnings) text += fmt::format("warning: {}\n", warning);
     return pipeline.facts->secrets.hide(std::move(text));
 }
 

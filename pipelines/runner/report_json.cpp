@@ -41,15 +41,17 @@ Json stage_json(const StageReport& stage, const Secrets& secrets) {
 
 std::string report_json(const Report& report, const Secrets& secrets) {
     const ItemCounts& items = report.items;
-    Json::Object json{{"version", format_version},
-                      {"status", std::string(to_string(report.status))},
-                      {"seconds", Json::from_double(std::round(report.seconds * 1e6) / 1e6)},
-                      {"published", report.published},
-                      {"items", Json::Object{{"read", items.read},
-                                             {"ok", items.ok},
-                                             {"failed", items.failed},
-                                             {"skipped", items.skipped},
-                                             {"pending", items.pending}}}};
+    Json::Object json{
+        {"version", format_version},
+        {"status", std::string(to_string(report.status))},
+        {"seconds", Json::from_double(std::round(report.seconds * 1e6) / 1e6)},
+        {"published", report.published},
+        {"items", Json::Object{{"read", items.read},
+                               {"ok", items.ok},
+                               {"failed", items.failed},
+                               {"skipped", items.skipped},
+                               {"pending", items.pending}}},
+        {"memory", Json::Object{{"budget", bound(report.memory.budget)}, {"peak", report.memory.peak}}}};
     if (report.error) json.push_back({"error", error_json(*report.error, secrets)});
     Json::Array stages;
     for (const StageReport& stage : report.stages) stages.push_back(stage_json(stage, secrets));

@@ -68,6 +68,8 @@ int run_pipeline(const Pipeline& pipeline, const RunFlags& flags) {
     std::optional<OutputFile> report_file;
     if (!flags.report_path.empty()) report_file.emplace(flags.report_path, std::stop_token());
 
+    for (const std::string& warning : pipeline.warnings)
+        std::cerr << "warning: " << pipeline.facts->secrets.hide(warning) << '\n';
     SignalWatch signals;
     const Report report = drive(pipeline, signals, flags.quiet);
     std::cerr << summarise(pipeline, report, flags.quiet);

@@ -20,17 +20,19 @@ std::string headline(const std::string& name, const Report& report) {
 }
 
 std::string stage_table(const Report& report) {
-    std::vector<Row> rows{{"stage", "in", "out", "dropped", "failed", "peak calls", "peak buffer"}};
+    std::vector<Row> rows{
+        {"stage", "in", "out", "dropped", "failed", "retries", "peak calls", "peak buffer"}};
     const auto of = [](std::size_t peak, std::size_t limit) {
         return limit == 0 ? "" : format_count(peak) + "/" + format_count(limit);
     };
     for (const StageReport& stage : report.stages) {
         rows.push_back({stage.name, format_count(stage.in), format_count(stage.out),
-                        format_count(stage.dropped), format_count(stage.failed),
+                        format_count(stage.dropped), format_count(stage.failed), format_count(stage.retries),
                         of(stage.concurrency.peak, stage.concurrency.limit),
                         of(stage.buffer.peak, stage.buffer.limit)});
     }
-    return format_table(rows, 1);
+    return format_table(rows, 1) + fmt::format("  peak memory {} of {}\n", format_bytes(report.memory.peak),
+                                               format_bytes(report.memory.budget));
 }
 
 }  // namespace
@@ -52,6 +54,9 @@ std::string summarise(const Pipeline& pipeline, const Report& report, bool quiet
     }
     if (report.items.failed > 0)
         text += fmt::format("The failed records are in {}.\n", pipeline.failure_path);
+    if (report.status == Status::deadline)
+        text +=
+            fmt::format("error: the deadline of {} has passed\n", to_string(*pipeline.plan.options.deadline));
     if (report.error) text += fmt::format("error: {}\n", report.error->message);
     return pipeline.facts->secrets.hide(std::move(text));
 }

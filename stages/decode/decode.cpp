@@ -11,6 +11,11 @@
 namespace weirline::stages {
 namespace {
 
+// The text beside the bytes. A large page's tree, or large JSON, asks for more when it is met.
+constexpr Footprint text_footprint{.times_input = 2};
+constexpr std::size_t tree_times_input = 16;
+constexpr Bytes least_large = kibibytes(128);
+
 enum class HtmlMode { text, keep };
 
 struct DecodeOptions {
@@ -76,6 +81,11 @@ public:
             throw StageError("unsupported",
                              "cannot decode " + in_quotes(type) + "; if it is really text, set \"type\"");
         }
+
+        const std::size_t size = body->bytes.size();
+        if ((is_html(type) || is_json(type)) && size >= least_large.count &&
+            !call.hold(tree_times_input * size))
+            return Step::wait;
 
         const std::optional<Charset> charset = declared_charset(*body);
         std::optional<Utf8Text> text(std::in_place, body->bytes, charset.value_or(Charset()));
@@ -166,6 +176,7 @@ void build(DecodeOptions options, StageDraft& draft) {
         options.type = type_for_extension(ascii_lower(*options.type));
         if (options.type->empty()) draft.problem("type", "\"type\" must be a media type such as text/html");
     }
+    draft.default_footprint(text_footprint);
     draft.plan.make_work = work_with<Decoder>(std::move(options));
 }
 

@@ -1,6 +1,5 @@
 #include "builtin.hpp"
-#include "fetch/http_client.hpp"
-#include "fetch/request_template.hpp"
+#include "fetch/fetcher.hpp"
 
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
@@ -24,85 +23,10 @@ void read_config(const Config& config, StatusRange& range) {
 
 namespace {
 
-constexpr Duration default_timeout = std::chrono::seconds(30);
+// A connection's buffers, and the start of a body.
+constexpr Bytes call_footprint = kibibytes(48);
 // Standard streams, inputs, outputs, and two for each name look-up.
 constexpr std::size_t other_descriptors = 96;
-
-struct FetchOptions : RequestTemplate, HttpSettings {
-    std::optional<std::size_t> connections;
-    std::vector<std::string> keep_headers;
-};
-
-class Fetcher final : public Worker {
-public:
-    Fetcher(const FetchOptions& options, const Secrets& secrets, HttpClient& client)
-        : options_(options), secrets_(secrets), client_(client) {}
-
-    Step step(Call& call) override {
-        auto& record = call.input().as<Record>();
-        if (call.starting()) {
-            Request request = options_.render(record);
-            if (!request.url.is_among(options_.hosts))
-                throw StageError("host", request.url.host() + " is not in \"hosts\"");
-            what_ = request.method + " " + request.url.public_text();
-            transfer_ = std::make_shared<Transfer>(std::move(request), options_, call.waker());
-            client_.start(transfer_);
-        }
-        if (!transfer_->is_done()) return Step::wait;
-
-        const std::shared_ptr<Transfer> transfer = std::move(transfer_);
-        if (transfer->error()) {
-            call.fail(explained(*transfer->error(), transfer->response()));
-        } else {
-            add_response(record, transfer->response(), call.notes());
-            call.emit(std::move(record));
-        }
-        return Step::done;
-    }
-
-    void abandon() noexcept override {
-        if (transfer_) client_.cancel(std::move(transfer_));
-    }
-
-private:
-    Error explained(Error error, const Response& response) const {
-        error.message = secrets_.hide(what_ + ": " + error.message);
-        // An API says what was wrong in its body. A web page only repeats the status.
-        const std::string_view body = trim(response.body);
-        if (error.kind == "http" && !body.empty() && !body.starts_with('<')) {
-            error.message += ": " + in_quotes(repair_utf8(secrets_.hide(std::string(body))));
-        }
-        return error;
-    }
-
-    void add_response(Record& record, Response& response, Notes& notes) const {
-        const std::string_view type = response.header("content-type");
-        Json::Object http{{"status", response.status},
-                          {"url", secrets_.hide(response.url.public_text())},
-                          {"type", ascii_lower(trim(type.substr(0, type.find(';'))))}};
-        if (!options_.keep_headers.empty()) {
-            Json::Object kept;
-            for (auto& [name, value] : response.headers) {
-                const auto names_it = [&name = name](const std::string& wanted) {
-                    return wanted == name || wanted == "*";
-                };
-                if (std::ranges::any_of(options_.keep_headers, names_it))
-                    kept.push_back({repair_utf8(name), secrets_.hide(value)});
-            }
-            http.push_back({"headers", std::move(kept)});
-        }
-        record.set_learnt("http", std::move(http), notes,
-                          "give that field another name first, with a transform's \"rename\"");
-        record.body = std::make_shared<const Body>(
-            Body{std::move(response.body), std::string(type), response.url.path()});
-    }
-
-    const FetchOptions& options_;
-    const Secrets& secrets_;
-    HttpClient& client_;
-    std::shared_ptr<Transfer> transfer_;
-    std::string what_;
-};
 
 class Fetch final : public StageWork {
 public:
@@ -110,13 +34,19 @@ public:
         : options_(std::move(options)), facts_(std::move(facts)) {}
 
     void open(const StageSetup& setup) override {
-        const std::size_t connections = options_.connections.value_or(setup.concurrency);
+        notes_ = &setup.notes;
+        std::size_t connections = options_.connections.value_or(setup.concurrency);
         // A new connection may be opened before an idle one to another host is closed.
         if (rlimit files{};
             ::getrlimit(RLIMIT_NOFILE, &files) == 0 && connections + other_descriptors > files.rlim_cur) {
-            throw StageError("io", fmt::format("{} connections need more open files than the limit of {}; "
-                                               "lower \"concurrency\", or raise `ulimit -n`",
-                                               connections, files.rlim_cur));
+            if (connections < no_bound) {
+                throw StageError("io",
+                                 fmt::format("{} connections need more open files than the limit of {}; "
+                                             "lower \"concurrency\", or raise `ulimit -n`",
+                                             connections, files.rlim_cur));
+            }
+            notes_->warn(fmt::format("calls beyond the limit of {} open files will fail", files.rlim_cur));
+            connections = files.rlim_cur / 2;
         }
         if (options_.ca_file && ::access(options_.ca_file->c_str(), R_OK) != 0)
             throw StageError("tls", describe_errno("read", *options_.ca_file));
@@ -124,13 +54,24 @@ public:
     }
 
     std::unique_ptr<Worker> make_worker() override {
-        return std::make_unique<Fetcher>(options_, facts_->secrets, *client_);
+        has_called_ = true;
+        return std::make_unique<Fetcher>(
+            Fetcher::Shared{options_, facts_->secrets, *client_, found_next_page_});
+    }
+
+    // A wrong path looks just like a last page.
+    void publish() override {
+        if (!options_.pages || !has_called_ || found_next_page_) return;
+        notes_->warn("no response led to a second page; if that is a surprise, check pages.next");
     }
 
 private:
     const FetchOptions options_;
     const std::shared_ptr<const PipelineFacts> facts_;
     std::optional<HttpClient> client_;
+    Notes* notes_ = nullptr;
+    std::atomic<bool> has_called_{false};
+    std::atomic<bool> found_next_page_{false};
 };
 
 void build(FetchOptions options, StageDraft& draft) {
@@ -149,11 +90,16 @@ void build(FetchOptions options, StageDraft& draft) {
     }
 
     StagePlan& plan = draft.plan;
-    plan.execution = Execution::asynchronous;
-    plan.options.timeout = plan.options.timeout.value_or(default_timeout);
+    draft.default_to_network_calls();
+    draft.default_footprint({call_footprint});
+    plan.host_of = options.host_finder();
+    if (options.pages) plan.shape = Shape::one_to_many;
     // Each call has a connection to itself.
-    if (options.connections && *options.connections < concurrency_of(plan, no_bound))
-        plan.options.concurrency = *options.connections;
+    if (options.connections && *options.connections < concurrency_of(plan, no_bound)) {
+        const bool adapts = plan.options.concurrency.rule == Concurrency::Rule::automatic;
+        plan.options.concurrency =
+            adapts ? Concurrency(automatic, *options.connections) : *options.connections;
+    }
     plan.make_work = [options = std::move(options), facts = draft.facts] {
         return std::make_unique<Fetch>(options, facts);
     };
@@ -184,6 +130,8 @@ StageKind fetch_kind() {
                     "The most connections to keep. By default, the concurrency.", at_least(1))
             .option("keep_headers", &FetchOptions::keep_headers,
                     "The response headers to put in `http.headers`. `*` is all.")
+            .option("pages", &FetchOptions::pages,
+                    "Follows a Link header or a cursor, and gives a record a page.")
             .option("ca_file", &FetchOptions::ca_file,
                     "The certificates to trust. By default $SSL_CERT_FILE, else the system's."),
         build);

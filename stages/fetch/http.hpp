@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fetch/url.hpp"
+#include "support/compression.hpp"
 
 #include <weirline/config.hpp>
 
@@ -31,6 +32,7 @@ struct Response {
     Url url;
     Named<std::string> headers;  // Names in lower case, and repeats joined by commas.
     std::string body;
+    Compression encoding = Compression::none;  // Of `body`.
 };
 
 // One status, or a class such as 2xx.

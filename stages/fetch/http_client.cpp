@@ -120,13 +120,24 @@ bool HttpClient::obey_commands() {
         if (command.verb == Command::quit) return false;
         if (command.verb == Command::start) {
             begin(active_[transfer] = Active{std::move(command.transfer), nullptr});
-        } else if (const auto found = active_.find(transfer); found != active_.end()) {
+        } else if (const auto found = active_.find(transfer); found == active_.end()) {
+            continue;
+        } else if (command.verb == Command::resume) {
+            unpause(found->second, std::move(command.waker));
+        } else {
             if (!found->second.easy) waiting_.remove(transfer);
             detach(found->second);
             active_.erase(found);
         }
     }
     return true;
+}
+
+void HttpClient::unpause(Active& active, Waker waker) {
+    active.transfer->unpause(std::move(waker));
+    // libcurl delivers what it has kept from inside this call.
+    if (const CURLcode code = curl_easy_pause(active.easy.get(), CURLPAUSE_CONT); code != CURLE_OK)
+        finish(active, code);
 }
 
 void HttpClient::begin(Active& active) {
@@ -160,17 +171,17 @@ void HttpClient::detach(Active& active) {
 void HttpClient::collect_finished() {
     int left = 0;
     while (const CURLMsg* message = curl_multi_info_read(multi_.get(), &left)) {
-        const CURLcode code = message->data.result;
         Active* active = nullptr;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &active);
-        detach(*active);
-        if (active->transfer->conclude(code)) {
-            active->transfer->announce();
-            active_.erase(active->transfer.get());
-        } else {
-            begin(*active);
-        }
+        finish(*active, message->data.result);
     }
+}
+
+void HttpClient::finish(Active& active, CURLcode code) {
+    detach(active);
+    if (!active.transfer->conclude(code)) return begin(active);
+    active.transfer->announce(Transfer::State::done);
+    active_.erase(active.transfer.get());
 }
 
 HttpClient::Easy HttpClient::make_easy() const {

@@ -20,14 +20,18 @@ public:
 
     // Any thread may call these. They take effect in the order of the calls.
     void start(std::shared_ptr<Transfer> transfer) { post({Command::start, std::move(transfer)}); }
+    void resume(std::shared_ptr<Transfer> transfer, Waker waker) {
+        post({Command::resume, std::move(transfer), std::move(waker)});
+    }
     void cancel(std::shared_ptr<Transfer> transfer) { post({Command::cancel, std::move(transfer)}); }
 
 private:
     using Easy = Handle<CURL, curl_easy_cleanup>;
 
     struct Command {
-        enum Verb { start, cancel, quit } verb;
+        enum Verb { start, resume, cancel, quit } verb;
         std::shared_ptr<Transfer> transfer;
+        Waker waker{};
     };
     struct Active {
         std::shared_ptr<Transfer> transfer;
@@ -38,6 +42,8 @@ private:
     void post(Command command);
     void serve();
     bool obey_commands();
+    void unpause(Active& active, Waker waker);
+    void finish(Active& active, CURLcode code);
     void begin(Active& active);
     void begin_waiting();
     void detach(Active& active);

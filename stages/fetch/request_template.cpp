@@ -89,6 +89,20 @@ void RequestTemplate::complete(StageDraft& draft) {
     }
 }
 
+std::function<std::string(const Value&)> RequestTemplate::host_finder() const {
+    const std::string& start = url.prefix();
+    if (const std::size_t slashes = start.find("//"); slashes != std::string::npos) {
+        const std::size_t host_end = start.find_first_of("/?#", slashes + 2);
+        try {
+            if (host_end != std::string::npos)
+                return [site = Url::parse(start.substr(0, host_end)).site()](const Value&) { return site; };
+        } catch (const StageError&) {
+            // Each record will fail with this error.
+        }
+    }
+    return [url = url](const Value& item) { return Url::parse(url.render_url(item.as<Record>())).site(); };
+}
+
 Request RequestTemplate::render(const Record& record) const {
     Request request;
     request.url = Url::parse(url.render_url(record));

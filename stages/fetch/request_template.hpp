@@ -24,6 +24,8 @@ struct RequestTemplate {
     void complete(StageDraft& draft);
     // Throws StageError.
     Request render(const Record& record) const;
+    // For StagePlan::host_of.
+    std::function<std::string(const Value&)> host_finder() const;
 
     Template url{"{{url}}"};
     std::optional<std::string> method;

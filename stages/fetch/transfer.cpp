@@ -1,5 +1,8 @@
 #include "fetch/transfer.hpp"
 
+#include "fetch/http_errors.hpp"
+#include "fetch/unpacker.hpp"
+
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -13,6 +16,7 @@ constexpr std::size_t most_headers = 1000;
 constexpr Bytes largest_head = kibibytes(256);
 // Reading an unwanted body this far keeps the connection for the next request.
 constexpr Bytes largest_unwanted_body = kibibytes(64);
+constexpr Bytes least_growth = kibibytes(128);
 
 template <class T>
 T number_in(std::string_view text) {
@@ -39,9 +43,8 @@ Transfer::Transfer(Request request, const HttpSettings& settings, Waker waker)
 void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
     on_address_ = std::move(on_address);
     response_ = {};
-    decompressor_.reset();
     error_text_.front() = '\0';
-    header_bytes_ = received_ = sends_ = 0;
+    header_bytes_ = unwanted_ = sends_ = 0;
     body_begun_ = wants_body_ = false;
 
     curl_easy_setopt(easy, CURLOPT_URL, request_.url.text().c_str());
@@ -60,21 +63,41 @@ void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
         });
     curl_easy_setopt(
         easy, CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t size, void* self) noexcept {
-            return transfer_at(self).take_body({bytes, size}) ? size : 0;
+            return transfer_at(self).take_body({bytes, size});
         });
     curl_easy_setopt(
         easy, CURLOPT_SOCKOPTFUNCTION, +[](void* self, curl_socket_t, curlsocktype) noexcept {
             transfer_at(self).on_address_();
             return CURL_SOCKOPT_OK;
         });
-    // When a reused connection closes without an answer, libcurl sends the request again by itself.
     curl_easy_setopt(
         easy, CURLOPT_PREREQFUNCTION, +[](void* self, char*, char*, int, int) noexcept {
-            Transfer& transfer = transfer_at(self);
-            transfer.on_address_();
-            return ++transfer.sends_ > 1 && !transfer.request_.idempotent ? CURL_PREREQFUNC_ABORT
-                                                                          : CURL_PREREQFUNC_OK;
+            return transfer_at(self).may_send() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
         });
+}
+
+bool Transfer::may_send() {
+    on_address_();
+    // When a reused connection closes without an answer, libcurl sends the request again by itself.
+    if (++sends_ > 1 && !request_.idempotent) return false;
+    Sending before = Sending::not_yet;
+    return sending_.compare_exchange_strong(before, Sending::sent) || before == Sending::sent;
+}
+
+bool Transfer::withdraw() {
+    Sending before = Sending::not_yet;
+    return sending_.compare_exchange_strong(before, Sending::withdrawn) ||
+           (state() == State::done && response_.status == 429 && !has_taken_effect_);
+}
+
+void Transfer::allow() {
+    State paused = State::wants_room;
+    state_.compare_exchange_strong(paused, State::running);
+}
+
+void Transfer::unpause(Waker waker) {
+    waker_ = std::move(waker);
+    paused_ = false;
 }
 
 void Transfer::set_method_and_body(CURL* easy) {
@@ -134,33 +157,40 @@ void Transfer::take_header(std::string_view line) {
 void Transfer::begin_body() {
     body_begun_ = true;
     wants_body_ = settings_.accepts(response_.status);
-    // libcurl would inflate a whole network buffer at once, and takes a cut stream for a whole one.
-    decompressor_ = Decompressor::make(encoding_named(ascii_lower(response_.header("content-encoding"))));
-    const auto announced = number_in<std::size_t>(response_.header("content-length"));
-    if (!wants_body_ || decompressor_) return;
-    if (announced > settings_.max_size.count)
-        throw StageError("too_large", "the body is larger than max_size, " + to_string(settings_.max_size));
-    response_.body.reserve(announced);
+    announced_ = number_in<std::size_t>(response_.header("content-length"));
+    response_.encoding = encoding_named(ascii_lower(response_.header("content-encoding")));
 }
 
-bool Transfer::take_body(std::string_view bytes) {
+std::size_t Transfer::take_body(std::string_view bytes) {
     try {
         if (!body_begun_) begin_body();
-        const std::size_t most = wants_body_ ? settings_.max_size.count : largest_unwanted_body.count;
-        received_ += bytes.size();
-        if (decompressor_) {
-            while (response_.body.size() <= most && decompressor_->step(bytes, response_.body)) continue;
-        } else {
-            response_.body += bytes;
-        }
-        // An endless stream may also unpack to nothing.
-        if (response_.body.size() <= most && received_ <= most + most / 8 + largest_unwanted_body.count)
-            return true;
-        throw StageError("too_large", "the body is larger than max_size, " + to_string(settings_.max_size));
+        if (wants_body_) return take_wanted(bytes);
+        // Its start may say what was wrong.
+        response_.body += bytes.substr(0, first_allowance.count - response_.body.size());
+        unwanted_ += bytes.size();
+        return unwanted_ <= largest_unwanted_body.count ? bytes.size() : 0;
     } catch (...) {
         if (wants_body_) error_ = current_error();
-        return false;
+        return 0;
     }
+}
+
+std::size_t Transfer::take_wanted(std::string_view bytes) {
+    std::size_t most = settings_.max_size.count;
+    // Packing can make a body a little larger.
+    if (response_.encoding != Compression::none) most += most / 8 + largest_unwanted_body.count;
+    const std::size_t size = response_.body.size() + bytes.size();
+    if (std::max(size, announced_) > most) throw StageError(too_large(settings_.max_size));
+    if (std::max(size, announced_) > allowance_) {
+        // All of a known size at once, so that the budget is not spent on halves of many bodies.
+        allowance_ = announced_ >= size ? announced_ : std::min(most, std::max(2 * size, least_growth.count));
+        paused_ = true;
+        announce(State::wants_room);
+        return CURL_WRITEFUNC_PAUSE;
+    }
+    if (response_.body.empty()) response_.body.reserve(announced_);
+    response_.body += bytes;
+    return bytes.size();
 }
 
 bool Transfer::is_redirect() const {
@@ -183,6 +213,7 @@ void Transfer::follow_redirect() {
     if (!next.has_origin_of(request_.url)) request_.headers.clear();
     if ((response_.status == 303 && request_.method != "HEAD") ||
         (response_.status <= 302 && request_.method == "POST")) {
+        has_taken_effect_ = true;
         request_.method = "GET";
         request_.body.reset();
     }
@@ -191,18 +222,19 @@ void Transfer::follow_redirect() {
 
 bool Transfer::conclude(CURLcode code) {
     if (error_) return true;
+    // Some versions of libcurl end a paused transfer, and drop what they have kept of it.
+    if (paused_ && code == CURLE_OK) code = CURLE_PARTIAL_FILE;
     const bool answered = code == CURLE_OK || (body_begun_ && !wants_body_);
     try {
         if (!answered) {
-            error_ = network_error(code);
+            error_ = network_error(code, error_text_.data());
         } else if (settings_.accepts(response_.status)) {
-            if (decompressor_) decompressor_->check_complete();
             response_.url = std::move(request_.url);
         } else if (is_redirect()) {
             follow_redirect();
             return false;
         } else {
-            error_ = status_error();
+            error_ = status_error(response_);
         }
     } catch (...) {
         error_ = current_error();
@@ -210,26 +242,10 @@ bool Transfer::conclude(CURLcode code) {
     return true;
 }
 
-void Transfer::announce() {
-    decompressor_.reset();
+void Transfer::announce(State state) {
     Waker waker = std::move(waker_);
-    done_.store(true, std::memory_order_release);
+    state_.store(state, std::memory_order_release);
     waker.wake();
-}
-
-Error Transfer::status_error() const {
-    return {"http", "the server answered " + std::to_string(response_.status)};
-}
-
-Error Transfer::network_error(CURLcode code) const {
-    if (code == CURLE_ABORTED_BY_CALLBACK) {
-        return {"network",
-                "the connection closed without an answer, and the request is not marked \"idempotent\""};
-    }
-    const bool is_tls = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CONNECT_ERROR ||
-                        code == CURLE_SSL_CACERT_BADFILE;
-    return {is_tls ? "tls" : "network",
-            error_text_.front() == '\0' ? curl_easy_strerror(code) : error_text_.data()};
 }
 
 }  // namespace weirline::stages

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "fetch/http.hpp"
-#include "support/compression.hpp"
 #include "support/handle.hpp"
 
 #include <weirline/call.hpp>
@@ -13,53 +12,70 @@
 
 namespace weirline::stages {
 
-// One request with its redirects. The I/O thread owns it from HttpClient::start() until is_done().
+// One request with its redirects. The I/O thread owns it while it runs, and its worker otherwise.
 class Transfer {
 public:
+    enum class State { running, wants_room, done };
+    // A body of this size needs no more memory than the call's footprint.
+    static constexpr Bytes first_allowance = kibibytes(16);
+
     Transfer(Request request, const HttpSettings& settings, Waker waker);
 
-    bool is_done() const { return done_.load(std::memory_order_acquire); }
+    State state() const { return state_.load(std::memory_order_acquire); }
+    // When it wants room: the size that its body may grow to after allow() and HttpClient::resume().
+    std::size_t allowance() const { return allowance_; }
+    void allow();
     // Once it is done: the error if there is one, and otherwise a response with an accepted status.
     const std::optional<Error>& error() const { return error_; }
     Response& response() { return response_; }
+    // Keeps an unsent request from being sent, and says whether the server certainly did not act on it.
+    bool withdraw();
 
     // The rest is for the I/O thread.
     bool needs_lookup() const { return !request_.url.host_is_address(); }
     // `on_address` is called when the host's name has been looked up, perhaps more than once.
     void set_up(CURL* easy, std::function<void()> on_address);
+    void unpause(Waker waker);
     // Returns false if there is a redirect to follow, with another set_up().
     bool conclude(CURLcode code);
-    void announce();
+    void announce(State state);
 
 private:
+    enum class Sending { not_yet, sent, withdrawn };
+
     void set_method_and_body(CURL* easy);
     void set_headers(CURL* easy);
+    bool may_send();
     void take_header(std::string_view line);
     void begin_body();
-    bool take_body(std::string_view bytes);
+    // Returns what libcurl's write callback does.
+    std::size_t take_body(std::string_view bytes);
+    std::size_t take_wanted(std::string_view bytes);
     bool is_redirect() const;
     void follow_redirect();
-    Error status_error() const;
-    Error network_error(CURLcode code) const;
 
     Request request_;
     const HttpSettings& settings_;
     Waker waker_;
-    std::atomic<bool> done_{false};
+    std::atomic<State> state_{State::running};
+    std::atomic<Sending> sending_{Sending::not_yet};
     std::optional<Error> error_;
     Response response_;
+    std::size_t allowance_ = first_allowance.count;
     std::size_t redirects_ = 0;
+    bool has_taken_effect_ = false;  // A redirect has led on to its result.
 
     // Of the present hop.
     std::function<void()> on_address_;
     Handle<curl_slist, curl_slist_free_all> header_list_;
     std::array<char, CURL_ERROR_SIZE> error_text_{};
-    std::unique_ptr<Decompressor> decompressor_;
     std::size_t header_bytes_ = 0;
-    std::size_t received_ = 0;
+    std::size_t announced_ = 0;
+    std::size_t unwanted_ = 0;
     std::size_t sends_ = 0;
     bool body_begun_ = false;
     bool wants_body_ = false;
+    bool paused_ = false;
 };
 
 }  // namespace weirline::stages

@@ -75,6 +75,20 @@ Url Url::parse(const std::string* base, std::string_view text) {
     return url;
 }
 
+Url Url::with_parameter(std::string_view name, std::string_view value) const {
+    const std::string_view whole = std::string_view(text_).substr(0, text_.find('#'));
+    const std::size_t mark = std::min(whole.find('?'), whole.size());
+    const std::string encoded = percent_encode(name);
+    std::string text = std::string(whole.substr(0, mark)) + '?';
+    for (std::size_t at = mark + 1; at < whole.size();) {
+        const std::string_view pair = whole.substr(at, whole.find('&', at) - at);
+        const std::string_view key = pair.substr(0, pair.find('='));
+        if (key != name && key != encoded) text.append(pair).append("&");
+        at += pair.size() + 1;
+    }
+    return parse(text + encoded + '=' + percent_encode(value));
+}
+
 bool Url::host_is_address() const {
     return host_.starts_with('[') || host_.find_first_not_of("0123456789.") == nowhere;
 }

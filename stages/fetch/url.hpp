@@ -13,12 +13,16 @@ public:
     static Url parse(std::string_view text);
     // Resolves a Location or a link against this URL.
     Url resolve(std::string_view reference) const;
+    // With this in its query, in place of any of the same name.
+    Url with_parameter(std::string_view name, std::string_view value) const;
 
     const std::string& text() const { return text_; }
     // Without a user name or password.
     const std::string& public_text() const { return public_text_.empty() ? text_ : public_text_; }
     const std::string& host() const { return host_; }
     const std::string& path() const { return path_; }
+    // The host, with its port unless that is one of the web's own two.
+    std::string site() const { return port_ == "80" || port_ == "443" ? host_ : host_ + ":" + port_; }
     bool host_is_address() const;
     bool has_origin_of(const Url& other) const;
     // Each pattern is a host, "*.domain", or either with ":port". No pattern allows any host.

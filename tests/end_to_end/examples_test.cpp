@@ -46,6 +46,37 @@ TEST_CASE("the ingest pipeline loses none of the pages of two real manuals") {
     CHECK(number(here.report(), "items.ok") == urls.size());
 }
 
+TEST_CASE("the quota pipeline gets every id from a server that enforces its quota") {
+    const Nginx server(
+        {.server =
+             "location / { limit_req zone=quota burst=2 nodelay; limit_req_status 429; root " WEIRLINE_SOURCE
+             "; try_files /CMakePresets.json =404; }",
+         .http = "limit_req_zone $server_port zone=quota:1m rate=50r/s;"});
+    const Workspace here;
+    here.write("ids.txt", numbered_lines(50));
+    CHECK(here.run(read_file(WEIRLINE_SOURCE "/pipelines/quota.yaml"), {"--set", "api=" + server.url()})
+              .exit_code == 0);
+    CHECK(sorted(column(here.read("answers.jsonl"), "id")) == sorted(lines_of(numbered_lines(50))));
+}
+
+TEST_CASE("the sync pipeline gets each message on each page of each account") {
+    const HttpServer server([](Exchange& exchange) {
+        const std::string& target = exchange.request.target;
+        if (target.ends_with("/messages"))
+            return exchange.respond(200, R"({"items": [{"id": 1}, {"id": 2}], "next": "p2"})");
+        exchange.respond(200,
+                         target.ends_with("cursor=p2") ? R"({"items": [{"id": 3}]})" : '"' + target + '"');
+    });
+    Workspace here;
+    here.environment = {"API_URL=" + server.url(), "API_KEY=test-key"};
+    here.write("accounts.txt", "a\nb\n");
+    CHECK(here.run(read_file(WEIRLINE_SOURCE "/pipelines/sync.yaml")).exit_code == 0);
+    const Strings fetched = sorted(column(here.read("messages.jsonl"), "data"));
+    REQUIRE(fetched.size() == 6);
+    CHECK(fetched.back() == "/accounts/b/messages/3");
+    CHECK(server.requests().back().header("authorization") == "Bearer test-key");
+}
+
 TEST_CASE("every pipeline in the docs runs") {
     const HttpServer server([](Exchange& exchange) {
         if (exchange.request.target.starts_with("/page")) {

@@ -47,6 +47,36 @@ StageSpec random_stage(Dice& dice, Role role, std::size_t index, bool tiny_buffe
     return stage;
 }
 
+void add_limits(GraphSpec& graph, Dice& dice) {
+    graph.memory = Bytes{dice.pick<std::size_t>({1, 1000, 8000, 1 << 28})};
+    for (std::size_t count = dice.below(3); count > 0; --count) {
+        LimitSpec& limit = graph.limits.emplace_back();
+        limit.keys = dice.pick({1, 1, 3});
+        if (!dice.one_in(4)) limit.options.concurrency = dice.pick({1, 2, 5});
+        if (dice.one_in(3)) limit.options.rate = Rate{dice.pick({10.0, 5000.0}), 1s, dice.pick({1.0, 4.0})};
+        if (dice.one_in(3)) limit.options.breaker = Breaker{dice.pick<std::size_t>({1, 4}), 30ms, forever};
+    }
+    for (StageSpec& stage : graph.stages) {
+        StageOptions& options = stage.plan.options;
+        const bool is_source = stage.plan.role == Role::source;
+        if (dice.one_in(6)) options.rate = Rate{dice.pick({3.0, 900.0})};
+        if (dice.one_in(3)) options.priority = Priority::interactive;
+        if (dice.one_in(4)) options.footprint = {Bytes{dice.below(600)}, dice.pick({0.0, 2.0})};
+        for (std::size_t index = 0; index < graph.limits.size(); ++index) {
+            const bool can_have_key = !is_source && stage.plan.shape != Shape::batch;
+            if (dice.one_in(2) && (graph.limits[index].keys == 1 || can_have_key))
+                stage.limits.push_back(index);
+        }
+        if (is_source) continue;
+        if (dice.one_in(6)) options.concurrency = {automatic, 6};
+        stage.holds = dice.pick({0, 0, 900});
+        stage.pages = stage.plan.shape == Shape::one_to_many && dice.one_in(3);
+        stage.flaky = dice.one_in(2);
+        if (!stage.flaky) continue;
+        options.retry = {.attempts = 3, .budget = 1e9, .queue = dice.below(4), .within = forever};
+    }
+}
+
 void connect(GraphSpec& graph, std::size_t from, std::size_t to) {
     if (std::ranges::count(graph.stages[from].consumers, to) > 0) return;
     graph.stages[from].consumers.push_back(to);
@@ -96,7 +126,7 @@ std::uint64_t mix(std::uint64_t left, std::uint64_t right) {
 
 Fate StageSpec::fate_of(std::uint64_t id) const {
     const std::uint64_t luck = mix(id, salt + 2);
-    Fate fate{1, luck % 100 < failures_in_100};
+    Fate fate{1, luck % 100 < failures_in_100, flaky && luck / 7 % 3 == 0 ? luck / 21 % 2 + 1 : 0};
     if (plan.shape == Shape::one_to_many && plan.role != Role::source) {
         fate.outputs = luck / 100 % 50 == 0 ? 30 : luck / 100 % 3;
     } else if (fate.fails || plan.role == Role::sink || (filters && luck / 100 % 4 == 0)) {
@@ -111,7 +141,7 @@ GraphSpec random_graph(std::uint64_t seed) {
     graph.fully_ordered = dice.one_in(4);
     graph.disturbance =
         dice.pick({Disturbance::none, Disturbance::none, Disturbance::none, Disturbance::resize,
-                   Disturbance::cancel, Disturbance::stop, Disturbance::fail_fast});
+                   Disturbance::cancel, Disturbance::stop, Disturbance::fail_fast, Disturbance::deadline});
     graph.disturb_at_call = dice.below(200);
     const bool tiny_buffers = dice.one_in(4);
     const auto add = [&](Role role) {
@@ -133,6 +163,7 @@ GraphSpec random_graph(std::uint64_t seed) {
         connect(graph, index, shares_sink ? graph.stages.size() - 1 : add(Role::sink));
     }
     add_conditions(graph, dice);
+    if (!dice.one_in(3)) add_limits(graph, dice);
     return graph;
 }
 

@@ -5,7 +5,7 @@
 #include <weirline/plan.hpp>
 
 #include <cstdint>
-#include <set>
+
 #include <vector>
 
 namespace weirline::testing {
@@ -15,7 +15,8 @@ std::uint64_t mix(std::uint64_t left, std::uint64_t right);
 // What a stage does with one input. It depends on nothing but the two, so any schedule gives the same.
 struct Fate {
     std::size_t outputs = 1;
-    bool fails = false;  // After its outputs.
+    bool fails = false;        // After its outputs.
+    std::size_t setbacks = 0;  // Transient errors, each after half of its outputs.
 };
 
 struct StageSpec {
@@ -33,12 +34,23 @@ struct StageSpec {
     bool filters = false;
     bool conditional = false;
     bool dawdles = false;
+    bool flaky = false;
+    bool pages = false;     // Each output is a call of its own.
+    std::size_t holds = 0;  // Bytes that a call asks for once it has begun.
+    std::vector<std::size_t> limits{};
 };
 
-enum class Disturbance { none, cancel, stop, resize, fail_fast };
+enum class Disturbance { none, cancel, stop, resize, fail_fast, deadline };
+
+struct LimitSpec {
+    LimitOptions options;
+    std::size_t keys = 1;
+};
 
 struct GraphSpec {
     std::vector<StageSpec> stages;
+    std::vector<LimitSpec> limits;
+    Bytes memory = mebibytes(256);
     Disturbance disturbance = Disturbance::none;
     std::size_t disturb_at_call = 0;
     // One source, no merge and every stage ordered, so each stage's inputs have one right order.

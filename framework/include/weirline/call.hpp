@@ -19,6 +19,9 @@ enum class Step {
     done,  // This input, or this source, is finished.
     more,  // Step again when there is room downstream.
     wait,  // Step again when woken. The slot is held meanwhile, and no thread is.
+    // This call has ended, and the same input needs another, such as for its next page. That one waits
+    // for room and for the stage's limits, and has a timeout and attempts of its own.
+    again,
 };
 
 // Resumes a call that returned Step::wait. Any thread may use it, also after the run has ended.
@@ -79,7 +82,8 @@ public:
     // The input stays at one address until the call ends. Change it only once the call can no longer
     // fail, because a failure reports the input as it entered the stage.
     Value& input() { return *input_; }
-    // True in a call's first step.
+    // True in an input's first step. A retry starts over, and the outputs that the failed attempt gave
+    // are skipped. After Step::again a retry repeats only the latest call, and this stays false.
     bool starting() const { return starting_; }
 
     template <class T>
@@ -106,6 +110,10 @@ public:
     // Take one of these before returning Step::wait. A call may be woken early, so check on waking.
     virtual Waker waker() = 0;
     virtual void wake_after(Duration delay) = 0;
+
+    // Takes `bytes` in all from the run's memory until the call ends, beside the stage's footprint.
+    // If it says no, return Step::wait. The call's clock stands still, and it is woken once it has them.
+    [[nodiscard]] virtual bool hold(std::size_t bytes) = 0;
 
     // Stopped when the call times out or the run is cancelled, and for a source when the run stops.
     virtual std::stop_token stop_token() const = 0;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <weirline/units.hpp>
+
 #include <exception>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -18,6 +21,8 @@ struct Error {
     std::string message{};
     Severity severity = Severity::permanent;
     std::exception_ptr cause{};  // What the body threw, if it threw.
+    // With a transient error: the service has asked for no calls for this long.
+    std::optional<Duration> retry_after{};
 };
 
 // What a body throws to choose its error's kind and severity. Any other exception is a permanent

@@ -32,6 +32,7 @@ public:
         return then<detail::ItemResult<Body, T>>({.name = std::move(name),
                                                   .kind = "map",
                                                   .options = options,
+                                                  .copies_input = detail::copies_for_retry<Body, T>(options),
                                                   .make_work = detail::stateless_work(std::move(step))});
     }
 
@@ -57,6 +58,7 @@ public:
              .kind = "flat_map",
              .shape = Shape::one_to_many,
              .options = options,
+             .copies_input = detail::copies_for_retry<Body, T>(options),
              .make_work = detail::work_of<detail::FlatMapWorker<T, Body>>(std::move(body))});
     }
 
@@ -67,6 +69,7 @@ public:
                           .kind = "map_async",
                           .execution = Execution::asynchronous,
                           .options = options,
+                          .copies_input = detail::copies_for_retry<Body, T, Reply<Out>>(options),
                           .make_work = detail::work_of<detail::AsyncWorker<T, Out, Body>>(std::move(body))});
     }
 
@@ -109,6 +112,7 @@ public:
                  .kind = "sink",
                  .role = Role::sink,
                  .options = options,
+                 .copies_input = detail::copies_for_retry<Body, T>(options),
                  .make_work = detail::stateless_work(std::move(step))});
     }
 

@@ -2,29 +2,42 @@
 
 #include <weirline/clock.hpp>
 #include <weirline/error.hpp>
+#include <weirline/limit.hpp>
 #include <weirline/units.hpp>
 #include <weirline/value.hpp>
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace weirline {
 
 struct Cores {};
+struct Automatic {};
+struct Unbounded {};
 inline constexpr Cores cores;
+inline constexpr Automatic automatic;
+inline constexpr Unbounded unbounded;
+
+inline constexpr std::size_t most_automatic_calls = 512;
 
 // The most calls that a stage has under way at once.
 struct Concurrency {
-    enum class Rule { stage_default, fixed, cores };
+    enum class Rule { stage_default, fixed, cores, automatic };
 
     constexpr Concurrency() = default;
     constexpr Concurrency(std::integral auto calls)
         : rule(Rule::fixed), count(calls > 0 ? static_cast<std::size_t>(calls) : 0) {}
     constexpr Concurrency(Cores /*tag*/) : rule(Rule::cores) {}
+    // `cores` for a CPU stage. Any other finds its cap by itself, up to `most`.
+    constexpr Concurrency(Automatic /*tag*/, std::size_t most = most_automatic_calls)
+        : rule(Rule::automatic), count(most) {}
+    constexpr Concurrency(Unbounded /*tag*/) : rule(Rule::fixed), count(no_bound) {}
 
     Rule rule = Rule::stage_default;
     std::size_t count = 0;
@@ -36,10 +49,38 @@ struct Buffer {
     constexpr Buffer(std::integral auto most_items)
         : items(most_items > 0 ? static_cast<std::size_t>(most_items) : 0) {}
     constexpr Buffer(Bytes most_bytes) : bytes(most_bytes) {}
+    constexpr Buffer(Unbounded /*tag*/) : items(no_bound), bytes{no_bound} {}
     constexpr Buffer(std::size_t most_items, Bytes most_bytes) : items(most_items), bytes(most_bytes) {}
 
     std::size_t items = 64;
     Bytes bytes = mebibytes(16);
+};
+
+// Only transient errors are retried.
+struct Retry {
+    std::size_t attempts = 1;  // The first try counts.
+    // The wait is random, up to a bound that starts at `backoff` and doubles.
+    Duration backoff = std::chrono::milliseconds(200);
+    Duration max_backoff = std::chrono::seconds(30);
+    // The retries allowed for each first attempt of the last ten seconds, beside ten a second.
+    double budget = 0.2;
+    // How many items may wait for a retry without a slot. By default, as many as the buffer holds.
+    std::optional<std::size_t> queue{};
+    // No attempt starts later than this after an item's first.
+    Duration within = std::chrono::minutes(10);
+};
+
+// The working memory of one call, which it takes from the run's budget while it runs.
+struct Footprint {
+    Bytes fixed{};
+    double times_input = 0;
+
+    std::size_t of(std::size_t input_bytes) const {
+        if (times_input == 0) return fixed.count;
+        constexpr double largest = 0x1p50;
+        return fixed.count +
+               static_cast<std::size_t>(std::min(times_input * static_cast<double>(input_bytes), largest));
+    }
 };
 
 struct StageOptions {
@@ -52,6 +93,13 @@ struct StageOptions {
     bool blocking = false;
     // For one attempt. It stops the call's token, and does not count time spent waiting for room.
     std::optional<Duration> timeout{};
+    // For the starts of calls, retries included. For a source, each item is a call.
+    std::optional<Rate> rate{};
+    Retry retry{};
+    // A call takes all of these at once, and holds none while it waits for another.
+    std::vector<Limit> limits{};
+    Priority priority = Priority::bulk;
+    Footprint footprint{};
 };
 
 // A batch is sent when it reaches `items` or `bytes`, `wait` after its first item, or when input ends.
@@ -73,14 +121,31 @@ struct Failure {
 };
 
 enum class FailurePolicy {
-    fail_fast,  // Everything else is cancelled.
-    partial,    // The rest goes on, and the outputs stand.
+    fail_fast,       // Everything else is cancelled.
+    partial,         // The rest goes on, and the outputs stand.
+    all_or_nothing,  // The rest goes on, so that every failure is known, and then the run fails.
+};
+
+std::string_view to_string(FailurePolicy policy);
+
+// Fails the run once more than `count` items have failed, or more than `share` of one stage's inputs.
+struct AbortAbove {
+    static constexpr std::uint64_t judged_after = 100;  // A stage's inputs, for `share`.
+
+    std::optional<std::size_t> count{};
+    std::optional<double> share{};
 };
 
 struct RunOptions {
     FailurePolicy policy = FailurePolicy::fail_fast;
     // Gets every failure, one at a time, on a thread that may block. Only fail_fast may go without.
     std::function<void(Failure&)> on_failure{};
+    AbortAbove abort_above{};
+    // For the bytes that items and calls hold. Each stage may pass it by one call, so that any item can
+    // finish.
+    Bytes memory = mebibytes(256);
+    // For the whole run, waiting included. What is unfinished then is cancelled.
+    std::optional<Duration> deadline{};
     // Makes every stage ordered.
     bool ordered = false;
     // How long started items may take to finish after Run::stop().

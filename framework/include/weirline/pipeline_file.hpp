@@ -16,10 +16,19 @@ struct LoadOptions {
     std::vector<std::string> other_outputs{};
 };
 
+// An entry of the file's `limits`.
+struct NamedLimit {
+    Limit limit;
+    std::string per{};  // "host", a template, or empty.
+};
+
 struct Pipeline {
     Plan plan;
     std::string failure_path;
     std::shared_ptr<const PipelineFacts> facts;
+    std::vector<NamedLimit> limits{};
+    // What is valid, and probably not meant.
+    std::vector<std::string> warnings{};
 };
 
 // Its message has a line of the form `file:line:column: what is wrong` for each problem.

@@ -47,6 +47,13 @@ struct StagePlan {
     // Takes what no sibling's `when` took.
     bool otherwise = false;
 
+    // The host that an input's call goes to. Without named limits, a Retry-After pauses that host.
+    std::function<std::string(const Value&)> host_of{};
+    // What an input counts for against `options.rate`, if not for 1.
+    std::function<double(const Value&)> cost_of{};
+    // A call may use its input up, so a copy is kept for retries.
+    bool copies_input = false;
+
     WorkFactory make_work{};
     // For a source: call StageWork::settled().
     bool wants_settled = false;
@@ -69,7 +76,13 @@ struct PlanProblem {
 
 std::vector<PlanProblem> find_problems(const Plan& plan);
 
-// The cap that a stage starts with, defaults applied.
+// Whether an item can be tried twice, by `retry` or after an outage that a breaker has waited out.
+bool may_retry(const StageOptions& options);
+
+// A warning for each of a stage's bounds that has been switched off.
+std::vector<std::string> unbounded_settings(const StagePlan& stage);
+
+// A stage's cap, defaults applied. For an automatic one, the most that it may reach.
 std::size_t concurrency_of(const StagePlan& stage, std::size_t core_count);
 
 }  // namespace weirline

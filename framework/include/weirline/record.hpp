@@ -65,6 +65,7 @@ public:
     void replace_fields(std::vector<Field> fields) { fields_ = std::move(fields); }
 
     std::size_t byte_size() const;
+    std::size_t shared_size() const { return body ? body->bytes.size() : 0; }
 
     std::shared_ptr<const Body> body;
 

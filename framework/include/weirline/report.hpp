@@ -38,6 +38,11 @@ struct BufferReport {
     std::size_t bytes_peak = 0;
 };
 
+struct MemoryReport {
+    std::size_t budget = 0;
+    std::size_t peak = 0;
+};
+
 struct StageReport {
     std::string name;
     std::string kind;
@@ -59,13 +64,14 @@ struct Report {
     bool published = false;      // Whether the sinks were told that their outputs stand.
     double seconds = 0;
     ItemCounts items;
+    MemoryReport memory;
     std::vector<StageReport> stages;
 
     // Throws std::out_of_range for an unknown name.
     const StageReport& stage(std::string_view name) const;
 };
 
-// Thrown by Graph::run() when the run has failed.
+// Thrown by Graph::run() when the run has failed or has passed its deadline.
 class RunError : public std::runtime_error {
 public:
     explicit RunError(Report report);

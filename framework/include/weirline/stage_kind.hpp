@@ -12,6 +12,9 @@
 
 namespace weirline {
 
+// For network stages, and for a `retry` that does not say.
+inline constexpr std::size_t usual_attempts = 3;
+
 // What a pipeline's stages know of each other. It is complete when the run starts.
 struct PipelineFacts {
     Secrets secrets;
@@ -29,6 +32,9 @@ struct StageDraft {
     // Where an option stands in the file, or else its stage.
     Position position_of(std::string_view option) const;
     void problem(std::string_view option, const std::string& message);
+    // These set a kind's defaults, and leave what the file says.
+    void default_to_network_calls();
+    void default_footprint(Footprint footprint);
     // The loader checks that no file is both, and that none is written twice.
     void reads(std::string_view option, std::string path) {
         inputs.push_back({std::move(path), position_of(option)});
@@ -39,6 +45,7 @@ struct StageDraft {
 
     StagePlan plan;
     const Config& options;
+    const Config& shared_keys;
     std::shared_ptr<const PipelineFacts> facts;
     ConfigProblems& problems;
     std::vector<Path> inputs{};

@@ -120,6 +120,11 @@ public:
         return const_cast<Value&>(*this).as<T>();
     }
 
+    // The item's `shared_size()` if it has one: the part of its size that its copies have in common.
+    std::size_t shared_size() const {
+        return type_ == nullptr || type_->shared_size == nullptr ? 0 : type_->shared_size(*this);
+    }
+
     // Throws std::logic_error for a move-only item.
     Value copy() const { return type_ == nullptr ? Value() : type_->copy(*this); }
 
@@ -131,6 +136,7 @@ private:
         void (*relocate)(Value& from, Value& to);  // Null when copying the storage is enough.
         void (*destroy)(Value&);                   // Null when there is nothing to do.
         Value (*copy)(const Value&);
+        std::size_t (*shared_size)(const Value&) = nullptr;
     };
 
     template <class T>
@@ -155,6 +161,9 @@ private:
                           throw std::logic_error("a move-only item cannot go to more than one branch");
                       }
                   }};
+        if constexpr (requires(const T& item) { item.shared_size(); }) {
+            type.shared_size = [](const Value& value) -> std::size_t { return value.as<T>().shared_size(); };
+        }
         if constexpr (!fits_inline<T>) {
             type.destroy = [](Value& value) { delete std::addressof(value.held<T>()); };
         } else if constexpr (!std::is_trivially_copyable_v<T>) {

@@ -17,6 +17,8 @@ public:
     virtual Step step(Call& call) = 0;
     // The call under way will get no further step: it threw, timed out or was cancelled.
     virtual void abandon() noexcept {}
+    // Asked after a transient error, and after abandon() if there was one: is another attempt harmless?
+    virtual bool may_repeat() const noexcept { return true; }
     // No further step follows at once. A sink that gathers writes for a live reader sends them now.
     virtual void pause(Call& /*call*/) {}
 };
@@ -25,7 +27,7 @@ enum class ItemOutcome { ok, failed, pending };
 
 struct StageSetup {
     Notes& notes;
-    std::size_t concurrency;    // The cap at the start of the run.
+    std::size_t concurrency;    // The cap at the start of the run, or the most for an automatic one.
     std::stop_token cancelled;  // The whole run's token.
 };
 

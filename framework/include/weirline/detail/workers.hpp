@@ -43,6 +43,18 @@ template <class Body, class T>
 using ItemResult = std::remove_cvref_t<decltype(invoke_on_item(std::declval<Body&>(), std::declval<Call&>(),
                                                                std::declval<T&>()))>;
 
+// Whether a stage must copy its input so that it can be tried again. Throws if it must and cannot.
+template <class Body, class T, class... Rest>
+bool copies_for_retry(const StageOptions& options) {
+    // Asking a generic lambda about an argument that it never gets could fail to compile.
+    if constexpr (!is_copyable<T>() && (std::is_pointer_v<Body> || requires { &Body::operator(); })) {
+        if (!Accepts<Body, T&, Rest...> && may_retry(options)) {
+            throw std::invalid_argument("a body that is retried must take a move-only item by reference");
+        }
+    }
+    return is_copyable<T>() && may_retry(options);
+}
+
 // Gives every slot a WorkerType over the one body, which they share.
 template <class WorkerType, class Body>
 WorkFactory work_of(Body body) {

@@ -1,0 +1,75 @@
+#include "guard.hpp"
+
+#include "limits/key_table.hpp"
+
+namespace weirline::engine {
+namespace {
+
+bool adapts(const StagePlan& plan) {
+    return plan.options.concurrency.rule == Concurrency::Rule::automatic &&
+           plan.execution != Execution::cpu && plan.role != Role::source;
+}
+
+// Those that a Retry-After pauses come first: the named limits, or else the host, or else the stage.
+std::vector<Limit> limits_of(const StagePlan& plan, const Limit& hosts) {
+    std::vector<Limit> limits = plan.options.limits;
+    if (limits.empty() && plan.host_of) limits.push_back(hosts.per<Value>(plan.host_of));
+    if (limits.empty() || plan.options.rate) {
+        const Limit own({.name = plan.name, .rate = plan.options.rate});
+        limits.push_back(plan.cost_of ? own.cost<Value>(plan.cost_of) : own);
+    }
+    return limits;
+}
+
+// 0 if it is not known.
+double calls_a_second(const std::vector<Limit>& limits) {
+    double lowest = 0;
+    for (const Limit& limit : limits) {
+        const std::optional<Rate>& rate = limit.options().rate;
+        if (!rate || limit.is_weighed() || limit.is_keyed()) continue;
+        if (lowest == 0 || rate->a_second() < lowest) lowest = rate->a_second();
+    }
+    return lowest;
+}
+
+}  // namespace
+
+bool Guard::is_needed(const StagePlan& plan) {
+    const StageOptions& options = plan.options;
+    return options.rate || !options.limits.empty() || options.retry.attempts > 1 || plan.host_of ||
+           adapts(plan);
+}
+
+Guard::Guard(const StagePlan& plan, const Run& run)
+    : limits(limits_of(plan, run.hosts)),
+      contender(plan.options.priority, run.identity, run.ring),
+      retries(plan.options.retry, std::max<std::size_t>(1, plan.options.limits.size()), run.seed),
+      lobby(plan.options.ordered || plan.shape == Shape::batch,
+            plan.options.retry.queue.value_or(plan.options.buffer.items)) {
+    if (adapts(plan)) auto_cap.emplace(plan.options.concurrency.count, calls_a_second(limits));
+    timer.on_due = [this] { contender.nudge(contender.run()); };
+}
+
+limits::Ticket Guard::ticket_for(const Value& input, TimePoint now) const {
+    limits::Ticket ticket;
+    try {
+        ticket.demands.reserve(limits.size());
+        for (const Limit& limit : limits)
+            ticket.demands.push_back(limits::KeyTable::demand_of(limit, input, now));
+    } catch (...) {
+        ticket.demands.clear();
+        ticket.attempts = 1;
+        ticket.error = current_error();
+        ticket.standing = limits::Ticket::Standing::fails;
+    }
+    return ticket;
+}
+
+bool Guard::is_common(const limits::Ticket& ticket, const limits::Turnstile* turnstile) const {
+    for (std::size_t index = 0; index < ticket.demands.size(); ++index) {
+        if (ticket.demands[index].at.get() == turnstile) return !limits[index].is_keyed();
+    }
+    return false;
+}
+
+}  // namespace weirline::engine

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <weirline/units.hpp>
+#include <weirline/value.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace weirline {
+
+namespace limits {
+class KeyTable;
+}
+
+// Holds all calls back once `after` in a row have failed with transient errors, and lets one probe
+// through after each `pause`. Items wait for a probe to succeed, and fail once `give_up` has passed.
+struct Breaker {
+    std::size_t after = 20;
+    Duration pause = std::chrono::seconds(2);
+    Duration give_up = std::chrono::minutes(5);
+};
+
+// Who goes first at a shared limit. While both wait, bulk work still gets one call in five.
+enum class Priority { bulk, interactive };
+
+struct LimitOptions {
+    std::string name{};  // For messages.
+    std::optional<std::size_t> concurrency{};
+    std::optional<Rate> rate{};
+    std::optional<Breaker> breaker{};
+};
+
+// A limit that stages share, in one run or in many. Copies are the same limit. Any thread may use it.
+class Limit {
+public:
+    // Throws std::invalid_argument for a bound of 0.
+    explicit Limit(LimitOptions options);
+
+    // The same limit, kept apart for each key that `key_of` gives for a stage's inputs, of type T.
+    template <class T, class KeyOf>
+    Limit per(KeyOf key_of) const {
+        Limit keyed = *this;
+        keyed.key_of_ = [key_of = std::move(key_of)](const Value& item) {
+            return std::string(key_of(held<T>(item)));
+        };
+        return keyed;
+    }
+
+    // The same limit, where each input counts against the rate for what `cost_of` says and not for 1.
+    template <class T, class CostOf>
+    Limit cost(CostOf cost_of) const {
+        Limit weighed = *this;
+        weighed.cost_of_ = [cost_of = std::move(cost_of)](const Value& item) {
+            return static_cast<double>(cost_of(held<T>(item)));
+        };
+        return weighed;
+    }
+
+    const LimitOptions& options() const { return *options_; }
+    bool is_keyed() const { return bool(key_of_); }
+    bool is_weighed() const { return bool(cost_of_); }
+    // The calls under way, and the keys that the limit remembers.
+    std::size_t calls() const;
+    std::size_t keys() const;
+
+    friend bool operator==(const Limit& left, const Limit& right) { return left.table_ == right.table_; }
+
+private:
+    friend class limits::KeyTable;
+
+    template <class T>
+    static const T& held(const Value& item) {
+        if constexpr (std::is_same_v<T, Value>) {
+            return item;
+        } else {
+            return item.as<T>();
+        }
+    }
+
+    std::shared_ptr<const LimitOptions> options_;
+    std::shared_ptr<limits::KeyTable> table_;
+    std::function<std::string(const Value&)> key_of_;
+    std::function<double(const Value&)> cost_of_;
+};
+
+}  // namespace weirline

@@ -1,0 +1,89 @@
+#include "key_table.hpp"
+
+#include <weirline/error.hpp>
+#include <weirline/suggest.hpp>
+
+#include <cmath>
+
+namespace weirline {
+namespace limits {
+namespace {
+
+constexpr std::size_t shortest_sweep_interval = 256;
+constexpr std::size_t most_keys = 1'000'000;
+// Past this many keys, the failures of one that no item refers to are forgotten too.
+constexpr std::size_t most_keys_with_failures = 10'000;
+constexpr std::size_t longest_key = 4096;
+
+LimitOptions checked(LimitOptions options) {
+    const auto require = [&](bool holds, const std::string& what) {
+        if (!holds) throw std::invalid_argument("the limit " + in_quotes(options.name) + " needs " + what);
+    };
+    require(options.concurrency.value_or(1) > 0, "a concurrency of at least 1");
+    require(!options.rate || options.rate->is_valid(), "a rate above 0 and a burst of at least 1");
+    require(!options.breaker || (options.breaker->after > 0 && options.breaker->pause > Duration()),
+            "a breaker whose \"after\" and \"pause\" are above 0");
+    return options;
+}
+
+}  // namespace
+
+KeyTable::KeyTable(std::shared_ptr<const LimitOptions> options)
+    : options_(std::move(options)),
+      unkeyed_(std::make_shared<Turnstile>(options_)),
+      finds_until_sweep_(shortest_sweep_interval) {}
+
+Demand KeyTable::demand_of(const Limit& limit, const Value& item, TimePoint now) {
+    KeyTable& table = *limit.table_;
+    const double cost = limit.cost_of_ ? limit.cost_of_(item) : 1;
+    if (!std::isfinite(cost) || cost < 0) throw StageError("limit", "a call's cost is a number from 0 up");
+    return {limit.key_of_ ? table.find(limit.key_of_(item), now) : table.unkeyed_, cost};
+}
+
+std::shared_ptr<Turnstile> KeyTable::find(std::string key, TimePoint now) {
+    if (key.size() > longest_key) {
+        throw StageError("limit", "a key of the limit " + in_quotes(options_->name) + " is longer than " +
+                                      to_string(Bytes{longest_key}));
+    }
+    const std::lock_guard lock(mutex_);
+    if (const auto found = keyed_.find(key); found != keyed_.end()) return found->second;
+    if (--finds_until_sweep_ == 0) sweep(now);
+    if (keyed_.size() >= most_keys) {
+        throw StageError("limit", "the limit " + in_quotes(options_->name) + " has " +
+                                      std::to_string(most_keys) + " keys that are still in use");
+    }
+    return keyed_.emplace(std::move(key), std::make_shared<Turnstile>(options_)).first->second;
+}
+
+void KeyTable::sweep(TimePoint now) {
+    const bool crowded = keyed_.size() > most_keys_with_failures;
+    std::erase_if(keyed_, [&](const auto& entry) {
+        const std::shared_ptr<Turnstile>& turnstile = entry.second;
+        return turnstile.use_count() == 1 && !turnstile->is_owed(now) &&
+               (crowded || !turnstile->remembers_failures());
+    });
+    finds_until_sweep_ = std::max(shortest_sweep_interval, keyed_.size() / 2);
+}
+
+std::size_t KeyTable::calls() const {
+    const std::lock_guard lock(mutex_);
+    std::size_t calls = unkeyed_->calls();
+    for (const auto& entry : keyed_) calls += entry.second->calls();
+    return calls;
+}
+
+std::size_t KeyTable::size() const {
+    const std::lock_guard lock(mutex_);
+    return keyed_.size();
+}
+
+}  // namespace limits
+
+Limit::Limit(LimitOptions options)
+    : options_(std::make_shared<const LimitOptions>(limits::checked(std::move(options)))),
+      table_(std::make_shared<limits::KeyTable>(options_)) {}
+
+std::size_t Limit::calls() const { return table_->calls(); }
+std::size_t Limit::keys() const { return table_->size(); }
+
+}  // namespace weirline

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "contender.hpp"
+
+#include <string>
+#include <unordered_map>
+
+namespace weirline::limits {
+
+// A limit's turnstiles, one for each key. Those that no item refers to and that owe nothing are dropped.
+class KeyTable {
+public:
+    explicit KeyTable(std::shared_ptr<const LimitOptions> options);
+
+    // Runs the limit's functions on the item, so no run's lock may be held. Throws what they throw.
+    static Demand demand_of(const Limit& limit, const Value& item, TimePoint now);
+
+    std::size_t calls() const;
+    std::size_t size() const;
+
+private:
+    std::shared_ptr<Turnstile> find(std::string key, TimePoint now);
+    void sweep(TimePoint now);
+
+    const std::shared_ptr<const LimitOptions> options_;
+    const std::shared_ptr<Turnstile> unkeyed_;
+    mutable std::mutex mutex_;
+    std::unordered_map<std::string, std::shared_ptr<Turnstile>> keyed_;
+    std::size_t finds_until_sweep_;
+};
+
+}  // namespace weirline::limits

@@ -1,0 +1,134 @@
+#include "retry_policy.hpp"
+
+#include <weirline/suggest.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace weirline::limits {
+namespace {
+
+using Standing = Ticket::Standing;
+
+constexpr Duration verdict_interval = std::chrono::milliseconds(50);
+
+Turnstile::BreakerView breakers_of(const Ticket& ticket, TimePoint now) {
+    Turnstile::BreakerView all;
+    for (const Demand& demand : ticket.demands) {
+        if (!demand.at->options().breaker) continue;
+        const Turnstile::BreakerView one = demand.at->view_breaker(now);
+        all = {all.open || one.open, all.undecided || one.undecided, all.openings + one.openings,
+               all.successes + one.successes};
+    }
+    return all;
+}
+
+bool take_pardon(Ticket& ticket, const Turnstile::BreakerView& breakers) {
+    if (!breakers.open && breakers.openings == ticket.openings) return false;
+    ticket.openings = breakers.openings;
+    ticket.pardoned = true;
+    ticket.spent = 0;
+    ticket.standing = Standing::calls;
+    return true;
+}
+
+void fail(Ticket& ticket, const std::string& why = "") {
+    ticket.standing = Standing::fails;
+    ticket.not_before = TimePoint::min();
+    if (!why.empty()) ticket.error->message += "; " + why;
+}
+
+}  // namespace
+
+void RetryPolicy::begin_call(Ticket& ticket, TimePoint now) {
+    const Turnstile::BreakerView breakers = breakers_of(ticket, now);
+    if (ticket.attempts++ == 0) {
+        ticket.first_try = now;
+        ticket.openings = breakers.openings;
+        budget_.note_first_attempt(now);
+    } else {
+        take_pardon(ticket, breakers);
+    }
+    ++ticket.spent;
+}
+
+void RetryPolicy::judge(Ticket& ticket, Permit& permit, Setback setback, TimePoint now, TimePoint deadline) {
+    ticket.error = std::move(setback.error);
+    ticket.not_before = now + backoff(ticket.spent);
+    const bool told_to_wait = ticket.error->retry_after.has_value();
+    const bool waits_too_long = told_to_wait && !obey_retry_after(ticket, now, deadline);
+    // Items that fail again after an outage may be at fault themselves, and would keep the breaker
+    // opening for ever.
+    const bool suspect = ticket.pardoned && !breakers_of(ticket, now).open;
+    permit.end(suspect ? Evidence::none : Evidence::failing, now);
+    if (waits_too_long) return;
+    if (!setback.may_repeat) {
+        return fail(ticket, retry_.attempts > 1 ? "not repeated, since it may have taken effect" : "");
+    }
+
+    const Turnstile::BreakerView breakers = breakers_of(ticket, now);
+    const bool pardoned = take_pardon(ticket, breakers);
+    const bool has_attempts = ticket.spent < retry_.attempts;
+    if (ticket.not_before > latest_start(ticket) && has_attempts) return fail_for_time(ticket);
+    if (pardoned || (has_attempts && (told_to_wait || budget_.try_spend(now)))) return;
+    if (!breakers.undecided) return fail(ticket, has_attempts ? "the retry budget is spent" : "");
+    ticket.standing = Standing::awaits_verdict;
+    ticket.successes = breakers.successes;
+    ticket.not_before = now + verdict_interval;
+}
+
+bool RetryPolicy::obey_retry_after(Ticket& ticket, TimePoint now, TimePoint deadline) const {
+    const Duration wait = std::clamp(*ticket.error->retry_after, Duration(), forever);
+    const TimePoint until = now + wait;
+    if (until > deadline || until > latest_start(ticket)) {
+        fail(ticket, "its Retry-After of " + to_string(wait) + " would pass " +
+                         (until > deadline ? "the deadline" : "retry.within, " + to_string(retry_.within)));
+        return false;
+    }
+    for (const Demand& demand : std::span(ticket.demands).first(pausable_)) demand.at->pause_until(until);
+    ticket.not_before = std::max(ticket.not_before, until);
+    return true;
+}
+
+void RetryPolicy::review(Ticket& ticket, TimePoint now) const {
+    if (ticket.standing == Standing::fails || ticket.attempts == 0) return;
+    if (now > latest_start(ticket)) return fail_for_time(ticket);
+    if (ticket.standing != Standing::awaits_verdict) return;
+    const Turnstile::BreakerView breakers = breakers_of(ticket, now);
+    if (take_pardon(ticket, breakers)) return;
+    if (breakers.undecided && breakers.successes == ticket.successes) {
+        ticket.not_before = now + verdict_interval;
+    } else {
+        fail(ticket, ticket.spent < retry_.attempts ? "the retry budget is spent" : "");
+    }
+}
+
+void RetryPolicy::note_refusal(Ticket& ticket, const Contender::Refusal& refusal, TimePoint now) const {
+    const Turnstile::Obstacle& obstacle = refusal.obstacle;
+    if (obstacle.kind == Turnstile::Obstacle::given_up) {
+        const LimitOptions& limit = refusal.at->options();
+        const std::string last = ticket.error ? ", last: " + ticket.error->message : "";
+        ticket.error = Error{"breaker",
+                             "the breaker of the limit " + in_quotes(limit.name) + " gave up after " +
+                                 to_string(limit.breaker->give_up) + " of failures" + last,
+                             Severity::transient};
+        fail(ticket);
+    } else if (ticket.error &&
+               (obstacle.until == TimePoint::max() ? now : obstacle.until) > latest_start(ticket)) {
+        fail_for_time(ticket);
+    }
+}
+
+void RetryPolicy::fail_for_time(Ticket& ticket) const {
+    fail(ticket, "another attempt would start after retry.within, " + to_string(retry_.within));
+}
+
+// Full jitter: items that failed together do not come back together.
+Duration RetryPolicy::backoff(std::size_t failures) {
+    const int doublings = static_cast<int>(std::clamp<std::size_t>(failures, 1, 64)) - 1;
+    const double longest = std::min(std::ldexp(static_cast<double>(retry_.backoff.count()), doublings),
+                                    static_cast<double>(retry_.max_backoff.count()));
+    return Duration(static_cast<Duration::rep>(std::generate_canonical<double, 30>(random_) * longest));
+}
+
+}  // namespace weirline::limits

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "contender.hpp"
+#include "retry_budget.hpp"
+
+#include <weirline/options.hpp>
+
+#include <random>
+
+namespace weirline::limits {
+
+// What one input asks of its stage's limits, and how its attempts have gone.
+struct Ticket {
+    std::vector<Demand> demands{};
+    std::size_t attempts = 0;  // The calls made.
+    std::size_t spent = 0;     // Those that count against Retry::attempts.
+    TimePoint first_try{};
+    TimePoint not_before = TimePoint::min();
+    std::optional<Error> error{};  // The latest.
+
+    enum class Standing {
+        calls,           // It wants a call.
+        awaits_verdict,  // It has no retry left, unless a breaker opens.
+        fails,           // With `error`.
+    };
+    Standing standing = Standing::calls;
+    bool pardoned = false;  // A breaker has opened since it first failed.
+    // Sums over its breakers, as of its latest call.
+    std::uint64_t openings = 0;
+    std::uint64_t successes = 0;
+};
+
+struct Setback {
+    Error error;
+    bool may_repeat = true;
+};
+
+// Decides, for one stage, whether and when a failed call is made again.
+class RetryPolicy {
+public:
+    // `pausable` is how many of a ticket's demands, from the first, a Retry-After pauses.
+    RetryPolicy(const Retry& retry, std::size_t pausable, std::uint64_t seed)
+        : retry_(retry), pausable_(pausable), budget_(retry.budget), random_(seed) {}
+
+    void begin_call(Ticket& ticket, TimePoint now);
+    // After a transient error: gives the permit back, and sets the ticket's standing and its time.
+    void judge(Ticket& ticket, Permit& permit, Setback setback, TimePoint now, TimePoint deadline);
+    // For a ticket whose time has come: takes the breakers' verdict, if they have one.
+    void review(Ticket& ticket, TimePoint now) const;
+    // For a ticket that a limit has refused: fails it if waiting is of no use.
+    void note_refusal(Ticket& ticket, const Contender::Refusal& refusal, TimePoint now) const;
+
+private:
+    bool obey_retry_after(Ticket& ticket, TimePoint now, TimePoint deadline) const;
+    Duration backoff(std::size_t failures);
+    TimePoint latest_start(const Ticket& ticket) const { return ticket.first_try + retry_.within; }
+    void fail_for_time(Ticket& ticket) const;
+
+    const Retry retry_;
+    const std::size_t pausable_;
+    RetryBudget budget_;
+    std::minstd_rand random_;
+};
+
+}  // namespace weirline::limits

@@ -1,0 +1,114 @@
+#include "turnstile.hpp"
+
+#include "contender.hpp"
+
+#include <algorithm>
+
+namespace weirline::limits {
+namespace {
+
+constexpr std::size_t most_passed_over = 4;
+
+}  // namespace
+
+Turnstile::Turnstile(std::shared_ptr<const LimitOptions> options) : options_(std::move(options)) {
+    if (options_->rate) pacer_.emplace(*options_->rate);
+    if (options_->breaker) circuit_.emplace(*options_->breaker);
+}
+
+void Turnstile::pause_until(TimePoint time) {
+    const std::lock_guard lock(mutex_);
+    paused_until_ = std::max(paused_until_, time);
+}
+
+Turnstile::BreakerView Turnstile::view_breaker(TimePoint now) const {
+    const std::lock_guard lock(mutex_);
+    if (!circuit_) return {};
+    const bool more_calls_come = calls_ > 0 || !line_.empty();
+    return {circuit_->is_open(), !circuit_->is_clean() && (more_calls_come || circuit_->is_undecided(now)),
+            circuit_->openings(), circuit_->successes()};
+}
+
+std::size_t Turnstile::calls() const {
+    const std::lock_guard lock(mutex_);
+    return calls_;
+}
+
+bool Turnstile::is_owed(TimePoint now) const {
+    const std::lock_guard lock(mutex_);
+    return paused_until_ > now || (pacer_ && !pacer_->is_paid(now));
+}
+
+bool Turnstile::remembers_failures() const {
+    const std::lock_guard lock(mutex_);
+    return circuit_ && !circuit_->is_clean();
+}
+
+Turnstile::Obstacle Turnstile::obstacle_for(const Contender& contender, const Request& request,
+                                            TimePoint now) {
+    TimePoint until = TimePoint::min();
+    if (!request.resumes) {
+        if (circuit_ && circuit_->is_open()) {
+            if (circuit_->wants_probe(now)) {
+                if (!request.may_probe) return {Obstacle::wants_probe};
+            } else if (circuit_->has_given_up(now)) {
+                return {Obstacle::given_up};
+            } else {
+                until = circuit_->changes_at();
+            }
+        }
+        until = std::max(until, paused_until_);
+        if (pacer_) until = std::max(until, pacer_->ready_at());
+    }
+    const Contender* first = first_in_line();
+    const bool outranked = first != nullptr && first != &contender && goes_before(*first, contender);
+    if (until > now) {
+        if (pacer_ && until == pacer_->ready_at()) pacer_->note_wait();
+        return {Obstacle::wait, outranked ? TimePoint::max() : until};
+    }
+    const bool full = calls_ >= options_->concurrency.value_or(no_bound);
+    return {full || outranked ? Obstacle::wait : Obstacle::none};
+}
+
+bool Turnstile::enter(const Contender& contender, const Request& request, TimePoint now) {
+    ++calls_;
+    const auto is_bulk = [](const Contender* one) { return one->priority() == Priority::bulk; };
+    bulk_passed_over_ =
+        !is_bulk(&contender) && std::ranges::any_of(line_, is_bulk) ? bulk_passed_over_ + 1 : 0;
+    std::erase(line_, &contender);
+    if (Contender* first = first_in_line()) first->nudge(contender.run());
+    if (request.resumes) return false;
+    if (pacer_) pacer_->take(request.cost, now);
+    if (!circuit_ || !circuit_->is_open()) return false;
+    circuit_->begin_probe();
+    return true;
+}
+
+void Turnstile::leave(Evidence evidence, bool probe, TimePoint now, const void* run) {
+    --calls_;
+    if (circuit_) circuit_->end_call(evidence, probe, now);
+    if (Contender* first = first_in_line()) first->nudge(run);
+}
+
+void Turnstile::join_line(Contender& contender) {
+    if (std::ranges::count(line_, &contender) == 0) line_.push_back(&contender);
+}
+
+void Turnstile::leave_line(const Contender& contender) {
+    const bool was_first = first_in_line() == &contender;
+    std::erase(line_, &contender);
+    if (was_first && !line_.empty()) first_in_line()->nudge(contender.run());
+}
+
+bool Turnstile::goes_before(const Contender& one, const Contender& other) const {
+    if (one.priority() == other.priority()) return one.waiting_since() < other.waiting_since();
+    return (one.priority() == Priority::interactive) == (bulk_passed_over_ < most_passed_over);
+}
+
+Contender* Turnstile::first_in_line() const {
+    const auto first = std::ranges::min_element(
+        line_, [this](const Contender* one, const Contender* other) { return goes_before(*one, *other); });
+    return first == line_.end() ? nullptr : *first;
+}
+
+}  // namespace weirline::limits

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "circuit.hpp"
+#include "pacer.hpp"
+
+#include <mutex>
+#include <vector>
+
+namespace weirline::limits {
+
+class Contender;
+
+// One limit's state for one key: its calls, its rate, its pause, its breaker, and who waits for it.
+// Runs share it, so it has a lock of its own, under which no run's lock is ever taken.
+class Turnstile {
+public:
+    // Why a call cannot start.
+    struct Obstacle {
+        enum Kind { none, wait, wants_probe, given_up };
+        Kind kind = none;
+        TimePoint until = TimePoint::max();  // Without a time, the first in line is nudged.
+    };
+
+    struct Request {
+        double cost = 1;
+        bool resumes = false;  // The call has begun, and only wants its place back.
+        bool may_probe = true;
+    };
+
+    struct BreakerView {
+        bool open = false;
+        bool undecided = false;
+        std::uint64_t openings = 0;
+        std::uint64_t successes = 0;
+    };
+
+    explicit Turnstile(std::shared_ptr<const LimitOptions> options);
+
+    const LimitOptions& options() const { return *options_; }
+    void pause_until(TimePoint time);
+    BreakerView view_breaker(TimePoint now) const;
+    std::size_t calls() const;
+    // Whether forgetting it would let a call start sooner than its rate or a pause allows.
+    bool is_owed(TimePoint now) const;
+    bool remembers_failures() const;
+
+private:
+    // These hold `mutex_` around the functions below.
+    friend class Contender;
+    friend class Permit;
+
+    Obstacle obstacle_for(const Contender& contender, const Request& request, TimePoint now);
+    // Says whether the call is the breaker's probe.
+    bool enter(const Contender& contender, const Request& request, TimePoint now);
+    void leave(Evidence evidence, bool probe, TimePoint now, const void* run);
+    void join_line(Contender& contender);
+    void leave_line(const Contender& contender);
+
+    bool goes_before(const Contender& one, const Contender& other) const;
+    Contender* first_in_line() const;
+
+    const std::shared_ptr<const LimitOptions> options_;
+    mutable std::mutex mutex_;
+    std::size_t calls_ = 0;
+    std::optional<Pacer> pacer_;
+    std::optional<Circuit> circuit_;
+    TimePoint paused_until_ = TimePoint::min();
+    std::vector<Contender*> line_;
+    std::size_t bulk_passed_over_ = 0;
+};
+
+}  // namespace weirline::limits

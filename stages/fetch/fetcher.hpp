@@ -1,0 +1,53 @@
+#pragma once
+
+#include "fetch/http_client.hpp"
+#include "fetch/pager.hpp"
+#include "fetch/request_template.hpp"
+#include "fetch/unpacker.hpp"
+
+namespace weirline::stages {
+
+struct FetchOptions : RequestTemplate, HttpSettings {
+    std::optional<std::size_t> connections;
+    std::vector<std::string> keep_headers;
+    std::optional<Paging> pages;
+};
+
+// One slot of a fetch stage. Each call is one request: a record's only one, or one of its pages.
+class Fetcher final : public Worker {
+public:
+    // What the slots of one run share.
+    struct Shared {
+        const FetchOptions& options;
+        const Secrets& secrets;
+        HttpClient& client;
+        std::atomic<bool>& found_next_page;
+    };
+
+    explicit Fetcher(Shared shared) : shared_(shared), options_(shared.options) {}
+
+    Step step(Call& call) override;
+    void abandon() noexcept override;
+    bool may_repeat() const noexcept override { return may_repeat_; }
+
+private:
+    void send(Request request, Call& call);
+    // Returns false if the call has to wait.
+    bool receive(Call& call);
+    Step give_page(Record record, Response& response, Call& call);
+    Error explained(Error error) const;
+    void add_response(Record& record, Response& response, Notes& notes) const;
+
+    const Shared shared_;
+    const FetchOptions& options_;
+    std::shared_ptr<Transfer> transfer_;
+    std::optional<Unpacker> unpacker_;
+    std::string what_;
+    bool may_repeat_ = true;
+
+    std::optional<Pager> pager_;
+    std::optional<Error> paging_error_;  // Given after the page that caused it.
+    JsonParser json_;
+};
+
+}  // namespace weirline::stages

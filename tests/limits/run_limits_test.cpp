@@ -1,0 +1,88 @@
+#include "limits/rig.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace weirline;
+using namespace weirline::testing;
+using Catch::Contains;
+using Visit = Service::Visit;
+
+namespace {
+
+Answer fails_one_in_ten(const Visit& visit) {
+    return visit.item % 10 == 9 ? Answer{1ms, Error{"wrong", "for good"}} : Answer{1ms};
+}
+
+}  // namespace
+
+TEST_CASE("footprints keep calls within the memory budget") {
+    Rig rig({.memory = mebibytes(100)});
+    Service service(10ms);
+    const Report report = rig.run(service, 100, {.concurrency = 50, .footprint = {mebibytes(20)}});
+    CHECK(report.items.ok == 100);
+    CHECK((service.calls.peak() >= 4 && service.calls.peak() <= 5 + 1));
+    CHECK(report.memory.peak <= mebibytes(121).count);
+}
+
+TEST_CASE("items that are larger than the memory budget pass, one to a stage") {
+    Rig rig({.memory = kibibytes(64)});
+    Overlap calls;
+    const auto pass = [&](std::string text) {
+        calls.enter();
+        std::this_thread::sleep_for(1ms);
+        calls.leave();
+        return text;
+    };
+    std::size_t bytes = 0;
+    rig.graph
+        .source("large", std::views::iota(0, 20) |
+                             std::views::transform([](int) { return std::string(1 << 20, 'x'); }))
+        .map("pass", pass, {.blocking = true})
+        .sink("count", [&](const std::string& text) { bytes += text.size(); });
+    const Report report = rig.run();
+    CHECK(bytes == 20 << 20);
+    CHECK(calls.peak() == 1);
+    CHECK(report.memory.peak < mebibytes(4).count);
+}
+
+TEST_CASE("a deadline reaches items wherever they wait") {
+    Rig rig({.policy = FailurePolicy::partial, .deadline = 5s});
+    const Limit limit({.concurrency = 3});
+    Service service([](const Visit& visit) {
+        if (visit.item < 5) return Answer{1ms};
+        return visit.item < 8 ? Answer{1ms, unavailable()} : Answer{1h};
+    });
+    const Report report = rig.run(
+        service, 1000, {.retry = {.attempts = 2, .backoff = 5min, .max_backoff = 5min}, .limits = {limit}});
+    CHECK(report.status == Status::deadline);
+    CHECK(rig.clock->elapsed() == 5s);
+    CHECK(report.items.ok == 5);
+    CHECK(report.items.pending == report.items.read - 5);
+    CHECK_FALSE(report.published);
+    CHECK(limit.calls() + service.calls.now() == 0);
+}
+
+TEST_CASE("all-or-nothing runs to the end, and then fails") {
+    Rig rig({.policy = FailurePolicy::all_or_nothing});
+    Service service(fails_one_in_ten);
+    const Report report = rig.run(service, 200, {});
+    CHECK(rig.failures.size() == 20);
+    CHECK(report.items.ok == 180);
+    CHECK(report.status == Status::failed);
+    CHECK_FALSE(report.published);
+}
+
+TEST_CASE("abort_above ends a run at a count, or at a share of 100 inputs or more") {
+    const auto run = [](AbortAbove most, int count) {
+        Rig rig({.policy = FailurePolicy::partial, .abort_above = most});
+        Service service(fails_one_in_ten);
+        return rig.run(service, count, {.concurrency = 1});
+    };
+    CHECK(run({.count = 5}, 50).status == Status::partial);
+    CHECK(run({.count = 5}, 1000).items.failed == 6);
+    CHECK(run({.share = 0.05}, 99).status == Status::partial);
+    CHECK(run({.share = 0.15}, 1000).status == Status::partial);
+    const Report aborted = run({.share = 0.05}, 1000);
+    CHECK(aborted.items.failed <= 10);
+    CHECK_THAT(aborted.error.value_or(Error()).message, Contains("abort_above"));
+}
