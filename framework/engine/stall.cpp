@@ -43,9 +43,10 @@ bool Dataflow::expects_progress() const {
         if (std::ranges::any_of(stage->slots, is_elsewhere)) return true;
         breaker_waits = breaker_waits || std::ranges::any_of(stage->memory.paused, is_on_trial);
     }
-    // Timers would only give up on a breaker that waits for a paused call. The deadline would end a
-    // stall, but explain nothing.
-    return !breaker_waits && timers_.armed() > (deadline_timer_.armed() ? 1 : 0);
+    // Timers would only give up on a breaker that waits for a paused call. The deadline and the grace
+    // would end a stall, but neither mend nor explain it.
+    const std::size_t enders = (deadline_timer_.armed() ? 1 : 0) + (grace_timer_.armed() ? 1 : 0);
+    return !breaker_waits && timers_.armed() > enders;
 }
 
 bool Dataflow::lend_memory() {

@@ -40,7 +40,7 @@ TEST_CASE("a wrong stage is explained") {
         {"fetch: {url: 'http://h/{{id'}", "has no \"}}\""},
         {"fetch: {concurrency: 4}", "belongs beside \"fetch\""},
         {"fetch:\n  url: http://h", "is an option of \"fetch\""},
-        {"fetch:\n  timeout: 30", "a time such as"},
+        {"fetch:\n  timeout: 30", "a time above 0, such as"},
         {"fetch:\n  decode:", "has one kind"},
         {"chunk: {size: -1}", "a whole number"},
         {"chunk: {size: 0}", "at least 1"},
