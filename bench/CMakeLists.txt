@@ -1,5 +1,5 @@
-find_package(benchmark REQUIRED)
-
-add_executable(engine_bench engine_bench.cpp)
-weirline_target(engine_bench)
-target_link_libraries(engine_bench PRIVATE weirline::weirline benchmark::benchmark_main TBB::tbb)
+foreach(name embed_bench engine_bench)
+    add_executable(${name} ${name}.cpp)
+    weirline_target(${name})
+    target_link_libraries(${name} PRIVATE weirline::weirline benchmark::benchmark_main TBB::tbb)
+endforeach()

@@ -1,23 +1,48 @@
+# Finds the libraries, and decides which parts to build: with_stages, with_tests and with_bench.
+
+include(${CMAKE_CURRENT_LIST_DIR}/StageLibraries.cmake)
+
 find_package(Threads REQUIRED)
-find_package(TBB 2021.8 REQUIRED)
+# No version is asked for, because a TBB of a later year refuses one of an earlier.
+find_package(TBB REQUIRED)
+if(TBB_VERSION VERSION_LESS 2021.8)
+    message(FATAL_ERROR "weirline needs oneTBB 2021.8 or later, and found ${TBB_VERSION}")
+endif()
+
+macro(weirline_look_for name)
+    find_package(${name} ${ARGN} QUIET)
+    if(NOT ${name}_FOUND)
+        list(APPEND missing ${name})
+    endif()
+endmacro()
+
+# Takes `missing`, and empties it for the next part.
+macro(weirline_decide setting result)
+    if(NOT missing)
+        set(${result} ON)
+    elseif(${setting} STREQUAL "AUTO")
+        message(STATUS "weirline: leaving out ${setting}, which needs ${missing}")
+    else()
+        message(FATAL_ERROR "${setting} needs ${missing}; scripts/install-packages installs them on Debian")
+    endif()
+    set(missing "")
+endmacro()
+
+set(missing "")
+set(with_stages OFF)
+set(with_tests OFF)
+set(with_bench OFF)
 
 if(WEIRLINE_STAGES)
-    find_package(CLI11 REQUIRED)
-    find_package(CURL 7.88 REQUIRED)
-    find_package(fmt REQUIRED)
-    find_package(ICU REQUIRED COMPONENTS uc)
-    find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-    find_package(simdjson REQUIRED)
-    find_package(yaml-cpp REQUIRED)
-    find_package(ZLIB REQUIRED)
-
-    find_package(PkgConfig REQUIRED)
-    # The C++ build of Lua raises errors as exceptions, so they run our destructors.
-    pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4-c++)
-    pkg_check_modules(magic REQUIRED IMPORTED_TARGET libmagic)
-    pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-
-    # These two ship neither a CMake nor a pkg-config file.
-    find_library(WEIRLINE_CSV_LIBRARY csv REQUIRED)
-    find_library(WEIRLINE_MODEST_LIBRARY modest REQUIRED)
+    weirline_find_stage_libraries(missing)
+    weirline_look_for(CLI11)
+    weirline_decide(WEIRLINE_STAGES with_stages)
+endif()
+if(WEIRLINE_TESTS)
+    weirline_look_for(Catch2 2.13)
+    weirline_decide(WEIRLINE_TESTS with_tests)
+endif()
+if(WEIRLINE_BENCH)
+    weirline_look_for(benchmark)
+    weirline_decide(WEIRLINE_BENCH with_bench)
 endif()

@@ -21,9 +21,32 @@ function(weirline_target name)
 endfunction()
 
 # weirline_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes the static library weirline_NAME.
+# It is installed with the part that `weirline_part` names, if any.
 function(weirline_library name)
     cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
     add_library(weirline_${name} STATIC ${ARG_SOURCES})
     weirline_target(weirline_${name})
     target_link_libraries(weirline_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+    if(weirline_part)
+        weirline_export(weirline_${name} internal_${name})
+    endif()
+    # A project that embeds weirline builds only what it links.
+    if(NOT WEIRLINE_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
+        set_target_properties(weirline_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
+endfunction()
+
+function(weirline_export target name)
+    set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+    if(WEIRLINE_INSTALL)
+        install(TARGETS ${target} EXPORT weirline-${weirline_part} ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/weirline)
+    endif()
+endfunction()
+
+# Makes weirline::NAME, one of the targets that users link.
+function(weirline_public_target name)
+    add_library(weirline_api_${name} INTERFACE)
+    target_link_libraries(weirline_api_${name} INTERFACE ${ARGN})
+    add_library(weirline::${name} ALIAS weirline_api_${name})
+    weirline_export(weirline_api_${name} ${name})
 endfunction()

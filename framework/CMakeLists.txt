@@ -1,6 +1,10 @@
+set(weirline_part core)
+
 add_library(weirline_headers INTERFACE)
-target_include_directories(weirline_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(weirline_headers INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(weirline_headers INTERFACE cxx_std_20)
+weirline_export(weirline_headers internal_headers)
 
 weirline_library(plan
     SOURCES plan/error.cpp plan/suggest.cpp plan/units.cpp plan/validate.cpp
@@ -23,11 +27,17 @@ weirline_library(engine
             engine/turn.cpp
     PUBLIC weirline_observe Threads::Threads
     PRIVATE weirline_limits TBB::tbb)
-add_library(weirline::weirline ALIAS weirline_engine)
 
-if(NOT WEIRLINE_STAGES)
+weirline_library(embed
+    SOURCES embed/fan_out.cpp embed/flow.cpp embed/graph.cpp embed/inlet_queue.cpp embed/outlet_queue.cpp
+            embed/result_window.cpp embed/running.cpp
+    PUBLIC weirline_engine)
+weirline_public_target(weirline weirline_embed)
+
+if(NOT with_stages)
     return()
 endif()
+set(weirline_part stages)
 
 weirline_library(record
     SOURCES record/json.cpp record/json_parser.cpp record/record.cpp record/secrets.cpp record/template.cpp
@@ -46,6 +56,6 @@ weirline_library(state
 weirline_library(yaml
     SOURCES yaml/limit_keys.cpp yaml/load_pipeline.cpp yaml/load_stage.cpp yaml/params.cpp yaml/parse_yaml.cpp
             yaml/shared_keys.cpp
-    PUBLIC weirline_config weirline_state
+    PUBLIC weirline_config weirline_embed weirline_state
     PRIVATE weirline_limits yaml-cpp)
-add_library(weirline::yaml ALIAS weirline_yaml)
+weirline_public_target(yaml weirline_yaml weirline::weirline)

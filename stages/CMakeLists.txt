@@ -1,3 +1,5 @@
+set(weirline_part stages)
+
 # Each kind is a target of its own, and sees only the framework's public headers and stages/support.
 function(weirline_stage name)
     cmake_parse_arguments(ARG "" "" "SOURCES;PRIVATE" ${ARGN})
@@ -9,13 +11,13 @@ endfunction()
 weirline_library(stage_support
     SOURCES support/charset.cpp support/compression.cpp
     PUBLIC weirline_config weirline_state ICU::uc
-    PRIVATE PkgConfig::zstd ZLIB::ZLIB)
+    PRIVATE PkgConfig::weirline_libzstd ZLIB::ZLIB)
 target_include_directories(weirline_stage_support PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 
 weirline_stage(read
     SOURCES csv_layout.cpp csv_reader.cpp csv_rows.cpp file_walk.cpp input_file.cpp line_reader.cpp read.cpp
             record_reader.cpp
-    PRIVATE ${WEIRLINE_CSV_LIBRARY})
+    PRIVATE weirline_found::csv)
 weirline_stage(fetch
     SOURCES fetch.cpp fetcher.cpp http_client.cpp http_errors.cpp pager.cpp request_template.cpp transfer.cpp
             unpacker.cpp url.cpp
@@ -23,14 +25,13 @@ weirline_stage(fetch
 target_compile_definitions(weirline_stage_fetch PRIVATE WEIRLINE_VERSION="${PROJECT_VERSION}")
 weirline_stage(decode
     SOURCES base64.cpp decode.cpp html_text.cpp html_tree.cpp media_type.cpp
-    PRIVATE ${WEIRLINE_MODEST_LIBRARY} m OpenSSL::Crypto PkgConfig::magic)
+    PRIVATE weirline_found::modest m OpenSSL::Crypto PkgConfig::weirline_libmagic)
 weirline_stage(chunk
     SOURCES boundaries.cpp chunk.cpp splitter.cpp)
 weirline_stage(transform
     SOURCES evaluator.cpp lua_code.cpp lua_helpers.cpp lua_sandbox.cpp lua_values.cpp transform.cpp
-    PRIVATE OpenSSL::Crypto PkgConfig::lua)
+    PRIVATE OpenSSL::Crypto PkgConfig::weirline_lua5_4_c__)
 weirline_stage(write
     SOURCES files_sink.cpp formatter.cpp stream_sink.cpp write.cpp)
 
 weirline_library(stages SOURCES builtin.cpp PUBLIC weirline::weirline weirline::yaml PRIVATE ${kinds})
-add_library(weirline::stages ALIAS weirline_stages)

@@ -1,4 +1,3 @@
-find_package(Catch2 2.13 REQUIRED)
 include(Catch)
 
 weirline_library(test_main SOURCES support/main.cpp PUBLIC Catch2::Catch2)
@@ -14,17 +13,19 @@ function(weirline_tests name)
     catch_discover_tests(${name} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "skipped:")
 endfunction()
 
-file(GLOB framework_sources CONFIGURE_DEPENDS engine/*.cpp limits/*.cpp stress/*.cpp)
+file(GLOB framework_sources CONFIGURE_DEPENDS embed/*.cpp engine/*.cpp limits/*.cpp stress/*.cpp)
 weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline TBB::tbb)
 
-if(WEIRLINE_STAGES)
+if(with_stages)
     weirline_library(test_support
         SOURCES support/http_server.cpp support/nginx.cpp support/process.cpp support/workspace.cpp
         PUBLIC weirline::stages weirline_test_main fmt::fmt)
     target_compile_definitions(weirline_test_support PUBLIC
         WEIRLINE_BINARY="$<TARGET_FILE:weirline_cli>" WEIRLINE_SOURCE="${PROJECT_SOURCE_DIR}"
-        WEIRLINE_EXAMPLES="${PROJECT_BINARY_DIR}/pipelines")
-    add_dependencies(weirline_test_support weirline_cli squares)
+        WEIRLINE_EXAMPLES="${PROJECT_BINARY_DIR}/pipelines/examples"
+        WEIRLINE_BUILD="${PROJECT_BINARY_DIR}" WEIRLINE_COMPILER="${CMAKE_CXX_COMPILER}"
+        WEIRLINE_FLAGS="${CMAKE_CXX_FLAGS}")
+    add_dependencies(weirline_test_support weirline_cli examples)
 
     file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp end_to_end/*.cpp)
     weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support)

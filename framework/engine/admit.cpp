@@ -73,9 +73,10 @@ bool Dataflow::admit_call(Stage& stage, Applicant applicant, limits::Permit& per
         return false;
 
     const bool may_probe = ticket.attempts == 0 || round.retries_may_probe;
-    const auto refusal =
-        guard.contender.try_enter(ticket.demands, {.may_probe = may_probe}, round.now, permit);
+    const auto refusal = guard.contender.try_enter(
+        ticket.demands, {.may_probe = may_probe, .keeps_place = guard.is_served}, round.now, permit);
     if (!refusal) {
+        guard.is_served = true;
         stage.tally.retries += ticket.attempts > 0 ? 1 : 0;
         guard.retries.begin_call(ticket, round.now);
         return true;

@@ -156,7 +156,7 @@ Lineage* Dataflow::descend(Slot& slot, Product::Descent descent) {
 }
 
 [[gnu::noinline]] void Dataflow::note_failure(Stage& stage, Failure& failure, Lineage& lineage) {
-    lineage.failed = true;
+    if (!lineage.error) lineage.error = std::make_unique<Error>(failure.error);
     failure.item = origin_of(lineage).item;
     // A branch's condition runs in its producer's turn, and fails in its own name.
     Stage* blamed = &stage;

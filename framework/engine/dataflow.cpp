@@ -14,7 +14,7 @@ StagePlan failure_sink(Plan& plan) {
                    .role = Role::sink,
                    .execution = Execution::blocking,
                    .make_work = std::move(plan.make_failure_work)};
-    if (!sink.make_work) {
+    if (!sink.make_work || plan.options.on_failure) {
         sink.make_work = detail::stateless_work([handle = plan.options.on_failure](Call& call) {
             if (handle) handle(call.input().as<Failure>());
             return Step::done;
@@ -35,6 +35,7 @@ Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
                          timers_.manual() ? 1 : std::random_device()()};
     for (StagePlan& stage : plan.stages) {
         stage.options.ordered = stage.options.ordered || options_.ordered;
+        stage.options.priority = std::max(stage.options.priority, options_.priority);
         add_stage(std::move(stage), run);
     }
     add_stage(failure_sink(plan), run);
@@ -70,7 +71,7 @@ void Dataflow::add_stage(StagePlan plan, const Guard::Run& run) {
         if (std::ranges::count(stage->plan.from, earlier->plan.name) == 0) continue;
         stage->producers.push_back(earlier.get());
         earlier->consumers.push_back(stage.get());
-        earlier->routes = earlier->consumers.size() > 1 || stage->guard;
+        earlier->routes = earlier->consumers.size() > 1 || stage->guard || earlier->plan.size_of;
     }
     stage->tally.name = stage->plan.name;
     stage->tally.kind = stage->plan.kind;
@@ -120,7 +121,10 @@ void Dataflow::vacate(Slot& slot) {
     --slot.stage.occupied;
     slot.stage.refused = false;
     slot.needs_admission = false;
-    if (slot.stage.guard) slot.ticket = {};
+    if (Stage& stage = slot.stage; stage.guard) {
+        slot.ticket = {};
+        if (stage.occupied == 0 && !stage.has_input() && !stage.has_retries()) stage.guard->is_served = false;
+    }
     Memory::recharge(slot);
 }
 
@@ -217,13 +221,26 @@ void Dataflow::settle_receipt(Stage& stage, Lineage* lineage, bool confirmed) {
 }
 
 void Dataflow::stop() {
-    if (std::exchange(ending_.interrupted, true)) return;
+    ending_.interrupted = true;
     for (const auto& stage : stages_) {
-        if (!stage->is_source()) continue;
-        interrupt(*stage->slots.front(), Interrupt::stop);
-        if (stage->guard) stage->guard->withdraw(timers_);
+        if (stage->is_source()) stop_source(*stage);
     }
-    timers_.arm(grace_timer_, timers_.now() + options_.grace);
+    if (!cancelled_ && !grace_timer_.armed()) timers_.arm(grace_timer_, timers_.now() + options_.grace);
+}
+
+// An inlet ends by itself, once it is closed and empty.
+void Dataflow::drain() {
+    for (const auto& stage : stages_) {
+        if (stage->is_source() && !stage->plan.port) stop_source(*stage);
+    }
+}
+
+void Dataflow::stop_source(Stage& stage) {
+    Slot& slot = *stage.slots.front();
+    if (slot.phase == Slot::Phase::idle || slot.phase == Slot::Phase::draining) return;
+    ending_.interrupted = true;
+    interrupt(slot, Interrupt::stop);
+    if (stage.guard) stage.guard->withdraw(timers_);
 }
 
 void Dataflow::cancel() {

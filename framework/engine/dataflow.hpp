@@ -62,6 +62,7 @@ public:
     bool awaits_receipts() const { return receipts_ > 0 && !cancelled_; }
 
     void stop();
+    void drain();
     void cancel();
     void fail(Error error);
     static std::size_t highest_cap(const Stage& stage) {
@@ -99,6 +100,7 @@ private:
     void set_cap(Stage& stage, std::size_t calls) const;
     Slot& occupy_slot(Stage& stage);
     void vacate(Slot& slot);
+    void stop_source(Stage& stage);
     void cancel_stages();
     void cancel_stage(Stage& stage);
     void interrupt(Slot& slot, Interrupt reason);

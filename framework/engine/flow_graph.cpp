@@ -24,8 +24,11 @@ std::size_t threads_allowed() {
 }  // namespace
 
 struct FlowGraph::Nodes {
-    // One place is kept for the driving thread, so a run needs no TBB worker at all.
-    explicit Nodes(std::size_t threads) : arena(static_cast<int>(std::min(threads, threads_allowed())), 1) {}
+    // One place is kept for the driving thread, so a run needs no TBB worker at all, and is never starved.
+    Nodes(std::size_t threads, Priority priority)
+        : arena(static_cast<int>(std::min(threads, threads_allowed())), 1,
+                priority == Priority::interactive ? tbb::task_arena::priority::high
+                                                  : tbb::task_arena::priority::normal) {}
 
     tbb::task_arena arena;
     // Isolated, so that an exception or a cancellation in the host's own TBB work cannot drop signals.
@@ -36,9 +39,9 @@ struct FlowGraph::Nodes {
     std::vector<std::unique_ptr<Node>> of_stage;  // Null for a blocking stage.
 };
 
-FlowGraph::FlowGraph(std::span<const std::unique_ptr<Stage>> stages, std::size_t threads,
+FlowGraph::FlowGraph(std::span<const std::unique_ptr<Stage>> stages, std::size_t threads, Priority priority,
                      const std::function<void(Stage&)>& serve)
-    : nodes_(std::make_unique<Nodes>(threads)) {
+    : nodes_(std::make_unique<Nodes>(threads, priority)) {
     // A graph belongs to the arena that it is made in.
     nodes_->arena.execute([this] { nodes_->graph = std::make_unique<tbb::flow::graph>(nodes_->context); });
     for (const auto& stage : stages) {
@@ -80,6 +83,8 @@ void FlowGraph::work_until_idle() { nodes_->graph->wait_for_all(); }
 void FlowGraph::run_isolated(Turn& turn) {
     tbb::this_task_arena::isolate([&turn] { turn.run(); });
 }
+
+bool FlowGraph::is_on_worker() { return tbb::this_task_arena::current_thread_index() > 0; }
 
 std::size_t FlowGraph::available_threads() {
     return std::min(static_cast<std::size_t>(tbb::info::default_concurrency()), threads_allowed());

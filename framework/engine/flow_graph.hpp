@@ -14,7 +14,7 @@ namespace weirline::engine {
 // messages carry nothing, because the stock nodes can neither bound bytes nor move an item.
 class FlowGraph {
 public:
-    FlowGraph(std::span<const std::unique_ptr<Stage>> stages, std::size_t threads,
+    FlowGraph(std::span<const std::unique_ptr<Stage>> stages, std::size_t threads, Priority priority,
               const std::function<void(Stage&)>& serve);
     ~FlowGraph();
 
@@ -26,6 +26,8 @@ public:
     static void run_isolated(Turn& turn);
 
     static std::size_t available_threads();
+    // Whether this is one of TBB's threads, which all runs share, and not the run's own.
+    static bool is_on_worker();
 
 private:
     struct Nodes;

@@ -24,6 +24,8 @@ struct Guard {
     limits::Ticket ticket_for(const Value& input, TimePoint now) const;
     // Whether a refusal at this turnstile holds for all the stage's inputs.
     bool is_common(const limits::Ticket& ticket, const limits::Turnstile* turnstile) const;
+    // Of a stage that has a rate.
+    const Limit& own_limit() const { return limits.back(); }
 
     // The stage will ask for no further call.
     void withdraw(Timers& timers) {
@@ -39,6 +41,7 @@ struct Guard {
     std::optional<limits::AutoCap> auto_cap;
     Lobby lobby;
     Timer timer;
+    bool is_served = false;  // It has had a call, and has not been out of work since.
 };
 
 }  // namespace weirline::engine

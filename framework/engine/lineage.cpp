@@ -34,18 +34,21 @@ void Lineages::retire(Lineage* node) {
     free_.push_back(node);
     if (node->parent == nullptr) {
         ItemOutcome outcome = ItemOutcome::pending;
-        if (node->failed) {
+        if (node->error) {
             outcome = ItemOutcome::failed;
             ++counts_.failed;
         } else if (!node->abandoned) {
             outcome = ItemOutcome::ok;
             ++counts_.ok;
         }
-        if (node->tells_source) newly_settled_.push_back({node->source, node->ordinal, outcome});
+        if (node->tells_source)
+            newly_settled_.push_back({node->source, {node->ordinal, outcome, std::move(node->error)}});
+        node->error.reset();
         return;
     }
+    const std::unique_ptr<Error> error = std::move(node->error);
     const auto pass_up = [&](Lineage* parent) {
-        parent->failed = parent->failed || node->failed;
+        if (error && !parent->error) parent->error = std::make_unique<Error>(*error);
         parent->abandoned = parent->abandoned || node->abandoned;
         release(parent);
     };

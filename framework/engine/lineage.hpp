@@ -19,10 +19,12 @@ struct Lineage {
     Lineage* parent = nullptr;
     std::uint64_t ordinal = 0;
     std::unique_ptr<std::vector<Lineage*>> joined;  // A batch's items after the first, its `parent`.
+    std::unique_ptr<Error> error;                   // One of the failures at or below it.
     std::uint32_t references = 0;
+
     std::uint16_t source = 0;
     bool tells_source = false;
-    bool failed = false;
+
     bool abandoned = false;
 };
 
@@ -30,8 +32,7 @@ Origin origin_of(const Lineage& lineage);
 
 struct Settled {
     std::size_t source;
-    std::uint64_t item;
-    ItemOutcome outcome;
+    Settlement settlement;
 };
 
 // Makes and recycles nodes, and counts each source item once, when its root is released.
@@ -78,7 +79,7 @@ private:
         node->parent = parent;
         node->ordinal = ordinal;
         node->references = 1;
-        node->failed = false;
+
         node->abandoned = false;
         return node;
     }

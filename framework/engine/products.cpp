@@ -106,6 +106,11 @@ void Turn::add_routed(Descent descent, std::size_t bytes) {
     const std::size_t first = made_;
     const Stage* at = &stage_;
     try {
+        if (stage_.plan.size_of) {
+            made_bytes_ -= bytes;
+            bytes = std::min(stage_.plan.size_of(output), no_bound >> 16U);
+            made_bytes_ += bytes;
+        }
         takers_.clear();
         Stage* otherwise = nullptr;
         bool matched = false;

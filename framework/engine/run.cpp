@@ -1,9 +1,10 @@
 #include "scheduler.hpp"
 
-#include <weirline/graph.hpp>
+#include <weirline/detail/port.hpp>
 #include <weirline/run.hpp>
 
 #include <algorithm>
+#include <system_error>
 
 namespace weirline {
 namespace {
@@ -33,12 +34,23 @@ bool achieved_nothing(const Report& report, const Dataflow& flow) {
 // The life of a run, step by step, on the thread that drives it.
 class Run::Driver {
 public:
-    Driver(Plan plan, std::size_t cores) : policy(plan.options.policy), scheduler(std::move(plan), cores) {}
+    Driver(const Plan& plan, std::size_t cores)
+        : scheduler(plan, cores),
+          policy_(plan.options.policy),
+          may_achieve_nothing_(plan.may_achieve_nothing) {
+        each_port([](detail::Port& port) { port.attach(); });
+    }
+    Driver(const Driver&) = delete;
+    ~Driver() {
+        if (detached_) return;
+        Report abandoned;
+        abandoned.status = Status::interrupted;
+        detach(abandoned);
+    }
 
     Report drive() {
         if (driven_.exchange(true)) throw std::logic_error("a run can be driven only once");
-        scheduler.start_threads();
-        if (open()) scheduler.run_stages();
+        if (start_threads() && open()) scheduler.run_stages();
         finish();
         scheduler.await_receipts();
         const bool published = judge() && publish();
@@ -52,12 +64,17 @@ public:
         if (published && report.status != Status::failed) {
             report.status = report.items.failed > 0 ? Status::partial : Status::ok;
         }
+        detach(report);
         return report;
     }
 
     Report snapshot() const {
         Report report = scheduler.inspect([](const Dataflow& flow) { return flow.report(); });
         report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
+        for (std::size_t index = 0; index < report.stages.size(); ++index) {
+            if (const auto& port = scheduler.stages()[index]->plan.port)
+                port->describe(report.items, report.stages[index]);
+        }
         return report;
     }
 
@@ -68,10 +85,32 @@ public:
         throw std::invalid_argument("no stage is named " + in_quotes(name));
     }
 
-    const FailurePolicy policy;
+    template <class Action>
+    void each_port(Action action) const {
+        for (const auto& stage : scheduler.stages()) {
+            if (stage->plan.port) action(*stage->plan.port);
+        }
+    }
+
     engine::Scheduler scheduler;
 
 private:
+    void detach(const Report& report) {
+        detached_ = true;
+        each_port([&](detail::Port& port) { port.detach(report); });
+    }
+
+    bool start_threads() {
+        try {
+            scheduler.start_threads();
+            return true;
+        } catch (const std::system_error& refusal) {
+            const std::string message = std::string("cannot start a thread: ") + refusal.what();
+            scheduler.update([&](Dataflow& flow) { flow.fail({"threads", message, Severity::fatal}); });
+            return false;
+        }
+    }
+
     template <class Action>
     bool attempt(const Stage& stage, Action action) {
         try {
@@ -120,9 +159,9 @@ private:
             const engine::Ending& ending = flow.ending();
             if (ending.error || ending.deadline || ending.interrupted || ending.closed) return;
             const Report report = flow.report();
-            if (achieved_nothing(report, flow)) {
+            if (!may_achieve_nothing_ && achieved_nothing(report, flow)) {
                 flow.fail({"all_failed", "every item failed", Severity::fatal});
-            } else if (policy == FailurePolicy::all_or_nothing && report.items.failed > 0) {
+            } else if (policy_ == FailurePolicy::all_or_nothing && report.items.failed > 0) {
                 flow.fail({"all_or_nothing",
                            std::to_string(report.items.failed) + " of " + std::to_string(report.items.read) +
                                " items failed, and the policy is all-or-nothing",
@@ -139,6 +178,9 @@ private:
             opened_, [this](Stage* stage) { return attempt(*stage, [&] { stage->work->publish(); }); });
     }
 
+    const FailurePolicy policy_;
+    const bool may_achieve_nothing_;
+    bool detached_ = false;
     const TimePoint began_ = std::chrono::steady_clock::now();
     std::atomic<bool> driven_{false};
     std::vector<Stage*> opened_;
@@ -164,6 +206,11 @@ void Run::stop() {
     driver_->scheduler.update([](Dataflow& flow) { flow.stop(); });
 }
 
+void Run::drain() {
+    driver_->each_port([](detail::Port& port) { port.drain(); });
+    driver_->scheduler.update([](Dataflow& flow) { flow.drain(); });
+}
+
 void Run::cancel() {
     driver_->scheduler.update([](Dataflow& flow) { flow.cancel(); });
 }
@@ -180,17 +227,16 @@ void Run::set_buffer(std::string_view stage, Buffer buffer) {
     Stage& target = driver_->stage(stage);
     if (buffer.items == 0 || buffer.bytes.count == 0) throw std::invalid_argument("a buffer is at least 1");
     driver_->scheduler.update([&](Dataflow&) { target.input.resize(buffer); });
+    if (target.plan.port) target.plan.port->resize(buffer);
+}
+
+void Run::set_rate(std::string_view stage, Rate rate) {
+    const Stage& target = driver_->stage(stage);
+    if (!target.plan.options.rate)
+        throw std::invalid_argument("stage " + in_quotes(stage) + " has no rate to turn; build it with one");
+    target.guard->own_limit().set_rate(rate);
 }
 
 Report Run::snapshot() const { return driver_->snapshot(); }
-
-Graph::Graph(RunOptions options) : plan_(std::make_shared<Plan>()) { plan_->options = std::move(options); }
-
-Report Graph::run(const std::stop_token& cancel) const {
-    Report report = Run(*plan_).drive(cancel);
-    if (report.status == Status::failed || report.status == Status::deadline)
-        throw RunError(std::move(report));
-    return report;
-}
 
 }  // namespace weirline

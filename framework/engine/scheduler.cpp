@@ -11,6 +11,8 @@ namespace {
 constexpr Duration signal_patience = std::chrono::milliseconds(1);
 // A turn that is met by two looks in a row is stuck in a slow step.
 constexpr Duration watch_interval = std::chrono::milliseconds(2);
+// TBB moves a thread to a run of higher priority only between two tasks.
+constexpr Duration longest_task = std::chrono::milliseconds(1);
 
 // The lock is held for about a microsecond, which is far less than going to sleep costs.
 void acquire(std::unique_lock<std::mutex>& lock) {
@@ -33,7 +35,8 @@ void acquire(std::unique_lock<std::mutex>& lock) {
 
 Scheduler::Scheduler(Plan plan, std::size_t cores)
     : flow_(std::move(plan), cores, *this),
-      graph_(flow_.stages(), cores, [this](Stage& stage) { serve(stage); }),
+      precedence_(flow_.stages()),
+      graph_(flow_.stages(), cores, precedence_.highest(), [this](Stage& stage) { serve(stage); }),
       pool_([this](Stage& stage) { serve(stage); }) {}
 
 Scheduler::~Scheduler() { shut_down(); }
@@ -76,8 +79,10 @@ void Scheduler::serve(Stage& stage) {
     std::unique_lock lock(mutex_, std::defer_lock);
     acquire(lock);
     stage.signalled = false;
-    Slot* slot = flow_.begin_turn(stage);
-    while (slot != nullptr) {
+    Slot* slot = blocking ? nullptr : precedence_.interactive_turn(flow_);
+    if (slot == nullptr) slot = flow_.begin_turn(stage);
+    for (TimePoint yield_at = TimePoint::max(); slot != nullptr;) {
+        if (!blocking) precedence_.note_turn(slot->stage);
         release(lock, blocking ? nullptr : &stage);
         if (blocking) {
             slot->turn->run();
@@ -88,6 +93,8 @@ void Scheduler::serve(Stage& stage) {
         recent_ = std::max(recent_, slot->outcome.ended);
         flow_.end_turn(*slot);
         flow_.advance();
+        yield_at = std::min(yield_at, slot->outcome.ended - slot->outcome.took + longest_task);
+        if (!blocking && recent_ >= yield_at && FlowGraph::is_on_worker()) break;
         slot = blocking ? flow_.begin_turn(stage) : next_turn_on_graph(slot->stage, stage);
     }
     if (blocking) --blocking_work_;
@@ -97,6 +104,7 @@ void Scheduler::serve(Stage& stage) {
 // Two cores that pass light items to and fro are slower than one, so one thread takes all light
 // stages in turn, going downstream. Everything else is reached through the graph's edges.
 Slot* Scheduler::next_turn_on_graph(const Stage& last, Stage& own) {
+    if (Slot* slot = precedence_.interactive_turn(flow_)) return slot;
     if (has_overdue_signal()) return nullptr;
     const auto& stages = flow_.stages();
     for (std::size_t ahead = 1; last.light && ahead <= stages.size(); ++ahead) {
@@ -209,7 +217,7 @@ void Scheduler::run(Errands errands) {
     for (std::stop_source& token : errands.tokens) token.request_stop();
     errands.discarded.clear();
     for (const Settled& settled : errands.settled) {
-        flow_.stages()[settled.source]->work->settled(settled.item, settled.outcome);
+        flow_.stages()[settled.source]->work->settled(settled.settlement);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "doorbell.hpp"
 #include "flow_graph.hpp"
 #include "gate.hpp"
+#include "precedence.hpp"
 
 #include <mutex>
 #include <thread>
@@ -66,6 +67,7 @@ private:
     mutable std::mutex mutex_;
     Doorbell timekeeper_bell_;  // Other runs ring it for as long as `flow_` stands in a line.
     Dataflow flow_;
+    Precedence precedence_;
     std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
     Doorbell driver_bell_;
 

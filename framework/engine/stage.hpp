@@ -47,7 +47,7 @@ struct Stage {
     std::vector<Stage*> producers;
     std::vector<Stage*> consumers;
     Stage* failures = nullptr;  // Null for the stage that takes the failures itself.
-    bool routes = false;        // Its outputs need copying, testing or a ticket on their way.
+    bool routes = false;        // Its outputs need sizing, copying, testing or a ticket on their way.
     std::unique_ptr<Guard> guard;
     Notes notes;
     std::unique_ptr<StageWork> work;

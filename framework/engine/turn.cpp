@@ -15,6 +15,11 @@ Origin Turn::origin() const {
     return origin_of(*slot_.inputs[current_].lineage);
 }
 
+std::size_t Turn::input_bytes() const {
+    if (stage_.is_source()) return 0;
+    return stage_.is_batch() ? slot_.gathered_bytes : slot_.inputs[current_].bytes;
+}
+
 Receipt Turn::defer_settling() {
     if (stage_.is_source() || stage_.is_batch()) {
         throw std::logic_error("only a stage that takes one item at a time can defer its settling");

@@ -33,6 +33,7 @@ public:
     void run() noexcept;
 
     std::size_t batch_size() const override { return open_.size(); }
+    std::size_t input_bytes() const override;
     Value& input_at(std::size_t index) override { return slot_.inputs[open_.at(index)].value; }
     void fail_at(std::size_t index, Error error) override { each_[open_.at(index)].error = std::move(error); }
     bool hold(std::size_t bytes) override { return services_.hold(slot_, bytes); }

@@ -57,6 +57,8 @@ std::optional<Contender::Refusal> Contender::try_enter(std::span<const Demand> d
         const Turnstile::Obstacle obstacle = demand.at->obstacle_for(*this, request, now);
         if (obstacle.kind == Turnstile::Obstacle::none) continue;
         if (obstacle.kind == Turnstile::Obstacle::wait) {
+            if (!request.keeps_place && !demand.at->has_place_for(*this))
+                return Refusal{{Turnstile::Obstacle::queue_full}, demand.at.get()};
             if (waiting_since() == no_bound) waiting_since_ = seniority();
             demand.at->join_line(*this);
             places_[demand.at.get()] = {demand.at, round_};

@@ -30,7 +30,8 @@ LimitOptions checked(LimitOptions options) {
 
 KeyTable::KeyTable(std::shared_ptr<const LimitOptions> options)
     : options_(std::move(options)),
-      unkeyed_(std::make_shared<Turnstile>(options_)),
+      bounds_{options_->concurrency.value_or(no_bound), options_->rate},
+      unkeyed_(std::make_shared<Turnstile>(options_, bounds_)),
       finds_until_sweep_(shortest_sweep_interval) {}
 
 Demand KeyTable::demand_of(const Limit& limit, const Value& item, TimePoint now) {
@@ -52,7 +53,7 @@ std::shared_ptr<Turnstile> KeyTable::find(std::string key, TimePoint now) {
         throw StageError("limit", "the limit " + in_quotes(options_->name) + " has " +
                                       std::to_string(most_keys) + " keys that are still in use");
     }
-    return keyed_.emplace(std::move(key), std::make_shared<Turnstile>(options_)).first->second;
+    return keyed_.emplace(std::move(key), std::make_shared<Turnstile>(options_, bounds_)).first->second;
 }
 
 void KeyTable::sweep(TimePoint now) {
@@ -65,11 +66,19 @@ void KeyTable::sweep(TimePoint now) {
     finds_until_sweep_ = std::max(shortest_sweep_interval, keyed_.size() / 2);
 }
 
-std::size_t KeyTable::calls() const {
+void KeyTable::retune(const LimitOptions& changes) {
     const std::lock_guard lock(mutex_);
-    std::size_t calls = unkeyed_->calls();
-    for (const auto& entry : keyed_) calls += entry.second->calls();
-    return calls;
+    bounds_.concurrency = changes.concurrency.value_or(bounds_.concurrency);
+    if (changes.rate) bounds_.rate = changes.rate;
+    unkeyed_->retune(bounds_);
+    for (const auto& entry : keyed_) entry.second->retune(bounds_);
+}
+
+std::size_t KeyTable::sum(std::size_t (Turnstile::*count)() const) const {
+    const std::lock_guard lock(mutex_);
+    std::size_t total = std::invoke(count, unkeyed_);
+    for (const auto& entry : keyed_) total += std::invoke(count, entry.second);
+    return total;
 }
 
 std::size_t KeyTable::size() const {
@@ -83,7 +92,16 @@ Limit::Limit(LimitOptions options)
     : options_(std::make_shared<const LimitOptions>(limits::checked(std::move(options)))),
       table_(std::make_shared<limits::KeyTable>(options_)) {}
 
-std::size_t Limit::calls() const { return table_->calls(); }
+void Limit::set_concurrency(std::size_t calls) const {
+    table_->retune(limits::checked({.name = options_->name, .concurrency = calls}));
+}
+
+void Limit::set_rate(Rate rate) const {
+    table_->retune(limits::checked({.name = options_->name, .rate = rate}));
+}
+
+std::size_t Limit::calls() const { return table_->sum(&limits::Turnstile::calls); }
+std::size_t Limit::waiting() const { return table_->sum(&limits::Turnstile::waiting); }
 std::size_t Limit::keys() const { return table_->size(); }
 
 }  // namespace weirline

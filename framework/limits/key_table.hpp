@@ -15,7 +15,9 @@ public:
     // Runs the limit's functions on the item, so no run's lock may be held. Throws what they throw.
     static Demand demand_of(const Limit& limit, const Value& item, TimePoint now);
 
-    std::size_t calls() const;
+    // Takes the concurrency and the rate that `changes` has.
+    void retune(const LimitOptions& changes);
+    std::size_t sum(std::size_t (Turnstile::*count)() const) const;
     std::size_t size() const;
 
 private:
@@ -23,6 +25,7 @@ private:
     void sweep(TimePoint now);
 
     const std::shared_ptr<const LimitOptions> options_;
+    Bounds bounds_;
     const std::shared_ptr<Turnstile> unkeyed_;
     mutable std::mutex mutex_;
     std::unordered_map<std::string, std::shared_ptr<Turnstile>> keyed_;

@@ -15,6 +15,15 @@ public:
     TimePoint ready_at() const { return paid_at_ - time_for(rate_.burst - 1); }
     bool is_paid(TimePoint now) const { return paid_at_ <= now; }
 
+    // What is still owed is paid off at the new rate.
+    void set_rate(const Rate& rate, TimePoint now) {
+        const double debt =
+            std::chrono::duration<double>(std::max(paid_at_, now) - now).count() * rate_.a_second();
+        rate_ = rate;
+        if (debt > 0) paid_at_ = now + time_for(debt);
+        last_owed_ = {};
+    }
+
     // A call wanted to start before ready_at(), so if it starts after that, a timer was late.
     void note_wait() { behind_ = true; }
 

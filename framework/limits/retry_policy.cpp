@@ -113,6 +113,13 @@ void RetryPolicy::note_refusal(Ticket& ticket, const Contender::Refusal& refusal
                                  to_string(limit.breaker->give_up) + " of failures" + last,
                              Severity::transient};
         fail(ticket);
+    } else if (obstacle.kind == Turnstile::Obstacle::queue_full) {
+        const LimitOptions& limit = refusal.at->options();
+        ticket.error = Error{"overloaded",
+                             "the limit " + in_quotes(limit.name) + " is busy, and its queue of " +
+                                 std::to_string(limit.queue) + " is full",
+                             Severity::transient};
+        fail(ticket);
     } else if (ticket.error &&
                (obstacle.until == TimePoint::max() ? now : obstacle.until) > latest_start(ticket)) {
         fail_for_time(ticket);

@@ -5,15 +5,18 @@
 #include <algorithm>
 
 namespace weirline::limits {
-namespace {
 
-constexpr std::size_t most_passed_over = 4;
-
-}  // namespace
-
-Turnstile::Turnstile(std::shared_ptr<const LimitOptions> options) : options_(std::move(options)) {
-    if (options_->rate) pacer_.emplace(*options_->rate);
+Turnstile::Turnstile(std::shared_ptr<const LimitOptions> options, const Bounds& bounds)
+    : options_(std::move(options)), concurrency_(bounds.concurrency) {
+    if (bounds.rate) pacer_.emplace(*bounds.rate);
     if (options_->breaker) circuit_.emplace(*options_->breaker);
+}
+
+void Turnstile::retune(const Bounds& bounds) {
+    const std::lock_guard lock(mutex_);
+    concurrency_ = bounds.concurrency;
+    new_rate_ = bounds.rate;
+    if (Contender* first = first_in_line()) first->nudge(nullptr);
 }
 
 void Turnstile::pause_until(TimePoint time) {
@@ -34,6 +37,11 @@ std::size_t Turnstile::calls() const {
     return calls_;
 }
 
+std::size_t Turnstile::waiting() const {
+    const std::lock_guard lock(mutex_);
+    return line_.size();
+}
+
 bool Turnstile::is_owed(TimePoint now) const {
     const std::lock_guard lock(mutex_);
     return paused_until_ > now || (pacer_ && !pacer_->is_paid(now));
@@ -46,6 +54,10 @@ bool Turnstile::remembers_failures() const {
 
 Turnstile::Obstacle Turnstile::obstacle_for(const Contender& contender, const Request& request,
                                             TimePoint now) {
+    if (const std::optional<Rate> rate = std::exchange(new_rate_, std::nullopt)) {
+        if (!pacer_) pacer_.emplace(*rate);
+        pacer_->set_rate(*rate, now);
+    }
     TimePoint until = TimePoint::min();
     if (!request.resumes) {
         if (circuit_ && circuit_->is_open()) {
@@ -66,7 +78,7 @@ Turnstile::Obstacle Turnstile::obstacle_for(const Contender& contender, const Re
         if (pacer_ && until == pacer_->ready_at()) pacer_->note_wait();
         return {Obstacle::wait, outranked ? TimePoint::max() : until};
     }
-    const bool full = calls_ >= options_->concurrency.value_or(no_bound);
+    const bool full = calls_ >= concurrency_;
     return {full || outranked ? Obstacle::wait : Obstacle::none};
 }
 
@@ -88,6 +100,12 @@ void Turnstile::leave(Evidence evidence, bool probe, TimePoint now, const void* 
     --calls_;
     if (circuit_) circuit_->end_call(evidence, probe, now);
     if (Contender* first = first_in_line()) first->nudge(run);
+}
+
+bool Turnstile::has_place_for(const Contender& contender) const {
+    if (line_.size() < options_->queue || std::ranges::count(line_, &contender) > 0) return true;
+    const auto alike = std::ranges::count(line_, contender.priority(), &Contender::priority);
+    return static_cast<std::size_t>(alike) < options_->queue;
 }
 
 void Turnstile::join_line(Contender& contender) {

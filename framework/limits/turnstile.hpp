@@ -10,13 +10,22 @@ namespace weirline::limits {
 
 class Contender;
 
+// How often in a row interactive work may go before bulk work that waits.
+inline constexpr std::size_t most_passed_over = 4;
+
+// The part of a limit that can be turned.
+struct Bounds {
+    std::size_t concurrency = no_bound;
+    std::optional<Rate> rate;
+};
+
 // One limit's state for one key: its calls, its rate, its pause, its breaker, and who waits for it.
 // Runs share it, so it has a lock of its own, under which no run's lock is ever taken.
 class Turnstile {
 public:
     // Why a call cannot start.
     struct Obstacle {
-        enum Kind { none, wait, wants_probe, given_up };
+        enum Kind { none, wait, wants_probe, given_up, queue_full };
         Kind kind = none;
         TimePoint until = TimePoint::max();  // Without a time, the first in line is nudged.
     };
@@ -25,6 +34,7 @@ public:
         double cost = 1;
         bool resumes = false;  // The call has begun, and only wants its place back.
         bool may_probe = true;
+        bool keeps_place = true;  // It waits even if the queue is full.
     };
 
     struct BreakerView {
@@ -34,12 +44,14 @@ public:
         std::uint64_t successes = 0;
     };
 
-    explicit Turnstile(std::shared_ptr<const LimitOptions> options);
+    Turnstile(std::shared_ptr<const LimitOptions> options, const Bounds& bounds);
 
     const LimitOptions& options() const { return *options_; }
+    void retune(const Bounds& bounds);
     void pause_until(TimePoint time);
     BreakerView view_breaker(TimePoint now) const;
     std::size_t calls() const;
+    std::size_t waiting() const;
     // Whether forgetting it would let a call start sooner than its rate or a pause allows.
     bool is_owed(TimePoint now) const;
     bool remembers_failures() const;
@@ -53,6 +65,7 @@ private:
     // Says whether the call is the breaker's probe.
     bool enter(const Contender& contender, const Request& request, TimePoint now);
     void leave(Evidence evidence, bool probe, TimePoint now, const void* run);
+    bool has_place_for(const Contender& contender) const;
     void join_line(Contender& contender);
     void leave_line(const Contender& contender);
 
@@ -62,6 +75,8 @@ private:
     const std::shared_ptr<const LimitOptions> options_;
     mutable std::mutex mutex_;
     std::size_t calls_ = 0;
+    std::size_t concurrency_;
+    std::optional<Rate> new_rate_;  // Taken up by the next caller, who brings the time.
     std::optional<Pacer> pacer_;
     std::optional<Circuit> circuit_;
     TimePoint paused_until_ = TimePoint::min();

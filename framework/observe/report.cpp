@@ -22,7 +22,13 @@ const StageReport& Report::stage(std::string_view name) const {
 }
 
 RunError::RunError(Report report)
-    : std::runtime_error(report.error ? report.error->message : "the run has passed its deadline"),
+    : std::runtime_error(report.error                        ? report.error->message
+                         : report.status == Status::deadline ? "the run has passed its deadline"
+                                                             : "the run was cancelled"),
       report_(std::make_shared<const Report>(std::move(report))) {}
+
+void throw_if_failed(const Report& report) {
+    if (report.status == Status::failed || report.status == Status::deadline) throw RunError(report);
+}
 
 }  // namespace weirline

@@ -17,4 +17,8 @@ Error current_error() {
     return error;
 }
 
+std::exception_ptr as_exception(const Error& error) {
+    return error.cause ? error.cause : std::make_exception_ptr(StageError(error));
+}
+
 }  // namespace weirline

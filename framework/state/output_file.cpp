@@ -10,7 +10,9 @@
 
 #include <array>
 #include <climits>
+#include <csignal>
 #include <filesystem>
+#include <optional>
 #include <thread>
 
 namespace weirline {
@@ -22,10 +24,32 @@ namespace fs = std::filesystem;
     throw StageError("io", describe_errno(action, path == "-" ? "standard output" : path), Severity::fatal);
 }
 
+sigset_t only_sigpipe() {
+    sigset_t signals;
+    ::sigemptyset(&signals);
+    ::sigaddset(&signals, SIGPIPE);
+    return signals;
+}
+
 }  // namespace
 
 FileDescriptor::~FileDescriptor() {
     if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+BrokenPipeShield::BrokenPipeShield() {
+    const sigset_t pipe = only_sigpipe();
+    sigset_t earlier;
+    ::pthread_sigmask(SIG_BLOCK, &pipe, &earlier);
+    was_blocked_ = ::sigismember(&earlier, SIGPIPE) == 1;
+}
+
+BrokenPipeShield::~BrokenPipeShield() {
+    if (was_blocked_) return;
+    const sigset_t pipe = only_sigpipe();
+    const timespec at_once{};
+    ::sigtimedwait(&pipe, nullptr, &at_once);
+    ::pthread_sigmask(SIG_UNBLOCK, &pipe, nullptr);
 }
 
 bool wait_for_descriptor(int descriptor, short events, const std::stop_token& stop) {
@@ -102,6 +126,8 @@ void OutputFile::open_beside() {
 }
 
 bool OutputFile::write(std::string_view bytes) {
+    std::optional<BrokenPipeShield> shield;
+    if (may_block_) shield.emplace();
     while (!bytes.empty()) {
         // A pipe that polls as writable takes this much without blocking, so a wait can be cancelled.
         if (may_block_ && !wait_for_descriptor(file_.get(), POLLOUT, cancelled_)) return true;

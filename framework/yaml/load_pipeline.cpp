@@ -44,11 +44,11 @@ std::string resolved(const std::string& path) {
 
 class Loader {
 public:
-    Loader(const std::string& path, const Registry& registry, const LoadOptions& options)
-        : path_(path), registry_(registry), options_(options) {}
+    Loader(std::string path, const Registry& registry, const LoadOptions& options)
+        : path_(std::move(path)), registry_(registry), options_(options) {}
 
     Pipeline load() {
-        try {
+        return explaining_problems([&] {
             root_ = yaml::parse_yaml(read_file(path_), problems_);
             if (root_.kind != Config::Kind::map)
                 throw ConfigError(root_, "a pipeline file is a map with the key \"stages\"");
@@ -57,20 +57,75 @@ public:
                 if (child.key != "params") params.substitute(child);
             }
             params.check_overrides();
-            Pipeline pipeline = read_pipeline();
+            return read_pipeline();
+        });
+    }
+
+    detail::Joint extend(const detail::Joint& joint, const std::string& text) {
+        Plan plan = explaining_problems([&] {
+            root_ = yaml::parse_yaml(text, problems_);
+            yaml::Params params(nullptr, options_.params, problems_);
+            params.substitute(root_);
+            params.check_overrides();
+            return extended_plan(joint);
+        });
+        *joint.plan = std::move(plan);
+        return {joint.plan, {joint.plan->stages.back().name}};
+    }
+
+private:
+    template <class Read>
+    std::invoke_result_t<Read> explaining_problems(Read read) {
+        try {
+            auto result = read();
             problems_.throw_if_any();
-            return pipeline;
+            return result;
         } catch (ConfigError& error) {
             throw PipelineError(describe(std::move(error.problems)));
         }
     }
 
-private:
+    Plan extended_plan(const detail::Joint& joint) {
+        keys_.stages.kind = Config::Kind::list;
+        keys_.stages.children = root_.kind == Config::Kind::list ? root_.children : std::vector{root_};
+        if (keys_.stages.children.empty()) throw ConfigError(root_, "the list of stages is empty");
+        Plan plan = *joint.plan;
+        adopt_limits();
+        if (!read_stages(plan.stages)) return plan;
+
+        const std::size_t first = plan.stages.size();
+        StagePlan& head = stages_.front().plan;
+        if (head.role != Role::source && head.from.empty()) joint.connect(head);
+        for (const LoadedStage& stage : stages_) plan.stages.push_back(stage.plan);
+        for (const PlanProblem& problem : find_problems(plan)) {
+            // Whether a stage leads anywhere, or has siblings, is not known until the graph is complete.
+            if (problem.stage < first || problem.key.empty() || problem.key == "when") continue;
+            problems_.add(position_of(problem, first), problem.message);
+        }
+        check_files({});
+        return plan;
+    }
+
+    void adopt_limits() {
+        for (const Limit& limit : options_.limits) {
+            const auto is_namesake = [&](const NamedLimit& own) {
+                return own.limit.options().name == limit.options().name;
+            };
+            const auto own = std::ranges::find_if(keys_.limits, is_namesake);
+            if (own == keys_.limits.end()) {
+                keys_.limits.push_back({limit});
+            } else {
+                own->limit = own->limit.counted_at(limit);
+            }
+        }
+    }
+
     Pipeline read_pipeline() {
         // A key that starts with "x-" is a place for anchors.
         std::erase_if(root_.children, [](const Config& child) { return child.key.starts_with("x-"); });
         problems_.attempt([&] { yaml::file_keys().read(root_, keys_, "the file"); });
 
+        adopt_limits();
         Pipeline pipeline{{}, {}, facts_, keys_.limits};
         Plan& plan = pipeline.plan;
         plan.name = keys_.name.value_or(fs::path(path_).stem().string());
@@ -82,14 +137,16 @@ private:
             problems_.attempt([&] { read_config(*keys_.failures.to, pipeline.failure_path); });
         plan.make_failure_work = failure_file(pipeline.failure_path, {facts_, &facts_->secrets});
 
-        if (read_stages()) {
+        if (root_.find("stages") != nullptr && read_stages({})) {
             for (const LoadedStage& stage : stages_) plan.stages.push_back(stage.plan);
             for (const PlanProblem& problem : find_problems(plan))
                 problems_.add(position_of(problem), problem.message);
         }
         if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");
         warn_of_unused_limits(pipeline);
-        check_files({pipeline.failure_path, keys_.failures.to.value_or(root_).position});
+        const Position position = keys_.failures.to.value_or(root_).position;
+        check_files(
+            {{pipeline.failure_path, position}, {failure_bodies_folder(pipeline.failure_path), position}});
         return pipeline;
     }
 
@@ -105,26 +162,24 @@ private:
     }
 
     // Says whether every stage's kind is known, without which their wiring cannot be judged.
-    bool read_stages() {
-        if (root_.find("stages") == nullptr) return false;
+    bool read_stages(const std::vector<StagePlan>& earlier) {
         if (keys_.stages.kind != Config::Kind::list)
             return problems_.attempt([&] { reject(keys_.stages, "a list"); });
         yaml::StageLoader loader(registry_, keys_.limits, facts_, problems_);
+        for (const StagePlan& stage : earlier) loader.count_kind(stage.kind);
         for (const Config& entry : keys_.stages.children) {
             if (auto stage = loader.load(entry)) stages_.push_back(std::move(*stage));
         }
         return stages_.size() == keys_.stages.children.size();
     }
 
-    Position position_of(const PlanProblem& problem) const {
-        const Config& owner = problem.stage ? *stages_[*problem.stage].entry : root_;
+    Position position_of(const PlanProblem& problem, std::size_t first_stage = 0) const {
+        const Config& owner = problem.stage ? *stages_[*problem.stage - first_stage].entry : root_;
         const Config* setting = owner.find(problem.key);
         return (setting == nullptr ? owner : *setting).position;
     }
 
-    void check_files(const StageDraft::Path& failures) {
-        std::vector<StageDraft::Path> outputs{failures,
-                                              {failure_bodies_folder(failures.path), failures.position}};
+    void check_files(std::vector<StageDraft::Path> outputs) {
         for (const std::string& path : options_.other_outputs) outputs.push_back({path, root_.position});
         std::vector<std::string> inputs{resolved(path_)};
         for (const LoadedStage& stage : stages_) {
@@ -161,7 +216,7 @@ private:
         return lines;
     }
 
-    const std::string& path_;
+    const std::string path_;
     const Registry& registry_;
     const LoadOptions& options_;
     const std::shared_ptr<PipelineFacts> facts_ = std::make_shared<PipelineFacts>();
@@ -175,6 +230,16 @@ private:
 
 Pipeline load_pipeline(const std::string& path, const Registry& registry, const LoadOptions& options) {
     return Loader(path, registry, options).load();
+}
+
+Flow<Record> add_stages(const Flow<Record>& input, const std::string& stages, const Registry& registry,
+                        const LoadOptions& options) {
+    return Flow<Record>(Loader("stages", registry, options).extend(input.joint(), stages));
+}
+
+Flow<Record> add_stages(Graph& graph, const std::string& stages, const Registry& registry,
+                        const LoadOptions& options) {
+    return add_stages(Flow<Record>(graph.joint()), stages, registry, options);
 }
 
 }  // namespace weirline

@@ -23,6 +23,8 @@ public:
                 std::shared_ptr<PipelineFacts> facts, ConfigProblems& problems)
         : registry_(registry), limits_(limits), facts_(std::move(facts)), problems_(problems) {}
 
+    // For a stage that the graph has already, so that the next of its kind gets another name.
+    void count_kind(const std::string& kind) { ++kinds_seen_[kind]; }
     // Empty if the entry names no known kind.
     std::optional<LoadedStage> load(const Config& entry);
 

@@ -79,6 +79,7 @@ void HttpClient::watch(curl_socket_t socket, int what) {
 }
 
 void HttpClient::serve() {
+    const BrokenPipeShield shield;  // With CURLOPT_NOSIGNAL, TLS may still raise one.
     std::array<epoll_event, events_at_once> events{};
     int running = 0;
     while (true) {

@@ -1,4 +1,5 @@
 #include "support/nginx.hpp"
+#include "support/waiting.hpp"
 
 #include <weirline/stages.hpp>
 
@@ -20,6 +21,14 @@ Strings code_blocks(const fs::path& page, const std::string& language) {
         blocks.push_back(text.substr(at, text.find("```", at) - at));
     }
     return blocks;
+}
+
+std::vector<fs::path> manual_pages() {
+    std::vector<fs::path> pages{WEIRLINE_SOURCE "/README.md"};
+    for (const auto& entry : fs::directory_iterator(WEIRLINE_SOURCE "/docs")) {
+        if (entry.path().extension() == ".md") pages.push_back(entry);
+    }
+    return pages;
 }
 
 }  // namespace
@@ -86,10 +95,8 @@ TEST_CASE("every pipeline in the docs runs") {
         exchange.respond(200, R"({"items": [{"id": 1}], "next": null})",
                          "Content-Type: application/json\r\n");
     });
-    std::vector<fs::path> pages{WEIRLINE_SOURCE "/README.md"};
-    for (const auto& entry : fs::directory_iterator(WEIRLINE_SOURCE "/docs")) pages.push_back(entry);
     std::size_t pipelines = 0;
-    for (const fs::path& page : pages) {
+    for (const fs::path& page : manual_pages()) {
         for (const std::string& pipeline : code_blocks(page, "yaml")) {
             Workspace here;
             here.environment = {"API_URL=" + server.url(), "API_KEY=test-key"};
@@ -106,10 +113,42 @@ TEST_CASE("every pipeline in the docs runs") {
     CHECK(pipelines > 0);
 }
 
-TEST_CASE("the program in the docs is the one that is built, and it runs") {
-    CHECK(code_blocks(WEIRLINE_SOURCE "/README.md", "cpp") ==
-          Strings{read_file(WEIRLINE_SOURCE "/pipelines/examples/squares.cpp")});
-    CHECK(Workspace().shell(WEIRLINE_EXAMPLES "/squares").out == "333283335000 from 10000 items\n");
+TEST_CASE("every program in the docs is one of the examples that are built") {
+    Strings examples;
+    for (const auto& entry : fs::directory_iterator(WEIRLINE_SOURCE "/pipelines/examples"))
+        examples.push_back(read_file(entry));
+    for (const fs::path& page : manual_pages()) {
+        for (const std::string& program : code_blocks(page, "cpp")) {
+            CAPTURE(page, program);
+            CHECK(std::ranges::count(examples, program) == 1);
+        }
+    }
+}
+
+TEST_CASE("the examples print their results, and the library prints nothing") {
+    const auto [name, output] = GENERATE(table<std::string, std::string>({
+        {"squares", "333283335000 from 10000 items\n"},
+        {"fan_out", "user 12, then no such user\n"},
+        {"inlet_outlet", "1\n7\n4\n"},
+        {"yaml_in_cpp", "One sentence.\nAnd another one.\n"},
+    }));
+    const Finished run = Workspace().shell(WEIRLINE_EXAMPLES "/" + name);
+    CHECK(run.exit_code == 0);
+    CHECK(run.out == output);
+    CHECK(run.err.empty());
+}
+
+TEST_CASE("the example service answers while its bulk job runs") {
+    const Workspace here;
+    Process service({WEIRLINE_EXAMPLES "/http_service"}, here.folder());
+    const std::string curl = "curl -s --max-time 20 http://127.0.0.1:" + service.read_line();
+    CHECK(here.shell(curl + "/steps/27").out == "111\n");
+    CHECK(here.shell(curl + "/steps/0 -w '%{http_code}'").out == "400");
+    const auto progress = [&] { return std::stoull(here.shell(curl + "/progress").out); };
+    const auto earlier = progress();
+    CHECK(eventually([&] { return progress() > earlier; }));
+    here.shell(curl + "/stop -d ''");
+    CHECK(service.wait().out == "1 answered\n");
 }
 
 TEST_CASE("the reference names every option of every kind") {

@@ -22,9 +22,9 @@ public:
     std::unique_ptr<Worker> make_worker() override {
         return std::make_unique<detail::RangeSource<decltype(numbers_)>>(numbers_);
     }
-    void settled(std::uint64_t item, ItemOutcome outcome) noexcept override {
+    void settled(const Settlement& settlement) noexcept override {
         const std::lock_guard lock(mutex_);
-        outcomes_[item] = outcome;
+        outcomes_[settlement.item] = settlement.outcome;
     }
 
 private:

@@ -38,6 +38,9 @@ public:
     }
     ~Waker() { wake(); }
 
+    // Whether it has yet to fire.
+    explicit operator bool() const { return bool(wake_); }
+
     void wake() noexcept {
         if (wake_) std::exchange(wake_, nullptr)();
     }
@@ -82,6 +85,8 @@ public:
     // The input stays at one address until the call ends. Change it only once the call can no longer
     // fail, because a failure reports the input as it entered the stage.
     Value& input() { return *input_; }
+    // What the input, or the whole batch, counts for against byte bounds.
+    virtual std::size_t input_bytes() const = 0;
     // True in an input's first step. A retry starts over, and the outputs that the failed attempt gave
     // are skipped. After Step::again a retry repeats only the latest call, and this stays false.
     bool starting() const { return starting_; }
@@ -90,6 +95,10 @@ public:
     void emit(T&& output) {
         output_bytes_ = byte_size_of(output);
         output_->emplace(std::forward<T>(output));
+    }
+    void emit_value(Value output, std::size_t bytes) {
+        output_bytes_ = bytes;
+        *output_ = std::move(output);
     }
     // With Step::done the input fails. With Step::more one part of it does, which `part` describes.
     void fail(Error error, Value part = {}) {

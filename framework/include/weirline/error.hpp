@@ -41,5 +41,7 @@ private:
 
 // Describes the exception that is being handled. Call it in a catch block.
 Error current_error();
+// What the body threw, or else a StageError.
+std::exception_ptr as_exception(const Error& error);
 
 }  // namespace weirline

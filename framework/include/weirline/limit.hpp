@@ -23,7 +23,7 @@ struct Breaker {
     Duration give_up = std::chrono::minutes(5);
 };
 
-// Who goes first at a shared limit. While both wait, bulk work still gets one call in five.
+// Who goes first at a shared limit and for the CPU. While both wait, bulk work still gets one call in five.
 enum class Priority { bulk, interactive };
 
 struct LimitOptions {
@@ -31,6 +31,10 @@ struct LimitOptions {
     std::optional<std::size_t> concurrency{};
     std::optional<Rate> rate{};
     std::optional<Breaker> breaker{};
+    // How many callers may wait, for each key and each priority. A caller is one stage of one run, or one
+    // map_bounded(), and its own buffer bounds its items. Once it has had a call it keeps its place for as
+    // long as it has work. Any other's items fail at once, as "overloaded", while the queue is full.
+    std::size_t queue = 1024;
 };
 
 // A limit that stages share, in one run or in many. Copies are the same limit. Any thread may use it.
@@ -59,11 +63,24 @@ public:
         return weighed;
     }
 
+    // `other`, with this one's keys and costs where it has any.
+    Limit counted_at(Limit other) const {
+        if (key_of_) other.key_of_ = key_of_;
+        if (cost_of_) other.cost_of_ = cost_of_;
+        return other;
+    }
+
+    // These turn a bound for every key, in runs under way too. They throw std::invalid_argument for 0.
+    void set_concurrency(std::size_t calls) const;
+    void set_rate(Rate rate) const;
+
+    // As it was made.
     const LimitOptions& options() const { return *options_; }
     bool is_keyed() const { return bool(key_of_); }
     bool is_weighed() const { return bool(cost_of_); }
-    // The calls under way, and the keys that the limit remembers.
+    // The calls under way, the callers that wait, and the keys that the limit remembers.
     std::size_t calls() const;
+    std::size_t waiting() const;
     std::size_t keys() const;
 
     friend bool operator==(const Limit& left, const Limit& right) { return left.table_ == right.table_; }

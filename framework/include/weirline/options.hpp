@@ -148,6 +148,8 @@ struct RunOptions {
     std::optional<Duration> deadline{};
     // Makes every stage ordered.
     bool ordered = false;
+    // `interactive` makes every stage so.
+    Priority priority = Priority::bulk;
     // How long started items may take to finish after Run::stop().
     Duration grace = std::chrono::seconds(10);
     // The threads for CPU work, and what `cores` means. 0 is every core that the process may use.

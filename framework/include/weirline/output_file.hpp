@@ -25,6 +25,17 @@ private:
     int descriptor_ = -1;
 };
 
+// While it lives, a write to a closed pipe on this thread gives EPIPE, and the host gets no SIGPIPE.
+class BrokenPipeShield {
+public:
+    BrokenPipeShield();
+    BrokenPipeShield(const BrokenPipeShield&) = delete;
+    ~BrokenPipeShield();
+
+private:
+    bool was_blocked_ = false;
+};
+
 // Waits until poll() reports `events`. Returns false if `stop` came first.
 bool wait_for_descriptor(int descriptor, short events, const std::stop_token& stop);
 

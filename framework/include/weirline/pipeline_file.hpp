@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weirline/graph.hpp>
 #include <weirline/stage_kind.hpp>
 
 #include <map>
@@ -14,6 +15,9 @@ struct LoadOptions {
     std::map<std::string, std::string> params{};
     // Files that the caller will write, such as a report, which the pipeline must leave alone.
     std::vector<std::string> other_outputs{};
+    // Limits of the host's, which stages may name in `limit`. One takes the place of the file's entry of
+    // the same name, so that many runs share it.
+    std::vector<Limit> limits{};
 };
 
 // An entry of the file's `limits`.
@@ -40,5 +44,12 @@ public:
 // Reads no input and touches no output. Throws PipelineError for a wrong file, and
 // std::invalid_argument for a param that the file neither declares nor uses.
 Pipeline load_pipeline(const std::string& path, const Registry& registry, const LoadOptions& options = {});
+
+// Adds stages to a typed graph, and returns the flow of the last. `stages` is YAML: one entry of a file's
+// "stages", or a list of them. The first takes from `input`, or is a source. They throw as load_pipeline().
+Flow<Record> add_stages(const Flow<Record>& input, const std::string& stages, const Registry& registry,
+                        const LoadOptions& options = {});
+Flow<Record> add_stages(Graph& graph, const std::string& stages, const Registry& registry,
+                        const LoadOptions& options = {});
 
 }  // namespace weirline

@@ -12,6 +12,10 @@
 
 namespace weirline {
 
+namespace detail {
+class Port;
+}
+
 enum class Role { source, inner, sink };
 
 enum class Shape {
@@ -51,12 +55,15 @@ struct StagePlan {
     std::function<std::string(const Value&)> host_of{};
     // What an input counts for against `options.rate`, if not for 1.
     std::function<double(const Value&)> cost_of{};
+    // What an output counts for against byte bounds, in place of byte_size_of().
+    std::function<std::size_t(const Value&)> size_of{};
     // A call may use its input up, so a copy is kept for retries.
     bool copies_input = false;
 
     WorkFactory make_work{};
     // For a source: call StageWork::settled().
     bool wants_settled = false;
+    std::shared_ptr<detail::Port> port{};
 };
 
 // A pipeline as plain data. The typed builder and the YAML loader both make one, and Run runs it.
@@ -64,8 +71,10 @@ struct Plan {
     std::string name{};
     std::vector<StagePlan> stages{};
     RunOptions options{};
-    // A blocking sink of Failure items, in place of `options.on_failure`.
+    // A blocking sink of Failure items, which is used unless `options.on_failure` is set.
     WorkFactory make_failure_work{};
+    // Otherwise a run in which every item failed, and nothing reached a sink, has itself failed.
+    bool may_achieve_nothing = false;
 };
 
 struct PlanProblem {

@@ -43,6 +43,8 @@ public:
     Record() = default;
     // A source's record. With `any_case`, as for a spreadsheet's columns, "url" also finds "URL".
     explicit Record(Json::Object source_fields, bool any_case = false);
+    explicit Record(std::initializer_list<Json::Member> source_fields)
+        : Record(Json::Object(source_fields)) {}
 
     const std::vector<Field>& fields() const { return fields_; }
     const Json* find(std::string_view name) const;

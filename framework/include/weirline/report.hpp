@@ -71,7 +71,7 @@ struct Report {
     const StageReport& stage(std::string_view name) const;
 };
 
-// Thrown by Graph::run() when the run has failed or has passed its deadline.
+// A run did not come to its end.
 class RunError : public std::runtime_error {
 public:
     explicit RunError(Report report);
@@ -80,5 +80,8 @@ public:
 private:
     std::shared_ptr<const Report> report_;
 };
+
+// Throws RunError if the run has failed or has passed its deadline.
+void throw_if_failed(const Report& report);
 
 }  // namespace weirline

@@ -27,13 +27,15 @@ public:
 
     // Stops the sources, and gives the items already read `grace` to finish. Nothing is published.
     void stop();
+    // Closes the inlets and stops the other sources, with no limit on the time for the rest.
+    void drain();
     // Stops every call's token, and leaves unfinished items pending.
     void cancel();
 
-    // A lower bound takes hold as calls end and items leave. These throw std::invalid_argument for a
-    // bound of 0 or an unknown stage.
+    // As those of Running.
     void set_concurrency(std::string_view stage, std::size_t calls);
     void set_buffer(std::string_view stage, Buffer buffer);
+    void set_rate(std::string_view stage, Rate rate);
 
     // The counts so far. Items under way are pending.
     Report snapshot() const;

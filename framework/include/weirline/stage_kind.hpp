@@ -3,6 +3,7 @@
 #include <weirline/detail/workers.hpp>
 #include <weirline/option_set.hpp>
 #include <weirline/plan.hpp>
+#include <weirline/record.hpp>
 #include <weirline/secrets.hpp>
 
 #include <functional>
@@ -43,6 +44,34 @@ struct StageDraft {
         outputs.push_back({std::move(path), position_of(option)});
     }
 
+    // These complete the plan with a body like those of Flow. It gets its Record as const, so that a
+    // failure can show the record as it came. For a body that waits, set `plan.execution`.
+    template <class Given, class Body = detail::BodyOf<Given>>
+    void map(Given body) {
+        if constexpr (detail::body_takes<Body, const Record>()) {
+            static_assert(std::is_same_v<detail::Mapped<Body, const Record>, Record>,
+                          "weirline: a kind gives Records");
+            plan.make_work = detail::work_of<detail::MapWorker<const Record, Body>>(std::move(body));
+        }
+    }
+    template <class Given, class Body = detail::BodyOf<Given>>
+    void flat_map(Given body) {
+        if constexpr (detail::body_gives_range<Body, const Record>()) {
+            static_assert(
+                std::is_same_v<std::ranges::range_value_t<detail::ItemResult<Body, const Record>>, Record>,
+                "weirline: a kind gives Records");
+            plan.shape = Shape::one_to_many;
+            plan.make_work = detail::work_of<detail::FlatMapWorker<const Record, Body>>(std::move(body));
+        }
+    }
+    template <class Given, class Body = detail::BodyOf<Given>>
+    void sink(Given body) {
+        if constexpr (detail::body_takes<Body, const Record>()) {
+            plan.role = Role::sink;
+            plan.make_work = detail::work_of<detail::SinkWorker<const Record, Body>>(std::move(body));
+        }
+    }
+
     StagePlan plan;
     const Config& options;
     const Config& shared_keys;
@@ -70,6 +99,13 @@ StageKind define_stage(std::string name, Role role, std::string summary, const O
                 options.read(draft.options, values, "the options of stage \"" + draft.plan.name + "\"");
                 build(std::move(values), draft);
             }};
+}
+
+// A kind without options, which gives one Record for each.
+template <class Body>
+StageKind define_map(std::string name, std::string summary, Body body) {
+    return define_stage(std::move(name), Role::inner, std::move(summary), OptionSet<std::monostate>(),
+                        [body](std::monostate, StageDraft& draft) { draft.map(body); });
 }
 
 // Gives each slot a `WorkerType(settings)`. The settings outlive the workers.

@@ -1,7 +1,5 @@
 #pragma once
 
 #include <weirline/graph.hpp>
-#include <weirline/reply.hpp>
-#include <weirline/report.hpp>
-#include <weirline/result.hpp>
+#include <weirline/map_bounded.hpp>
 #include <weirline/run.hpp>

@@ -25,6 +25,13 @@ public:
 
 enum class ItemOutcome { ok, failed, pending };
 
+// Nothing made from one of a source's items is under way any more.
+struct Settlement {
+    std::uint64_t item = 0;  // Which of the source's items, from 0.
+    ItemOutcome outcome = ItemOutcome::ok;
+    std::shared_ptr<const Error> error{};  // One of its failures.
+};
+
 struct StageSetup {
     Notes& notes;
     std::size_t concurrency;    // The cap at the start of the run, or the most for an automatic one.
@@ -41,8 +48,8 @@ public:
     virtual void open(const StageSetup& /*setup*/) {}
     // Called once for each slot, from any thread.
     virtual std::unique_ptr<Worker> make_worker() = 0;
-    // Tells a source, from any thread, that nothing made from its `item` is under way any more.
-    virtual void settled(std::uint64_t /*item*/, ItemOutcome /*outcome*/) noexcept {}
+    // For a source whose plan asks for it, from any thread.
+    virtual void settled(const Settlement& /*settlement*/) noexcept {}
     // The last call has ended, however the run went.
     virtual void finish() {}
     // Every stage has finished, and the run's outputs stand.

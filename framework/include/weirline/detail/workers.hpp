@@ -2,88 +2,124 @@
 
 // The workers behind the typed builder: each adapts one form of body to Worker::step.
 
-#include <weirline/plan.hpp>
+#include <weirline/detail/bodies.hpp>
 #include <weirline/reply.hpp>
 
-#include <functional>
 #include <iterator>
 #include <memory>
 #include <optional>
-#include <type_traits>
+#include <ranges>
 #include <vector>
 
 namespace weirline::detail {
 
-template <class Body, class... Args>
-concept Accepts = std::is_invocable_v<Body&, Args...> || std::is_invocable_v<Body&, Args..., std::stop_token>;
+template <class Body>
+struct OwnBody {
+    Body own_body;
+};
 
-template <class Body, class... Args>
-decltype(auto) invoke_body(Body& body, Call& call, Args&&... args) {
-    if constexpr (std::is_invocable_v<Body&, Args...>) {
-        return std::invoke(body, std::forward<Args>(args)...);
-    } else {
-        return std::invoke(body, std::forward<Args>(args)..., call.stop_token());
-    }
-}
-
-// A body may take its item by value or by any kind of reference.
-template <class Body, class T, class... Rest>
-concept TakesItem = Accepts<Body, T, Rest...> || Accepts<Body, T&, Rest...>;
-
-template <class Body, class T, class... Rest>
-decltype(auto) invoke_on_item(Body& body, Call& call, T& item, Rest&&... rest) {
-    if constexpr (Accepts<Body, T, Rest...>) {
-        return invoke_body(body, call, std::move(item), std::forward<Rest>(rest)...);
-    } else {
-        return invoke_body(body, call, item, std::forward<Rest>(rest)...);
-    }
-}
-
-template <class Body, class T>
-using ItemResult = std::remove_cvref_t<decltype(invoke_on_item(std::declval<Body&>(), std::declval<Call&>(),
-                                                               std::declval<T&>()))>;
-
-// Whether a stage must copy its input so that it can be tried again. Throws if it must and cannot.
-template <class Body, class T, class... Rest>
-bool copies_for_retry(const StageOptions& options) {
-    // Asking a generic lambda about an argument that it never gets could fail to compile.
-    if constexpr (!is_copyable<T>() && (std::is_pointer_v<Body> || requires { &Body::operator(); })) {
-        if (!Accepts<Body, T&, Rest...> && may_retry(options)) {
-            throw std::invalid_argument("a body that is retried must take a move-only item by reference");
-        }
-    }
-    return is_copyable<T>() && may_retry(options);
-}
-
-// Gives every slot a WorkerType over the one body, which they share.
 template <class WorkerType, class Body>
-WorkFactory work_of(Body body) {
+class WorkerWithBody final : OwnBody<Body>, public WorkerType {
+public:
+    template <class Make>
+    explicit WorkerWithBody(Make& make) : OwnBody<Body>{make()}, WorkerType(this->own_body) {}
+};
+
+// Gives every slot a WorkerType over the one body, which they share, or over its own from a PerSlot.
+template <class WorkerType, class Given>
+WorkFactory work_of(Given given) {
     class Work final : public StageWork {
     public:
-        explicit Work(std::shared_ptr<Body> shared) : body_(std::move(shared)) {}
-        std::unique_ptr<Worker> make_worker() override { return std::make_unique<WorkerType>(*body_); }
+        explicit Work(std::shared_ptr<Given> shared) : given_(std::move(shared)) {}
+        std::unique_ptr<Worker> make_worker() override {
+            if constexpr (std::is_same_v<BodyOf<Given>, Given>) {
+                return std::make_unique<WorkerType>(*given_);
+            } else {
+                return std::make_unique<WorkerWithBody<WorkerType, BodyOf<Given>>>(given_->make);
+            }
+        }
 
     private:
-        std::shared_ptr<Body> body_;
+        std::shared_ptr<Given> given_;
     };
-    return [shared = std::make_shared<Body>(std::move(body))] { return std::make_unique<Work>(shared); };
+    return [shared = std::make_shared<Given>(std::move(given))] { return std::make_unique<Work>(shared); };
 }
 
 // A worker whose steps need no state of their own.
-template <class StepFunction>
-class StatelessWorker final : public Worker {
+template <class Body, Step (*TakeStep)(Body&, Call&)>
+class StatelessWorker : public Worker {
 public:
-    explicit StatelessWorker(StepFunction& function) : function_(function) {}
-    Step step(Call& call) override { return function_(call); }
+    explicit StatelessWorker(Body& body) : body_(body) {}
+    Step step(Call& call) final { return TakeStep(body_, call); }
 
 private:
-    StepFunction& function_;
+    Body& body_;
 };
 
-template <class StepFunction>
-WorkFactory stateless_work(StepFunction function) {
-    return work_of<StatelessWorker<StepFunction>>(std::move(function));
+template <class Function>
+Step plain_step(Function& function, Call& call) {
+    return function(call);
 }
+
+template <class Function>
+WorkFactory stateless_work(Function function) {
+    return work_of<StatelessWorker<Function, plain_step<Function>>>(std::move(function));
+}
+
+template <class Returned>
+void emit_or_fail(Call& call, Returned&& returned) {
+    if constexpr (!IsResult<std::remove_cvref_t<Returned>>) {
+        call.emit(std::forward<Returned>(returned));
+    } else if (returned.ok()) {
+        call.emit(std::forward<Returned>(returned).value());
+    } else {
+        call.fail(returned.error());
+    }
+}
+
+// `T` may be const, which keeps a body from changing its input.
+template <class T>
+T& input_as(Call& call) {
+    return call.input().as<std::remove_const_t<T>>();
+}
+
+template <class T, class Body>
+Step map_step(Body& body, Call& call) {
+    emit_or_fail(call, invoke_on_item(body, call, input_as<T>(call)));
+    return Step::done;
+}
+template <class T, class Body>
+using MapWorker = StatelessWorker<Body, map_step<T, Body>>;
+
+template <class T, class Body>
+Step filter_step(Body& keep, Call& call) {
+    if (invoke_body(keep, call, input_as<const T>(call)))
+        call.emit_value(std::move(call.input()), call.input_bytes());
+    return Step::done;
+}
+template <class T, class Body>
+using FilterWorker = StatelessWorker<Body, filter_step<T, Body>>;
+
+template <class T, class Body>
+Step sink_step(Body& body, Call& call) {
+    [[maybe_unused]] auto&& returned = invoke_on_item(body, call, input_as<T>(call));
+    if constexpr (IsResult<ItemResult<Body, T>>) {
+        if (!returned.ok()) call.fail(returned.error());
+    }
+    return Step::done;
+}
+template <class T, class Body>
+using SinkWorker = StatelessWorker<Body, sink_step<T, Body>>;
+
+template <class Next>
+Step generate_step(Next& next, Call& call) {
+    auto item = invoke_body(next, call);
+    if (!item) return Step::done;
+    emit_or_fail(call, std::move(*item));
+    return Step::more;
+}
+template <class Next>
+using GenerateWorker = StatelessWorker<Next, generate_step<Next>>;
 
 // Emits a range one element a step. It advances only when the next element is wanted, so a lazy
 // range never runs ahead. Elements are moved out of a container, and copied out of a view.
@@ -120,7 +156,7 @@ private:
 };
 
 template <class T, class Body>
-class FlatMapWorker final : public Worker {
+class FlatMapWorker : public Worker {
 public:
     explicit FlatMapWorker(Body& body) : body_(body) {}
 
@@ -135,7 +171,7 @@ public:
 private:
     struct OpenRange {
         OpenRange(Body& body, Call& call)
-            : range(invoke_on_item(body, call, call.input().as<T>())), cursor(range) {}
+            : range(invoke_on_item(body, call, input_as<T>(call))), cursor(range) {}
         ItemResult<Body, T> range;
         RangeCursor<ItemResult<Body, T>> cursor;
     };
@@ -145,7 +181,7 @@ private:
 };
 
 template <class T, class Out, class Body>
-class AsyncWorker final : public Worker {
+class AsyncWorker : public Worker {
 public:
     explicit AsyncWorker(Body& body) : body_(body) {}
 
@@ -155,13 +191,8 @@ public:
             invoke_on_item(body_, call, call.input().as<T>(), Reply<Out>(box_, call.waker()));
         }
         const std::lock_guard lock(box_->mutex);
-        std::optional<Result<Out>>& result = box_->result;
-        if (!result) return Step::wait;
-        if (result->ok()) {
-            call.emit(std::move(*result).value());
-        } else {
-            call.fail(result->error());
-        }
+        if (!box_->result) return Step::wait;
+        emit_or_fail(call, std::move(*box_->result));
         return Step::done;
     }
 
@@ -180,8 +211,25 @@ std::vector<T> take_batch(Call& call) {
     return items;
 }
 
+template <class T>
+Step batch_step(Call& call) {
+    call.emit_value(Value::of(take_batch<T>(call)), sizeof(std::vector<T>) + call.input_bytes());
+    return Step::done;
+}
+
+template <class Range>
+StagePlan range_source(std::string name, Range&& range, const StageOptions& options) {
+    if constexpr (std::is_lvalue_reference_v<Range>) {
+        return range_source(std::move(name), std::ranges::ref_view(range), options);
+    } else {
+        return {.name = std::move(name),
+                .options = options,
+                .make_work = work_of<RangeSource<Range>>(std::forward<Range>(range))};
+    }
+}
+
 template <class T, class Body>
-Step map_each_of_batch(Body& body, Call& call) {
+Step map_batch_step(Body& body, Call& call) {
     std::vector<T> items = take_batch<T>(call);
     // The inputs go back whatever the body does, so that a failure can show its input.
     const auto put_back = [&] {
@@ -206,5 +254,7 @@ Step map_each_of_batch(Body& body, Call& call) {
     put_back();
     return Step::done;
 }
+template <class T, class Body>
+using MapBatchWorker = StatelessWorker<Body, map_batch_step<T, Body>>;
 
 }  // namespace weirline::detail

@@ -1,0 +1,91 @@
+// map_bounded beside threads written by hand, and the wait of an interactive item beside a bulk job.
+
+#include <weirline/weirline.hpp>
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace {
+
+using namespace std::chrono_literals;
+using namespace weirline;
+using Clock = std::chrono::steady_clock;
+
+constexpr int calls = 4000;
+constexpr int cap = 200;
+
+int slow_call(int id) {
+    std::this_thread::sleep_for(10ms);
+    return id;
+}
+
+void fan_out_by_map_bounded(benchmark::State& state) {
+    for ([[maybe_unused]] auto iteration : state) {
+        const auto ids = std::views::iota(0, calls);
+        const std::vector<int> results = map_all(ids, slow_call, {.concurrency = cap, .blocking = true});
+        if (!std::ranges::equal(results, ids)) state.SkipWithError("the results are wrong");
+    }
+}
+
+void fan_out_by_threads(benchmark::State& state) {
+    for ([[maybe_unused]] auto iteration : state) {
+        std::vector<int> results(calls);
+        std::atomic<int> next = 0;
+        std::vector<std::jthread> threads(cap);
+        for (std::jthread& thread : threads) {
+            thread = std::jthread([&] {
+                for (int id = next++; id < calls; id = next++) results[id] = slow_call(id);
+            });
+        }
+    }
+}
+
+void compute_for_a_millisecond(long /*item*/) {
+    const auto until = Clock::now() + 1ms;
+    while (Clock::now() < until) continue;
+}
+
+// The wait is from submitting an item to the start of its body, and the round trip to having its result.
+void wait_beside_bulk_work(benchmark::State& state) {
+    const bool one_graph = state.range(0) == 1;
+    const Priority priority = state.range(1) == 1 ? Priority::interactive : Priority::bulk;
+    Graph bulk;
+    bulk.source("items", std::views::iota(0L))
+        .sink("compute", compute_for_a_millisecond, {.concurrency = cores});
+    Graph service = one_graph ? bulk : Graph();
+    const auto requests = service.inlet<TimePoint>("requests");
+    const auto responder =
+        requests.map("answer", [](TimePoint sent) { return Clock::now() - sent; }, {.priority = priority})
+            .respond("respond", requests);
+    const Running busy = bulk.start();
+    const std::optional<Running> serving = one_graph ? std::nullopt : std::optional(service.start());
+
+    std::vector<Duration> waits;
+    std::vector<Duration> round_trips;
+    for ([[maybe_unused]] auto iteration : state) {
+        std::this_thread::sleep_for(2ms + 10us * (waits.size() % 100));
+        const TimePoint sent = Clock::now();
+        waits.push_back(responder.submit(sent).get());
+        round_trips.push_back(Clock::now() - sent);
+    }
+    const auto p99 = [](std::vector<Duration>& times) {
+        std::ranges::sort(times);
+        return std::chrono::duration<double, std::milli>(times[times.size() * 99 / 100]).count();
+    };
+    const Report report = busy.snapshot();
+    state.counters["wait_p99_ms"] = p99(waits);
+    state.counters["round_trip_p99_ms"] = p99(round_trips);
+    state.counters["bulk_cores"] = static_cast<double>(report.stage("compute").out) / 1000 / report.seconds;
+}
+
+}  // namespace
+
+BENCHMARK(fan_out_by_map_bounded)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(fan_out_by_threads)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(wait_beside_bulk_work)
+    ->ArgNames({"one_graph", "interactive"})
+    ->ArgsProduct({{0, 1}, {0, 1}})
+    ->Iterations(2000)
+    ->UseRealTime();

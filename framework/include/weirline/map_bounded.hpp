@@ -1,0 +1,113 @@
+#pragma once
+
+// Bounded fan-out in one call. `body` is what Flow::map() takes, and one that returns nothing gives
+// std::monostate. The range is treated as by Graph::source(). All three forms throw std::invalid_argument
+// for a bound of 0, and RunError if reading the range throws or a body's error is fatal.
+
+#include <weirline/detail/fan_out.hpp>
+#include <weirline/detail/pull_iterator.hpp>
+
+namespace weirline {
+
+// Thrown by map_all(), once every item has finished.
+class MapError : public std::runtime_error {
+public:
+    struct Failed {
+        std::size_t index = 0;
+        Error error;
+    };
+
+    MapError(std::vector<Failed> failures, std::size_t items);
+    // In input order.
+    const std::vector<Failed>& failures() const { return *failures_; }
+
+private:
+    std::shared_ptr<const std::vector<Failed>> failures_;
+};
+
+// The results of map_stream(), as an input range for one reader. Destroying it cancels what is under way
+// and waits for those bodies, and for a read of the input, to return.
+template <class T>
+class [[nodiscard]] ResultStream {
+public:
+    explicit ResultStream(detail::FanOut fan_out) : fan_out_(std::move(fan_out)) {}
+
+    // Waits. Empty at the end.
+    std::optional<Result<T>> next() {
+        std::optional<detail::FanOut::Outcome> outcome = fan_out_.next();
+        if (!outcome) return std::nullopt;
+        if (outcome->error) return Result<T>(std::move(*outcome->error));
+        return Result<T>(std::move(outcome->value.as<T>()));
+    }
+
+    auto begin() { return detail::PullIterator<ResultStream, Result<T>>(*this); }
+    std::default_sentinel_t end() const { return {}; }
+
+private:
+    detail::FanOut fan_out_;
+};
+
+namespace detail {
+
+template <class Range>
+FanOut fan_out_over(Range&& inputs, const MapOptions& options) {
+    std::optional<std::size_t> size;
+    if constexpr (std::ranges::sized_range<Range>) size = static_cast<std::size_t>(std::ranges::size(inputs));
+    return {range_source("inputs", std::forward<Range>(inputs), {}), size, options};
+}
+
+template <class Range, class Body>
+auto map_over(const FanOut& fan_out, Body body) {
+    const Flow<std::ranges::range_value_t<Range>> inputs(fan_out.inputs());
+    return inputs.map("map", std::move(body), fan_out.stage_options());
+}
+
+}  // namespace detail
+
+// A Result for each input, in input order. One failure stops nothing else. After `cancel` or the deadline,
+// each unfinished item has an error of the kind "cancelled" or "deadline"; if the input has no size and
+// was not read to its end, RunError is thrown instead. Throws std::length_error past `max_results`.
+template <std::ranges::input_range Range, class Body>
+[[nodiscard]] auto map_bounded(Range&& inputs, Body body, const MapOptions& options = {},
+                               const std::stop_token& cancel = {}) {
+    detail::FanOut fan_out = detail::fan_out_over(std::forward<Range>(inputs), options);
+    const auto outputs = detail::map_over<Range>(fan_out, std::move(body));
+    using Out = typename decltype(outputs)::value_type;
+
+    std::vector<Result<Out>> results;
+    results.reserve(fan_out.collect(outputs.joint(), cancel));
+    for (Result<Out>& result : ResultStream<Out>(std::move(fan_out))) results.push_back(std::move(result));
+    return results;
+}
+
+// All or nothing: the values in input order, or else a MapError with every failure.
+template <std::ranges::input_range Range, class Body>
+auto map_all(Range&& inputs, Body body, const MapOptions& options = {}, const std::stop_token& cancel = {}) {
+    auto results = map_bounded(std::forward<Range>(inputs), std::move(body), options, cancel);
+    std::vector<typename decltype(results)::value_type::value_type> values;
+    values.reserve(results.size());
+    std::vector<MapError::Failed> failures;
+    for (std::size_t index = 0; index < results.size(); ++index) {
+        if (results[index].ok()) {
+            values.push_back(std::move(results[index]).value());
+        } else {
+            failures.push_back({index, results[index].error()});
+        }
+    }
+    if (!failures.empty()) throw MapError(std::move(failures), results.size());
+    return values;
+}
+
+// Results in input order as they become ready, for input of any length. It reads at most `concurrency`
+// plus `buffer` inputs ahead of its reader. After `cancel` the items that were read have their errors and
+// the stream ends; after the deadline it then throws RunError.
+template <std::ranges::input_range Range, class Body>
+auto map_stream(Range&& inputs, Body body, const MapOptions& options = {},
+                const std::stop_token& cancel = {}) {
+    detail::FanOut fan_out = detail::fan_out_over(std::forward<Range>(inputs), options);
+    const auto outputs = detail::map_over<Range>(fan_out, std::move(body));
+    fan_out.stream(outputs.joint(), cancel);
+    return ResultStream<typename decltype(outputs)::value_type>(std::move(fan_out));
+}
+
+}  // namespace weirline

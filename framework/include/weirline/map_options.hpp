@@ -1,0 +1,27 @@
+#pragma once
+
+#include <weirline/options.hpp>
+
+namespace weirline {
+
+// For map_bounded() and its other forms. These mean what they do in StageOptions and RunOptions.
+struct MapOptions {
+    Concurrency concurrency{};
+    Buffer buffer{};
+    bool blocking = false;
+    std::optional<Duration> timeout{};
+    std::optional<Rate> rate{};
+    Retry retry{};
+    std::vector<Limit> limits{};
+    Priority priority = Priority::bulk;
+    Footprint footprint{};
+
+    Bytes memory = mebibytes(256);
+    std::optional<Duration> deadline{};
+    // The longest input that a form which collects its results takes.
+    std::size_t max_results = 10'000'000;
+    std::size_t threads = 0;
+    std::shared_ptr<ManualClock> clock{};
+};
+
+}  // namespace weirline

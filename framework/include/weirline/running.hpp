@@ -1,0 +1,47 @@
+#pragma once
+
+#include <weirline/plan.hpp>
+#include <weirline/report.hpp>
+
+#include <memory>
+#include <stop_token>
+#include <string_view>
+
+namespace weirline {
+
+// A run on threads of its own. Any thread may use it, but the run's own bodies must not wait for it.
+// The destructor cancels the run and waits for the bodies that are under way. It throws nothing, so call
+// wait() or drain() to learn how the run went.
+class [[nodiscard]] Running {
+public:
+    // Throws std::invalid_argument, with every problem of the plan. `cancel` acts as cancel().
+    explicit Running(Plan plan, const std::stop_token& cancel = {});
+    Running(Running&& other) noexcept;
+    Running& operator=(Running&& other) noexcept;
+    ~Running();
+
+    // Waits for the end. Throws RunError if the run has failed or has passed its deadline.
+    Report wait() const;
+    // Says whether the run has ended.
+    [[nodiscard]] bool wait_for(Duration patience) const;
+    // Closes the inlets, lets every accepted item finish, and waits as wait() does. Any other source that
+    // is not at its end is stopped, and the run then counts as `interrupted` and publishes nothing.
+    Report drain() const;
+    // Stops every call's token, and leaves unfinished items pending. It does not wait.
+    void cancel() const;
+
+    // The counts so far. Items under way are pending.
+    Report snapshot() const;
+
+    // A lower bound takes hold as calls end and items leave. These throw std::invalid_argument for an
+    // unknown stage or a bound of 0, and for the rate of a stage that was built without one.
+    void set_concurrency(std::string_view stage, std::size_t calls) const;
+    void set_buffer(std::string_view stage, Buffer buffer) const;
+    void set_rate(std::string_view stage, Rate rate) const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace weirline

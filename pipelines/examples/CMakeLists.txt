@@ -1,0 +1,20 @@
+add_custom_target(examples)
+
+function(weirline_example name)
+    add_executable(${name} ${name}.cpp)
+    weirline_target(${name})
+    target_link_libraries(${name} PRIVATE ${ARGN})
+    add_dependencies(examples ${name})
+endfunction()
+
+weirline_example(fan_out weirline::weirline)
+weirline_example(inlet_outlet weirline::weirline)
+weirline_example(squares weirline::weirline)
+
+if(with_stages)
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+    weirline_example(http_service weirline::weirline PkgConfig::httplib)
+    weirline_example(own_kind weirline::stages)
+    weirline_example(yaml_in_cpp weirline::stages)
+endif()
