@@ -40,7 +40,8 @@ def pipeline_command(folder: Path, pipeline: str) -> list[str]:
     return [WEIRLINE, "run", str(path), "--quiet"]
 
 
-def measure(folder: Path, command: list[str]) -> Cost:
+def measure(folder: Path, command: list[str], prepare: str = "") -> Cost:
+    subprocess.run(prepare, shell=True, cwd=folder, check=True)
     # A child's peak memory starts at its parent's, so the parent is the small `time` program.
     subprocess.run(["/usr/bin/time", "-o", "cost", "-f", "%e %U %S %M", *command], cwd=folder, check=True,
                    stdout=subprocess.DEVNULL, env={"PATH": os.environ["PATH"]}, timeout=600)
@@ -48,9 +49,9 @@ def measure(folder: Path, command: list[str]) -> Cost:
     return Cost(seconds, user + system, kibibytes * 1024 / 1e6)
 
 
-def compare(folder: Path, commands: dict[str, list[str]], rounds: int = 5) -> None:
+def compare(folder: Path, commands: dict[str, list[str]], rounds: int = 5, prepare: str = "") -> None:
     """Prints each command's medians, and the first one's ratio to the last."""
-    runs = [[measure(folder, command) for command in commands.values()] for _ in range(rounds)]
+    runs = [[measure(folder, command, prepare) for command in commands.values()] for _ in range(rounds)]
     costs = [Cost(*(median(figures) for figures in zip(*own))) for own in zip(*runs)]
     for name, cost in zip(commands, costs):
         print(f"  {name:16} {cost.seconds:7.2f} s {cost.cpu_seconds:7.2f} CPU s {cost.megabytes:7.1f} MB")

@@ -4,11 +4,15 @@ Run scripts/test first, then: python3 bench/jobs.py [JOB...]
 """
 
 import json
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness import ROOT, compare, main, nginx, pipeline_command, save_lines, served_by
 
 DOCS = Path("/usr/share/doc")
+INGEST = (ROOT / "pipelines/ingest.yaml").read_text()
 
 
 def curl(folder: Path, urls: list[str], at_once: int) -> list[str]:
@@ -17,19 +21,48 @@ def curl(folder: Path, urls: list[str], at_once: int) -> list[str]:
             str(at_once), "-K", "curl.txt"]
 
 
-def ingest(folder: Path) -> None:
-    """pipelines/ingest.yaml on two manuals, beside curl doing the fetching alone."""
-    manuals = [DOCS / "python3/html", DOCS / "postgresql-doc-15/html"]
-    pages = [page for manual in manuals for page in manual.rglob("*.html")]
+@contextmanager
+def manuals(folder: Path) -> Iterator[list[str]]:
+    """Serves two manuals, and lists their pages in urls.txt."""
+    roots = [DOCS / "python3/html", DOCS / "postgresql-doc-15/html"]
+    pages = [page for root in roots for page in root.rglob("*.html")]
     with nginx(folder, server=f"root {DOCS};") as base:
         urls = [f"{base}/{page.relative_to(DOCS)}" for page in sorted(pages)]
         save_lines(folder / "urls.txt", urls)
-        ours = pipeline_command(folder, (ROOT / "pipelines/ingest.yaml").read_text())
-        compare(folder, {"weirline": ours, "curl": curl(folder, urls, 16)})
+        yield urls
     with open(folder / "chunks.jsonl") as chunks:
         seen = [json.loads(line)["url"] for line in chunks]
     assert set(seen) == set(urls), "pages were lost"
     print(f"  {len(urls)} pages, {len(seen)} chunks")
+
+
+def ingest(folder: Path) -> None:
+    """pipelines/ingest.yaml on two manuals, beside curl doing the fetching alone."""
+    with manuals(folder) as urls:
+        compare(folder, {"weirline": pipeline_command(folder, INGEST), "curl": curl(folder, urls, 16)})
+
+
+def state(folder: Path) -> None:
+    """The same job with a state and without."""
+    commands = {"with state": pipeline_command(folder, INGEST + "state: state\n"),
+                "without": pipeline_command(folder, INGEST)}
+    with manuals(folder):
+        compare(folder, commands, rounds=11, prepare="rm -rf state chunks.jsonl")
+
+
+def resume(folder: Path) -> None:
+    """5,000,000 lines, of which 99% were done by runs that were killed twice."""
+    command = pipeline_command(folder, "{state: state, stages: [read: {path: in.txt},"
+                                       " transform: {set: {n: len(line)}}, write: {path: out.jsonl}]}")
+    save_lines(folder / "in.txt", map(str, range(4_950_000)))
+    for _ in range(2):
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run(command, cwd=folder, timeout=2)
+    compare(folder, {"the first 99%": command}, rounds=1)
+    save_lines(folder / "in.txt", map(str, range(5_000_000)))
+    compare(folder, {"the last 1%": command}, rounds=1)
+    with open(folder / "out.jsonl") as lines:
+        assert sorted(int(json.loads(line)["line"]) for line in lines) == list(range(5_000_000))
 
 
 def latency(folder: Path) -> None:
@@ -54,4 +87,4 @@ def lines(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main([ingest, latency, lines])
+    main([ingest, state, resume, latency, lines])

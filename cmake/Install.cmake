@@ -29,6 +29,6 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, libtbb-dev (>= 2021.8)")
     string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS
         libcsv-dev libcurl4-openssl-dev libfmt-dev libicu-dev liblua5.4-dev libmagic-dev libmodest-dev
-        libsimdjson-dev libssl-dev libyaml-cpp-dev libzstd-dev pkg-config zlib1g-dev)
+        libsimdjson-dev libsqlite3-dev libssl-dev libyaml-cpp-dev libzstd-dev pkg-config zlib1g-dev)
     include(CPack)
 endif()

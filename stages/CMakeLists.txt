@@ -32,6 +32,8 @@ weirline_stage(transform
     SOURCES evaluator.cpp lua_code.cpp lua_helpers.cpp lua_sandbox.cpp lua_values.cpp transform.cpp
     PRIVATE OpenSSL::Crypto PkgConfig::weirline_lua5_4_c__)
 weirline_stage(write
-    SOURCES files_sink.cpp formatter.cpp stream_sink.cpp write.cpp)
+    SOURCES durable_files.cpp durable_stream.cpp files_sink.cpp formatter.cpp staged_files.cpp stream_sink.cpp
+            write.cpp
+    PRIVATE weirline_found::csv)
 
 weirline_library(stages SOURCES builtin.cpp PUBLIC weirline::weirline weirline::yaml PRIVATE ${kinds})

@@ -24,9 +24,11 @@ if(with_stages)
         WEIRLINE_BINARY="$<TARGET_FILE:weirline_cli>" WEIRLINE_SOURCE="${PROJECT_SOURCE_DIR}"
         WEIRLINE_EXAMPLES="${PROJECT_BINARY_DIR}/pipelines/examples"
         WEIRLINE_BUILD="${PROJECT_BINARY_DIR}" WEIRLINE_COMPILER="${CMAKE_CXX_COMPILER}"
-        WEIRLINE_FLAGS="${CMAKE_CXX_FLAGS}")
-    add_dependencies(weirline_test_support weirline_cli examples)
+        WEIRLINE_FLAGS="${CMAKE_CXX_FLAGS}" WEIRLINE_UNRELIABLE_DISK="$<TARGET_FILE:unreliable_disk>")
+    add_library(unreliable_disk MODULE support/unreliable_disk.cpp)
+    weirline_target(unreliable_disk)
+    add_dependencies(weirline_test_support weirline_cli examples unreliable_disk)
 
-    file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp end_to_end/*.cpp)
+    file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp state/*.cpp end_to_end/*.cpp)
     weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support)
 endif()

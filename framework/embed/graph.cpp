@@ -24,6 +24,12 @@ StagePlan& Graph::find(const std::string& name, std::optional<Role> role) const 
     throw std::invalid_argument("no " + what + " is named " + in_quotes(name) + did_you_mean(name, names));
 }
 
+std::string Graph::last_part_of(const std::string& stage) const {
+    const std::string& name = find(stage, std::nullopt).name;
+    const auto part = std::ranges::find(plan_->stages, name, &StagePlan::part_of);
+    return part == plan_->stages.end() ? name : part->name;
+}
+
 void Graph::replace(StagePlan stage) {
     StagePlan& old = find(stage.name, stage.role);
     detail::Joint{plan_, old.from, old.when, old.otherwise}.connect(stage);

@@ -104,9 +104,13 @@ void Dataflow::commit(Slot& slot, Product& product) {
     Stage& stage = slot.stage;
     if (product.marks.tally == Product::Tally::out) ++stage.tally.out;
     if (product.marks.tally == Product::Tally::dropped) ++stage.tally.dropped;
+    if (product.marks.tally >= Product::Tally::done_earlier)
+        lineages_.count_earlier(product.marks.tally == Product::Tally::failed_earlier);
 
     if (product.marks.descent != Product::Descent::none) {
         Lineage* lineage = descend(slot, product.marks.descent);
+        if (stage.plan.begins_items && slot.labels[slot.committed].item)
+            lineages_.track(lineage, std::move(slot.labels[slot.committed].item));
         if (product.marks.shares_onward) slot.shared_lineage = Lineages::retain(lineage);
         if (product.target == stage.failures) note_failure(stage, product.value.as<Failure>(), *lineage);
 
@@ -129,6 +133,12 @@ void Dataflow::deliver(Slot& slot, Product& product, Lineage* lineage) {
         return;
     }
     Label& label = slot.labels[slot.committed];
+    // Copies of one record that meet again must not have one origin.
+    if (const auto& from = target.plan.from; tracks_items_ && from.size() > 1 && !slot.stage.plan.reenters) {
+        Lineage* const above = lineage;
+        lineage = lineages_.child(above, std::ranges::find(from, slot.stage.plan.name) - from.begin());
+        lineages_.release(above);
+    }
     if (const auto shared = std::move(label.shared))
         memory_.share(target, target.input.next_sequence(), shared);
     if (!target.guard) return target.input.push(product.value, lineage, product.bytes);
@@ -143,9 +153,16 @@ Lineage* Dataflow::descend(Slot& slot, Product::Descent descent) {
     if (descent == Product::Descent::inherit)
         return std::exchange(slot.inputs[slot.retired].lineage, nullptr);
     if (descent == Product::Descent::same) return slot.shared_lineage;
-    if (stage.is_source()) return lineages_.root(stage.index, stage.tally.in++, stage.plan.wants_settled);
+    if (stage.is_source()) {
+        return lineages_.root(stage.index, stage.tally.in++, stage.plan.wants_settled,
+                              !stage.is_above_items && !stage.plan.begins_items);
+    }
     if (descent == Product::Descent::child) {
-        return lineages_.child(slot.inputs[slot.retired].lineage, slot.next_ordinal++);
+        Lineage* const input = slot.inputs[slot.retired].lineage;
+        const Reentry* reentry =
+            input->tracked && input->tracked->reentry ? &*input->tracked->reentry : nullptr;
+        const std::uint64_t passed_over = reentry == nullptr ? 0 : reentry->emitted + reentry->failed_parts;
+        return lineages_.child(input, passed_over + slot.next_ordinal++);
     }
     std::vector<Lineage*> parents;
     parents.reserve(slot.claimed);
@@ -157,6 +174,7 @@ Lineage* Dataflow::descend(Slot& slot, Product::Descent descent) {
 
 [[gnu::noinline]] void Dataflow::note_failure(Stage& stage, Failure& failure, Lineage& lineage) {
     if (!lineage.error) lineage.error = std::make_unique<Error>(failure.error);
+    lineages_.count_failure(lineage);
     failure.item = origin_of(lineage).item;
     // A branch's condition runs in its producer's turn, and fails in its own name.
     Stage* blamed = &stage;

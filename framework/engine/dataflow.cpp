@@ -31,6 +31,7 @@ Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
       services_(services),
       timers_(plan.options.clock),
       memory_(options_.memory) {
+    tracks_items_ = std::ranges::any_of(plan.stages, &StagePlan::begins_items);
     const Guard::Run run{this, [&services] { services.ring(); }, Limit({.name = "hosts"}),
                          timers_.manual() ? 1 : std::random_device()()};
     for (StagePlan& stage : plan.stages) {
@@ -38,6 +39,7 @@ Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
         stage.options.priority = std::max(stage.options.priority, options_.priority);
         add_stage(std::move(stage), run);
     }
+    mark_stages_above_items();
     add_stage(failure_sink(plan), run);
     Stage& failures = *stages_.back();
     for (const auto& stage : stages_) {
@@ -68,10 +70,12 @@ void Dataflow::add_stage(StagePlan plan, const Guard::Run& run) {
     auto stage = std::make_unique<Stage>(std::move(plan), stages_.size());
     if (Guard::is_needed(stage->plan)) stage->guard = std::make_unique<Guard>(stage->plan, run);
     for (const auto& earlier : stages_) {
-        if (std::ranges::count(stage->plan.from, earlier->plan.name) == 0) continue;
+        const bool takes_reentries = earlier->plan.reenters && !stage->plan.from.empty();
+        if (std::ranges::count(stage->plan.from, earlier->plan.name) == 0 && !takes_reentries) continue;
         stage->producers.push_back(earlier.get());
         earlier->consumers.push_back(stage.get());
-        earlier->routes = earlier->consumers.size() > 1 || stage->guard || earlier->plan.size_of;
+        earlier->routes = earlier->consumers.size() > 1 || stage->guard || earlier->plan.size_of ||
+                          earlier->plan.begins_items || (tracks_items_ && stage->plan.from.size() > 1);
     }
     stage->tally.name = stage->plan.name;
     stage->tally.kind = stage->plan.kind;
@@ -79,6 +83,14 @@ void Dataflow::add_stage(StagePlan plan, const Guard::Run& run) {
     set_cap(*stage, adapts ? stage->guard->auto_cap->cap() : concurrency_of(stage->plan, cores_));
     for (const std::string& warning : unbounded_settings(stage->plan)) stage->notes.warn(warning);
     stages_.push_back(std::move(stage));
+}
+
+void Dataflow::mark_stages_above_items() {
+    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+        (*stage)->is_above_items = std::ranges::any_of((*stage)->consumers, [](const Stage* consumer) {
+            return consumer->plan.begins_items || consumer->is_above_items;
+        });
+    }
 }
 
 void Dataflow::set_concurrency(Stage& stage, std::size_t calls) const {
@@ -283,6 +295,12 @@ Report Dataflow::report() const {
     report.memory = memory_.report();
     for (const auto& stage : stages_) {
         if (stage->failures == nullptr) break;
+        if (!stage->plan.part_of.empty()) {
+            StageReport& owner = *std::ranges::find(report.stages, stage->plan.part_of, &StageReport::name);
+            owner.failed += stage->tally.failed;
+            if (!owner.first_error) owner.first_error = stage->tally.first_error;
+            continue;
+        }
         StageReport& row = report.stages.emplace_back(stage->tally);
         if (!stage->is_source()) row.buffer = stage->input.report();
         row.warnings = stage->notes.warnings();

@@ -97,6 +97,7 @@ private:
     };
 
     void add_stage(StagePlan plan, const Guard::Run& run);
+    void mark_stages_above_items();
     void set_cap(Stage& stage, std::size_t calls) const;
     Slot& occupy_slot(Stage& stage);
     void vacate(Slot& slot);
@@ -162,6 +163,7 @@ private:
     std::size_t light_turns_ = 0;
     std::size_t receipts_ = 0;
     bool cancelled_ = false;
+    bool tracks_items_ = false;
     bool needs_watching_ = false;
 };
 

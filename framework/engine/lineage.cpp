@@ -4,16 +4,46 @@
 
 namespace weirline::engine {
 
+namespace {
+
+bool mixes_items(const Lineage& joining) {
+    const Origin first = origin_of(*joining.parent);
+    return first.tracked && std::ranges::any_of(*joining.joined, [&](const Lineage* other) {
+               const Origin origin = origin_of(*other);
+               return origin.mixed || origin.tracked != first.tracked;
+           });
+}
+
+}  // namespace
+
 Origin origin_of(const Lineage& lineage) {
     Origin origin;
     const Lineage* node = &lineage;
-    for (; node->parent != nullptr; node = node->parent) {
+    for (; node->parent != nullptr && !node->tracked; node = node->parent) {
         if (!node->joined) origin.path.push_back(node->ordinal);
+        origin.mixed = origin.mixed || (node->joined && mixes_items(*node));
     }
     std::ranges::reverse(origin.path);
-    origin.source = node->source;
     origin.item = node->ordinal;
+    origin.tracked = node->tracked;
+    while (node->parent != nullptr) node = node->parent;
+    origin.source = node->source;
     return origin;
+}
+
+Lineage* Lineages::track(Lineage* node, std::shared_ptr<TrackedItem> item) {
+    node->ordinal = item->number;
+    node->is_item = item->counts;
+    counts_.read += item->counts ? 1 : 0;
+    node->tracked = std::move(item);
+    return node;
+}
+
+void Lineages::count_failure(const Lineage& node) {
+    for (const Lineage* above = &node; above != nullptr; above = above->parent) {
+        if (above->is_item) return;
+    }
+    count_earlier(true);
 }
 
 Lineage* Lineages::join(std::vector<Lineage*> parents) {
@@ -32,15 +62,15 @@ ItemCounts Lineages::counts() const {
 // The recursion is no deeper than the pipeline is long.
 void Lineages::retire(Lineage* node) {
     free_.push_back(node);
+    const ItemOutcome outcome = node->error       ? ItemOutcome::failed
+                                : node->abandoned ? ItemOutcome::pending
+                                                  : ItemOutcome::ok;
+    if (node->is_item && outcome != ItemOutcome::pending) ++(node->error ? counts_.failed : counts_.ok);
+    if (node->tracked) [[unlikely]]
+        newly_settled_.push_back({0, {node->ordinal, outcome}, std::move(node->tracked), !node->abandoned});
     if (node->parent == nullptr) {
-        ItemOutcome outcome = ItemOutcome::pending;
-        if (node->error) {
-            outcome = ItemOutcome::failed;
-            ++counts_.failed;
-        } else if (!node->abandoned) {
-            outcome = ItemOutcome::ok;
-            ++counts_.ok;
-        }
+        // It was cancelled before it came to be an item.
+        if (outcome == ItemOutcome::pending && !node->is_item && !node->has_items) ++counts_.read;
         if (node->tells_source)
             newly_settled_.push_back({node->source, {node->ordinal, outcome, std::move(node->error)}});
         node->error.reset();
@@ -50,6 +80,7 @@ void Lineages::retire(Lineage* node) {
     const auto pass_up = [&](Lineage* parent) {
         if (error && !parent->error) parent->error = std::make_unique<Error>(*error);
         parent->abandoned = parent->abandoned || node->abandoned;
+        parent->has_items = parent->has_items || node->is_item || node->has_items;
         release(parent);
     };
     pass_up(node->parent);

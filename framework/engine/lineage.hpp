@@ -20,11 +20,13 @@ struct Lineage {
     std::uint64_t ordinal = 0;
     std::unique_ptr<std::vector<Lineage*>> joined;  // A batch's items after the first, its `parent`.
     std::unique_ptr<Error> error;                   // One of the failures at or below it.
+    std::shared_ptr<TrackedItem> tracked;
     std::uint32_t references = 0;
 
     std::uint16_t source = 0;
     bool tells_source = false;
-
+    bool is_item = false;
+    bool has_items = false;  // It stands above the run's items, and one was made from it.
     bool abandoned = false;
 };
 
@@ -33,19 +35,32 @@ Origin origin_of(const Lineage& lineage);
 struct Settled {
     std::size_t source;
     Settlement settlement;
+    // If there is one, it is told in place of the source.
+    std::shared_ptr<TrackedItem> tracked{};
+    bool complete = true;
 };
 
-// Makes and recycles nodes, and counts each source item once, when its root is released.
+// Makes and recycles nodes, and counts each item once, when its node is released.
 // Every function that returns a node gives the caller one reference to it.
 class Lineages {
 public:
-    Lineage* root(std::size_t source, std::uint64_t item, bool tells_source) {
+    Lineage* root(std::size_t source, std::uint64_t item, bool tells_source, bool is_item) {
         Lineage* node = make(nullptr, item);
         node->source = static_cast<std::uint16_t>(source);
         node->tells_source = tells_source;
-        ++counts_.read;
+        node->is_item = is_item;
+        counts_.read += is_item ? 1 : 0;
         return node;
     }
+
+    // Makes a new node stand for `item`.
+    Lineage* track(Lineage* node, std::shared_ptr<TrackedItem> item);
+    void count_earlier(bool had_failed) {
+        ++counts_.read;
+        ++(had_failed ? counts_.failed : counts_.skipped);
+    }
+    // A failure above the run's items counts as one.
+    void count_failure(const Lineage& node);
 
     Lineage* child(Lineage* parent, std::uint64_t ordinal) { return make(retain(parent), ordinal); }
 
@@ -79,8 +94,7 @@ private:
         node->parent = parent;
         node->ordinal = ordinal;
         node->references = 1;
-
-        node->abandoned = false;
+        node->is_item = node->has_items = node->abandoned = false;
         return node;
     }
 

@@ -16,13 +16,15 @@ void Turn::record_step(Step step) {
     const bool is_sink = stage_.plan.role == Role::sink;
     const bool ends_input = step == Step::done && !is_source;
     if (output_->has_value() && !is_sink) {
-        const bool only_output = ends_input && stage_.plan.shape == Shape::one_to_one && given_ == 0;
+        const bool only_output =
+            ends_input && stage_.plan.shape == Shape::one_to_one && given_ == 0 && !item_;
         add_output(only_output ? Descent::inherit : Descent::child, output_bytes_);
         ++emitted_;
         ++given_;
     } else if (ends_input) {
         output_->reset();
-        add(Descent::none, is_sink ? Tally::out : given_ > 0 ? Tally::nothing : Tally::dropped);
+        const Tally tally = is_sink ? Tally::out : given_ > 0 ? Tally::nothing : Tally::dropped;
+        add(Descent::none, std::exchange(skipped_as_, std::nullopt).value_or(tally));
     }
     if (ends_input) retire(1);
 }
@@ -58,6 +60,8 @@ void Turn::record_batch() {
 // Without an error, the call was cancelled.
 void Turn::record_trouble(Step step, std::optional<Error> error) {
     output_->reset();
+    item_.reset();
+    skipped_as_.reset();
     must_end_ = true;  // No room is reserved for failures, so this has to be the turn's last step.
     if (!error || error->severity == Severity::fatal || stage_.failures == nullptr ||
         (stage_.is_source() && step == Step::done)) {
@@ -76,7 +80,10 @@ void Turn::record_trouble(Step step, std::optional<Error> error) {
         record_batch();
     } else {
         Item& input = slot_.inputs[current_];
-        add_failure(Descent::inherit, stage_, std::move(*error), std::move(input.value), input.bytes);
+        Failure& failure =
+            add_failure(Descent::inherit, stage_, std::move(*error), std::move(input.value), input.bytes);
+        failure.emitted = emitted_;
+        failure.failed_parts = given_ - emitted_;
         retire(1);
     }
 }
@@ -101,30 +108,41 @@ void Turn::add_output(Descent descent, std::size_t bytes) {
     product.target = stage_.consumers.front();
 }
 
+// `at` is the consumer whose condition is being tested.
+void Turn::find_takers(const Value& output, const Reentry* reentry, const Stage*& at) {
+    takers_.clear();
+    Stage* otherwise = nullptr;
+    bool matched = false;
+    for (std::size_t index = 0; index < conditions_.size(); ++index) {
+        Stage* consumer = stage_.consumers[index];
+        at = consumer;
+        if (reentry != nullptr && reentry->after.empty()) {
+            if (consumer->plan.name == reentry->stage) takers_.push_back(consumer);
+        } else if (reentry != nullptr && std::ranges::count(consumer->plan.from, reentry->after) == 0) {
+            continue;
+        } else if (consumer->plan.otherwise) {
+            otherwise = consumer;
+        } else if (!conditions_[index] || conditions_[index](output, stop_token())) {
+            takers_.push_back(consumer);
+            matched = matched || conditions_[index];
+        }
+    }
+    if (otherwise != nullptr && !matched) takers_.push_back(otherwise);
+}
+
 void Turn::add_routed(Descent descent, std::size_t bytes) {
     Value output = std::move(slot_.products[made_].value);
     const std::size_t first = made_;
     const Stage* at = &stage_;
+    const Reentry* const reentry = item_ && item_->reentry ? &*item_->reentry : nullptr;
+    slot_.labels[first].item = std::move(item_);
     try {
         if (stage_.plan.size_of) {
             made_bytes_ -= bytes;
             bytes = std::min(stage_.plan.size_of(output), no_bound >> 16U);
             made_bytes_ += bytes;
         }
-        takers_.clear();
-        Stage* otherwise = nullptr;
-        bool matched = false;
-        for (std::size_t index = 0; index < conditions_.size(); ++index) {
-            Stage* consumer = stage_.consumers[index];
-            at = consumer;
-            if (consumer->plan.otherwise) {
-                otherwise = consumer;
-            } else if (!conditions_[index] || conditions_[index](output, stop_token())) {
-                takers_.push_back(consumer);
-                matched = matched || conditions_[index];
-            }
-        }
-        if (otherwise != nullptr && !matched) takers_.push_back(otherwise);
+        find_takers(output, reentry, at);
         for (std::size_t index = 1; index < takers_.size(); ++index) {
             at = takers_[index];
             slot_.products[first + index].value = output.copy();
@@ -136,7 +154,8 @@ void Turn::add_routed(Descent descent, std::size_t bytes) {
         if (slot_.interrupt.load() == Interrupt::cancel) {
             add(descent, Tally::out).marks.unfinished = true;
         } else {
-            add_failure(descent, *at, current_error(), std::move(output), bytes);
+            add_failure(descent, *at, current_error(), std::move(output), bytes).after =
+                reentry == nullptr ? stage_.plan.name : reentry->after;
             slot_.products[first].marks.tally = Tally::out;
         }
         return;
@@ -161,19 +180,20 @@ void Turn::add_routed(Descent descent, std::size_t bytes) {
     }
 }
 
-void Turn::add_failure(Descent descent, const Stage& at, Error error, Value input, std::size_t bytes) {
+Failure& Turn::add_failure(Descent descent, const Stage& at, Error error, Value input, std::size_t bytes) {
     if (!slot_.outcome.failure) slot_.outcome.failure = blame(at, error);
     Failure failure;
     failure.stage = at.plan.name;
     failure.error = std::move(error);
     if (stage_.guard && &at == &stage_) failure.attempts = slot_.ticket.attempts;
-    failure.emitted = &at == &stage_ && !stage_.is_source() ? emitted_ : 0;
+
     failure.input = std::move(input);
     bytes += failure.byte_size();
     slot_.products[made_].value.emplace(std::move(failure));
     Product& product = add(descent, Tally::nothing);
     product.bytes = bytes;
     product.target = stage_.failures;
+    return product.value.as<Failure>();
 }
 
 void Turn::retire(std::size_t count) {

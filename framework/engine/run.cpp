@@ -52,11 +52,9 @@ public:
         if (driven_.exchange(true)) throw std::logic_error("a run can be driven only once");
         if (start_threads() && open()) scheduler.run_stages();
         finish();
-        scheduler.await_receipts();
         const bool published = judge() && publish();
         if (!published) each_open_stage([](StageWork& work) { work.withhold(); });
         scheduler.shut_down();
-        for (Stage* stage : opened_) stage->work.reset();
 
         Report report = snapshot();
         report.published = published;
@@ -64,6 +62,8 @@ public:
         if (published && report.status != Status::failed) {
             report.status = report.items.failed > 0 ? Status::partial : Status::ok;
         }
+        for (const Stage* stage : opened_) stage->work->amend(report);
+        for (const auto& stage : scheduler.stages()) stage->work.reset();
         detach(report);
         return report;
     }
@@ -71,9 +71,10 @@ public:
     Report snapshot() const {
         Report report = scheduler.inspect([](const Dataflow& flow) { return flow.report(); });
         report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
-        for (std::size_t index = 0; index < report.stages.size(); ++index) {
-            if (const auto& port = scheduler.stages()[index]->plan.port)
-                port->describe(report.items, report.stages[index]);
+        for (const auto& stage : scheduler.stages()) {
+            if (const auto& port = stage->plan.port)
+                port->describe(report.items,
+                               *std::ranges::find(report.stages, stage->plan.name, &StageReport::name));
         }
         return report;
     }
@@ -136,14 +137,26 @@ private:
                 const std::size_t cap =
                     scheduler.inspect([&](const Dataflow&) { return Dataflow::highest_cap(*stage); });
                 stage->work = stage->plan.make_work();
-                stage->work->open({stage->notes, cap, scheduler.cancellation()});
+                const auto fail_run = [this, stage](Error error) {
+                    scheduler.update(
+                        [&](Dataflow& flow) { flow.fail(engine::blame(*stage, std::move(error))); });
+                };
+                stage->work->open({stage->notes, cap, scheduler.cancellation(), fail_run});
                 opened_.push_back(stage);
             });
         });
     }
 
     void finish() {
-        each_open_stage([](StageWork& work) { work.finish(); });
+        // The sink of failures may keep the run's state, so it finishes once every item has settled.
+        const StageWork* const last = scheduler.stages().back()->work.get();
+        each_open_stage([last](StageWork& work) {
+            if (&work != last) work.finish();
+        });
+        scheduler.await_receipts();
+        each_open_stage([last](StageWork& work) {
+            if (&work == last) work.finish();
+        });
         for (Stage* stage : opened_) {
             for (const auto& slot : stage->slots) slot->turn.reset();
         }

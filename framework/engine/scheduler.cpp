@@ -61,6 +61,8 @@ void Scheduler::run_stages() {
 
 void Scheduler::await_receipts() {
     while (inspect([](const Dataflow& flow) { return flow.awaits_receipts(); })) driver_bell_.wait();
+    // Another thread may still be telling a stage of the last items.
+    while (running_errands_ > 0) std::this_thread::yield();
 }
 
 void Scheduler::shut_down() {
@@ -136,13 +138,19 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
     const bool needs_driver = flow_.finished() || (from == nullptr && !on_graph.empty());
     const bool needs_timekeeper = timekeeper_oversleeps();
     std::optional<Errands> errands;
-    if (flow_.has_errands()) errands = flow_.take_errands();
+    if (flow_.has_errands()) {
+        errands = flow_.take_errands();
+        ++running_errands_;
+    }
     lock.unlock();
 
     for (Stage* stage : on_pool) submit_blocking(*stage, threads_needed);
     if (!on_graph.empty()) graph_.signal(on_graph, from);
     if (needs_timekeeper) timekeeper_bell_.ring();
-    if (errands) run(std::move(*errands));
+    if (errands) {
+        run(std::move(*errands));
+        --running_errands_;
+    }
     if (needs_driver) driver_bell_.ring();
 }
 
@@ -217,7 +225,11 @@ void Scheduler::run(Errands errands) {
     for (std::stop_source& token : errands.tokens) token.request_stop();
     errands.discarded.clear();
     for (const Settled& settled : errands.settled) {
-        flow_.stages()[settled.source]->work->settled(settled.settlement);
+        if (settled.tracked) {
+            settled.tracked->settle(settled.settlement.outcome == ItemOutcome::failed, settled.complete);
+        } else {
+            flow_.stages()[settled.source]->work->settled(settled.settlement);
+        }
     }
 }
 

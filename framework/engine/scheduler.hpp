@@ -81,6 +81,7 @@ private:
     FlowGraph graph_;
     BlockingPool pool_;
     std::thread timekeeper_;
+    std::atomic<std::size_t> running_errands_{0};
 };
 
 }  // namespace weirline::engine

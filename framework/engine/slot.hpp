@@ -32,7 +32,7 @@ struct Product {
         child,    // A new node below the input's, or a root for a source.
         join,     // A new node below all inputs of the batch.
     };
-    enum class Tally : std::uint8_t { nothing, out, dropped };
+    enum class Tally : std::uint8_t { nothing, out, dropped, done_earlier, failed_earlier };
 
     struct Marks {
         std::uint32_t retires = 0;  // How many inputs are finished once this is committed.
@@ -52,6 +52,7 @@ struct Product {
 struct Label {
     limits::Ticket ticket;
     std::shared_ptr<SharedBytes> shared;
+    std::shared_ptr<TrackedItem> item;
 };
 
 enum class Interrupt : std::uint8_t { none, timeout, stop, cancel };

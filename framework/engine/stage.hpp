@@ -46,8 +46,9 @@ struct Stage {
     const std::size_t index;
     std::vector<Stage*> producers;
     std::vector<Stage*> consumers;
-    Stage* failures = nullptr;  // Null for the stage that takes the failures itself.
-    bool routes = false;        // Its outputs need sizing, copying, testing or a ticket on their way.
+    Stage* failures = nullptr;    // Null for the stage that takes the failures itself.
+    bool routes = false;          // Its outputs need sizing, copying, testing or a ticket on their way.
+    bool is_above_items = false;  // The run's items begin further down.
     std::unique_ptr<Guard> guard;
     Notes notes;
     std::unique_ptr<StageWork> work;
@@ -79,7 +80,9 @@ struct Stage {
 
 // The error as the whole run reports it.
 inline Error blame(const Stage& stage, Error error) {
-    error.message = "stage " + in_quotes(stage.plan.name) + ": " + error.message;
+    if (stage.plan.from.empty() && !stage.is_source()) return error;  // The engine's own sink.
+    error.message = "stage " + in_quotes(stage.plan.part_of.empty() ? stage.plan.name : stage.plan.part_of) +
+                    ": " + error.message;
     return error;
 }
 

@@ -27,6 +27,12 @@ Receipt Turn::defer_settling() {
     return services_.make_receipt(slot_, slot_.inputs[current_].lineage);
 }
 
+// Nobody has read this call's input, so it stays pending.
+void Turn::close_run() {
+    slot_.outcome.closes_run = true;
+    slot_.interrupt.store(Interrupt::cancel, std::memory_order_release);
+}
+
 void Turn::set_output_at(std::size_t index, Value output, std::size_t bytes) {
     OneOfBatch& one = each_[open_.at(index)];
     one.output = std::move(output);
@@ -73,6 +79,14 @@ void Turn::forget_input() {
     spare_input_.reset();
 }
 
+void Turn::pick_up_reentry() {
+    if (!starting_ || given_ > 0 || stage_.plan.shape != Shape::one_to_many || stage_.is_source()) return;
+    const auto& item = slot_.inputs[current_].lineage->tracked;
+    if (!item || !item->reentry) return;
+    emitted_ = item->reentry->emitted;
+    repeats_left_ = given_ = emitted_ + item->reentry->failed_parts;
+}
+
 void Turn::open_batch() {
     if (each_.empty()) {
         each_.resize(slot_.claimed_at_start);
@@ -86,6 +100,7 @@ void Turn::open_batch() {
 void Turn::record_verdict() {
     current_ = 0;
     if (stage_.is_batch() && each_.empty()) open_batch();
+    pick_up_reentry();
     if (!starting_) worker_->abandon();
     output_ = &slot_.products.front().value;
     record_trouble(Step::done, std::move(slot_.ticket.error));
@@ -180,6 +195,7 @@ void Turn::run_steps_as() {
 }
 
 Step Turn::record(Step step) {
+    pick_up_reentry();
     // A body that saw its token stop may have returned half a result, so nothing of it is trusted. A
     // stopped source is the exception: what it has taken from outside must not vanish.
     const Interrupt interrupt = slot_.interrupt.load(std::memory_order_acquire);

@@ -42,9 +42,16 @@ public:
     std::stop_token stop_token() const override { return slot_.stop.get_token(); }
     TimePoint now() const override { return services_.now(); }
     Origin origin() const override;
+    Origin origin_at(std::size_t index) const override {
+        return origin_of(*slot_.inputs[open_.at(index)].lineage);
+    }
+    void begin_item(std::shared_ptr<TrackedItem> item) override { item_ = std::move(item); }
+    void skip_item(bool had_failed) override {
+        skipped_as_ = had_failed ? Product::Tally::failed_earlier : Product::Tally::done_earlier;
+    }
     Receipt defer_settling() override;
     Notes& notes() override { return stage_.notes; }
-    void close_run() override { slot_.outcome.closes_run = true; }
+    void close_run() override;
 
 private:
     enum class Plain { none, source, map, sink };
@@ -71,6 +78,7 @@ private:
     std::optional<Error> transient_error(Step step);
     Step record_setback(Error error);
     void forget_input();
+    void pick_up_reentry();
 
     void record_step(Step step);
     void record_batch();
@@ -79,7 +87,9 @@ private:
     Product& add(Product::Descent descent, Product::Tally tally);
     void add_output(Product::Descent descent, std::size_t bytes);
     void add_routed(Product::Descent descent, std::size_t bytes);
-    void add_failure(Product::Descent descent, const Stage& at, Error error, Value input, std::size_t bytes);
+    void find_takers(const Value& output, const Reentry* reentry, const Stage*& at);
+    Failure& add_failure(Product::Descent descent, const Stage& at, Error error, Value input,
+                         std::size_t bytes);
     void retire(std::size_t count);
 
     Slot& slot_;
@@ -92,6 +102,8 @@ private:
     std::vector<Stage*> takers_;
     Value no_input_;
     Value spare_input_;
+    std::shared_ptr<TrackedItem> item_;
+    std::optional<Product::Tally> skipped_as_;
 
     std::size_t current_ = 0;  // The input being worked on.
     std::size_t made_ = 0;     // Products written in this turn.

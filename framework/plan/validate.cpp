@@ -17,7 +17,7 @@ public:
 
     std::vector<PlanProblem> run() && {
         check_run();
-        if (plan_.stages.size() > most_stages) return std::move(problems_);
+        if (has_too_many_stages()) return std::move(problems_);
         for (std::size_t index = 0; index < plan_.stages.size(); ++index) {
             check_bounds(index);
             check_limits(index);
@@ -42,15 +42,23 @@ private:
         problems_.push_back({std::nullopt, std::move(key), std::move(message)});
     }
 
+    bool has_too_many_stages() const {
+        return std::ranges::count(plan_.stages, false, &StagePlan::begins_items) >
+               std::ptrdiff_t{most_stages};
+    }
+
     void check_run() {
         if (plan_.stages.empty()) add_for_run("stages", "a pipeline needs at least a source and a sink");
-        if (plan_.stages.size() > most_stages) {
+        if (has_too_many_stages()) {
             add_for_run("stages", "a pipeline has at most " + std::to_string(most_stages) + " stages");
         }
         const RunOptions& options = plan_.options;
         if (options.memory.count == 0) add_for_run("memory", "the memory budget must be above 0");
         if (options.deadline && *options.deadline <= Duration())
             add_for_run("deadline", "a deadline must be above 0");
+        if (plan_.keeps_state && options.on_failure)
+            add_for_run("failures",
+                        "a pipeline with a state keeps its own failures, and takes no on_failure");
         if (options.policy != FailurePolicy::fail_fast && !options.on_failure && !plan_.make_failure_work) {
             add_for_run("failures", "a policy that goes on after a failure needs on_failure");
         }
@@ -127,7 +135,7 @@ private:
     void check_outputs(std::size_t index) {
         const StagePlan& stage = plan_.stages[index];
         const std::vector<std::size_t>& branches = consumers_[index];
-        if (stage.role != Role::sink && branches.empty()) {
+        if (stage.role != Role::sink && branches.empty() && !stage.reenters) {
             add(index, "", "leads nowhere; end it with a sink, such as write");
         }
         const bool has_condition =

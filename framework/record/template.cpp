@@ -3,14 +3,21 @@
 #include <weirline/template.hpp>
 #include <weirline/text.hpp>
 
+#include <algorithm>
 #include <filesystem>
 
 namespace weirline {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
+constexpr std::string_view key_placeholder = "@key";
 
 std::string text_of(const Record& record, const FieldPath& field) {
+    if (field.text() == key_placeholder) {
+        if (record.key) return *record.key;
+        throw StageError("missing_field",
+                         "{{@key}} stands only in the options of a stage below the run's items");
+    }
     const Json& value = record.at(field);
     if (value.is(Json::Type::null))
         throw StageError("missing_field", "the field " + in_quotes(field.text()) + " is null");
@@ -54,10 +61,15 @@ Template::Template(std::string_view text) {
     literal->append(text);
 }
 
+bool Template::uses_key() const {
+    return std::ranges::any_of(placeholders_,
+                               [](const Placeholder& one) { return one.field.text() == key_placeholder; });
+}
+
 const FieldPath* Template::sole_field() const {
     const bool sole =
         prefix_.empty() && placeholders_.size() == 1 && placeholders_.front().text_after.empty();
-    return sole ? &placeholders_.front().field : nullptr;
+    return sole && !uses_key() ? &placeholders_.front().field : nullptr;
 }
 
 std::string Template::render(const Record& record, Escape escape) const {

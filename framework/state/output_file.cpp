@@ -12,6 +12,7 @@
 #include <climits>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <optional>
 #include <thread>
 
@@ -67,6 +68,14 @@ bool wait_for_descriptor(int descriptor, short events, const std::stop_token& st
 std::string describe_errno(std::string_view action, std::string_view path) {
     const std::string cause = std::generic_category().message(errno);
     return std::string("cannot ").append(action).append(" ").append(path).append(": ").append(cause);
+}
+
+std::string read_whole_file(const std::string& path) {
+    std::ifstream file(path, std::ios::binary);
+    std::error_code problem;
+    std::string bytes(file && fs::is_regular_file(path, problem) ? fs::file_size(path) : 0, '\0');
+    if (!file.read(bytes.data(), std::ssize(bytes))) throw StageError("io", describe_errno("read", path));
+    return bytes;
 }
 
 OutputFile::OutputFile(const std::string& path, std::stop_token cancelled)

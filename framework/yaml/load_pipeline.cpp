@@ -2,6 +2,7 @@
 #include "params.hpp"
 #include "parse_yaml.hpp"
 #include "shared_keys.hpp"
+#include "state/item_plan.hpp"
 
 #include <weirline/failure_file.hpp>
 #include <weirline/output_file.hpp>
@@ -96,7 +97,12 @@ private:
         const std::size_t first = plan.stages.size();
         StagePlan& head = stages_.front().plan;
         if (head.role != Role::source && head.from.empty()) joint.connect(head);
-        for (const LoadedStage& stage : stages_) plan.stages.push_back(stage.plan);
+        for (const LoadedStage& stage : stages_) {
+            plan.stages.push_back(stage.plan);
+            if (stage.items.key || stage.items.version || stage.items.uses_record_key)
+                problems_.add(stage.entry->position,
+                              R"("key", "version" and {{@key}} need a whole pipeline file)");
+        }
         for (const PlanProblem& problem : find_problems(plan)) {
             // Whether a stage leads anywhere, or has siblings, is not known until the graph is complete.
             if (problem.stage < first || problem.key.empty() || problem.key == "when") continue;
@@ -137,17 +143,57 @@ private:
             problems_.attempt([&] { read_config(*keys_.failures.to, pipeline.failure_path); });
         plan.make_failure_work = failure_file(pipeline.failure_path, {facts_, &facts_->secrets});
 
-        if (root_.find("stages") != nullptr && read_stages({})) {
-            for (const LoadedStage& stage : stages_) plan.stages.push_back(stage.plan);
-            for (const PlanProblem& problem : find_problems(plan))
-                problems_.add(position_of(problem), problem.message);
-        }
+        if (keys_.state) problems_.attempt([&] { read_state(*keys_.state, pipeline.state_folder); });
+
+        if (root_.find("stages") != nullptr && read_stages({})) check_stages(plan);
         if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");
         warn_of_unused_limits(pipeline);
         const Position position = keys_.failures.to.value_or(root_).position;
-        check_files(
-            {{pipeline.failure_path, position}, {failure_bodies_folder(pipeline.failure_path), position}});
+        std::vector<StageDraft::Path> outputs{{pipeline.failure_path, position},
+                                              {failure_bodies_folder(pipeline.failure_path), position}};
+        if (!pipeline.state_folder.empty()) outputs.push_back({pipeline.state_folder, keys_.state->position});
+        check_files(std::move(outputs));
+        problems_.throw_if_any();
+        add_items(pipeline);
         return pipeline;
+    }
+
+    // Empty text or `none` leaves it out, which is useful in a param.
+    static void read_state(const Config& config, std::string& folder) {
+        read_config(config, folder);
+        if (folder == "none") folder.clear();
+        if (folder == "true" || folder == "false" || folder == "-") reject(config, "the name of a folder");
+        while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
+    }
+
+    std::vector<state::StageSettings> item_settings() const {
+        std::vector<state::StageSettings> settings;
+        settings.reserve(stages_.size());
+        for (const LoadedStage& stage : stages_) settings.push_back(stage.items);
+        return settings;
+    }
+
+    void check_stages(Plan& plan) {
+        for (const LoadedStage& stage : stages_) plan.stages.push_back(stage.plan);
+        std::vector<PlanProblem> problems = find_problems(plan);
+        if (problems.empty()) problems = state::find_item_problems(plan, item_settings());
+        for (const PlanProblem& problem : problems) problems_.add(position_of(problem), problem.message);
+    }
+
+    void add_items(Pipeline& pipeline) {
+        state::Settings settings{.folder = pipeline.state_folder,
+                                 .failure_path = pipeline.failure_path,
+                                 .purpose = options_.purpose,
+                                 .secrets = {facts_, &facts_->secrets}};
+        for (LoadedStage& stage : stages_) {
+            settings.shape.merge(stage.shape);
+            for (const StageDraft::Path& output : stage.outputs) pipeline.outputs.push_back(output.path);
+        }
+        state::add_item_stages(pipeline.plan, item_settings(), std::move(settings));
+        facts_->keeps_state = pipeline.plan.keeps_state;
+        for (const StagePlan& stage : pipeline.plan.stages) {
+            if (!stage.part_of.empty()) facts_->sources_of_items.push_back(stage.part_of);
+        }
     }
 
     static void warn_of_unused_limits(Pipeline& pipeline) {

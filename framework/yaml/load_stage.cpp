@@ -1,6 +1,7 @@
 #include "load_stage.hpp"
 
 #include "params.hpp"
+#include "shape.hpp"
 
 #include <weirline/suggest.hpp>
 
@@ -11,6 +12,13 @@ namespace {
 
 bool declares(const std::vector<OptionInfo>& options, const std::string& name) {
     return std::ranges::count(options, name, &OptionInfo::name) > 0;
+}
+
+bool mentions_record_key(const Config& config) try {
+    return std::ranges::any_of(config.children, mentions_record_key) ||
+           (config.text.find("@key") != std::string::npos && Template(config.text).uses_key());
+} catch (const std::invalid_argument&) {
+    return false;  // It is no template.
 }
 
 }  // namespace
@@ -140,8 +148,24 @@ std::optional<LoadedStage> StageLoader::load(const Config& entry) {
         // Whether it calls a host is not known, so its limits are not blamed for that.
         draft.plan.host_of = [](const Value&) { return std::string(); };
     }
+    const bool uses_record_key = mentions_record_key(options);
+    if (uses_record_key && draft.plan.host_of) {
+        // The host is asked for before the record has its key.
+        draft.plan.host_of = [host_of = draft.plan.host_of](const Value& input) {
+            Value keyed = input.copy();
+            keyed.as<Record>().key = std::make_shared<const std::string>("key");
+            return host_of(keyed);
+        };
+    }
     for (const Config& name : keys.limit_names) problems_.attempt([&] { attach_limit(name, draft.plan); });
-    return LoadedStage{std::move(draft.plan), &entry, std::move(draft.inputs), std::move(draft.outputs)};
+    auto shape = shape_of(*kind, draft.plan, options, shared);
+    return LoadedStage{
+        std::move(draft.plan),
+        &entry,
+        std::move(draft.inputs),
+        std::move(draft.outputs),
+        {keys.key, keys.version, uses_record_key, draft.can_be_read_again, std::move(draft.make_durable)},
+        std::move(shape)};
 }
 
 }  // namespace weirline::yaml

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "shared_keys.hpp"
+#include "state/settings.hpp"
 
 #include <weirline/stage_kind.hpp>
 
@@ -14,6 +15,8 @@ struct LoadedStage {
     const Config* entry = nullptr;
     std::vector<StageDraft::Path> inputs{};
     std::vector<StageDraft::Path> outputs{};
+    state::StageSettings items{};
+    std::map<std::string, detail::Digest> shape{};
 };
 
 // Reads the entries of `stages`, one after another.

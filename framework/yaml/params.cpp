@@ -21,6 +21,11 @@ bool is_in_query_or_password(std::string_view url, std::size_t offset) {
            url.find(':', authority) < offset;
 }
 
+bool is_secret(const Config& scalar, std::size_t offset, Secrecy secrecy) {
+    if (scalar.faulty || secrecy == Secrecy::none) return false;
+    return secrecy == Secrecy::all || is_in_query_or_password(scalar.text, offset);
+}
+
 }  // namespace
 
 Params::Params(const Config* declared, const std::map<std::string, std::string>& overrides,
@@ -119,13 +124,21 @@ void Params::check_overrides() const {
 }
 
 void collect_secrets(const Config& option, Secrecy secrecy, Secrets& secrets) {
-    if (secrecy == Secrecy::none) return;
     for (const auto& [name, offset, length] : option.substitutions) {
-        if (!option.faulty && (secrecy == Secrecy::all || is_in_query_or_password(option.text, offset))) {
-            secrets.add(name, option.text.substr(offset, length));
-        }
+        if (is_secret(option, offset, secrecy)) secrets.add(name, option.text.substr(offset, length));
     }
     for (const Config& child : option.children) collect_secrets(child, secrecy, secrets);
+}
+
+std::string without_secrets(const Config& scalar, Secrecy secrecy) {
+    std::string text;
+    std::size_t copied = 0;
+    for (const auto& [name, offset, length] : scalar.substitutions) {
+        if (!is_secret(scalar, offset, secrecy)) continue;
+        if (offset > copied) text.append(scalar.text, copied, offset - copied);
+        copied = std::max(copied, offset + length);
+    }
+    return text.append(scalar.text, copied);
 }
 
 }  // namespace weirline::yaml

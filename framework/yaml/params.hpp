@@ -32,5 +32,7 @@ private:
 
 // Adds those of an option's substitutions that `secrecy` covers.
 void collect_secrets(const Config& option, Secrecy secrecy, Secrets& secrets);
+// A scalar's text, with nothing in place of those.
+std::string without_secrets(const Config& scalar, Secrecy secrecy);
 
 }  // namespace weirline::yaml

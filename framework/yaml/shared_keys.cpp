@@ -43,6 +43,7 @@ OptionSet<FileKeys> file_keys() {
         .add({"deadline", "The longest that the whole run may take.", {}}, read_deadline)
         .option("grace", &FileKeys::grace, "How long started items may take to finish after a signal.")
         .option("ordered", &FileKeys::ordered, "Makes every stage ordered.")
+        .option("state", &FileKeys::state, "A folder that makes the run resumable.")
         .add({"limits", "Named limits that several stages share.", {}}, read_limits)
         .add({"failures", "The failure policy, and where failed records go.", {}}, read_failures);
 }
@@ -52,6 +53,10 @@ OptionSet<StageKeys> stage_keys() {
         .option("name", &StageKeys::name, "Used by `from`, in errors and in the report.")
         .option("from", &StageKeys::from, "The stage that feeds this one, or a list to merge.")
         .option("when", &StageKeys::when, "Makes this stage a branch: an expression, or `otherwise`.")
+        .option("key", &StageKeys::key,
+                "A template that names each record that leaves this stage, and makes it an item.")
+        .option("version", &StageKeys::version,
+                "A template. With a state, an item runs again when this changes.")
         .add({"concurrency", "The most calls at once.", {}},
              [](const Config& config, StageKeys& keys) { keys.concurrency = read_concurrency(config); })
         .add({"buffer", "The bound of the edge into this stage.", {}},

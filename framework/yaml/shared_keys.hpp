@@ -16,6 +16,7 @@ struct FileKeys : RunOptions {
     Config params;
     Config stages;
     FailureKeys failures;
+    std::optional<Config> state;
     std::vector<NamedLimit> limits;
 };
 
@@ -23,6 +24,8 @@ struct StageKeys : StageOptions {
     std::optional<std::string> name;
     std::optional<std::vector<std::string>> from;
     std::optional<Config> when;
+    std::optional<Template> key;
+    std::optional<Template> version;
     RateKeys pacing;
     std::vector<Config> limit_names;
 };

@@ -1,7 +1,8 @@
 set(weirline_part stages)
 
 weirline_library(runner
-    SOURCES check.cpp command_line.cpp report_json.cpp run_pipeline.cpp signals.cpp summary.cpp table.cpp
+    SOURCES check.cpp command_line.cpp report_json.cpp resuming.cpp run_pipeline.cpp signals.cpp summary.cpp
+            table.cpp
     PUBLIC weirline::yaml
     PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt)
 weirline_public_target(stages weirline_runner weirline_stages)

@@ -65,16 +65,25 @@ std::string describe_further_bounds(const StagePlan& stage) {
     return text;
 }
 
+std::string producers_of(const StagePlan& stage, const Plan& plan) {
+    std::vector<std::string> names = stage.from;
+    for (const StagePlan& other : plan.stages) {
+        if (!other.part_of.empty()) std::ranges::replace(names, other.name, other.part_of);
+    }
+    return joined(names);
+}
+
 std::string describe_stages(const Plan& plan) {
     std::vector<Row> rows{{"stage", "from", "concurrency", "buffer", "buffer bytes", "timeout", "ordered"}};
     std::string further;
     for (const StagePlan& stage : plan.stages) {
+        if (!stage.part_of.empty()) continue;
         const StageOptions& options = stage.options;
         const bool has_edge = stage.role != Role::source;
         const bool adapts = options.concurrency.rule == Concurrency::Rule::automatic && has_edge &&
                             stage.execution != Execution::cpu;
         rows.push_back(
-            {stage.name, joined(stage.from),
+            {stage.name, producers_of(stage, plan),
              (adapts ? "auto to " : "") + format_count(concurrency_of(stage, core_count(plan.options))),
              has_edge ? format_count(options.buffer.items) : "",
              has_edge ? format_bytes(options.buffer.bytes.count) : "", format_time(options.timeout),
@@ -122,6 +131,7 @@ std::string describe_bounds(const Pipeline& pipeline) {
     for (const NamedLimit& limit : pipeline.limits) text += describe(limit);
     text += fmt::format("memory: {}\ndeadline: {}\ngrace: {}\n", format_bytes(plan.options.memory.count),
                         format_time(plan.options.deadline), to_string(plan.options.grace));
+    if (!pipeline.state_folder.empty()) text += fmt::format("state: {}\n", pipeline.state_folder);
     text += describe_failures(pipeline) + describe_worst_case(plan);
     for (const StagePlan& stage : plan.stages) {
         for (const std::string& warning : unbounded_settings(stage))

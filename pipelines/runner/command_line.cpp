@@ -16,6 +16,7 @@ struct Arguments {
     std::string file;
     std::vector<std::string> settings;
     RunFlags run;
+    bool fresh = false;
 };
 
 CLI::App* add_pipeline_command(CLI::App& app, const char* name, const char* help, Arguments& arguments) {
@@ -27,8 +28,16 @@ CLI::App* add_pipeline_command(CLI::App& app, const char* name, const char* help
     return command;
 }
 
-Pipeline load(const Arguments& arguments, const Registry& registry) {
-    LoadOptions options;
+CLI::App* add_running_command(CLI::App& app, const char* name, const char* help, Arguments& arguments) {
+    CLI::App* command = add_pipeline_command(app, name, help, arguments);
+    command->add_option("--report", arguments.run.report_path, "Writes counts and peaks as JSON")
+        ->type_name("FILE");
+    command->add_flag("-q,--quiet", arguments.run.quiet, "Prints only what went wrong");
+    return command;
+}
+
+Pipeline load(const Arguments& arguments, const Registry& registry, Purpose purpose) {
+    LoadOptions options{.purpose = purpose};
     for (const std::string& setting : arguments.settings) {
         const std::size_t equals = setting.find('=');
         if (equals == 0 || equals == std::string::npos) throw std::invalid_argument("--set takes NAME=VALUE");
@@ -48,17 +57,24 @@ int run_command_line(int argc, const char* const* argv, const Registry& registry
     Arguments arguments;
     CLI::App app("Runs staged dataflow pipelines in which everything is bounded.", "weirline");
     app.require_subcommand(1);
-    CLI::App* run = add_pipeline_command(app, "run", "Runs a pipeline", arguments);
-    run->add_option("--report", arguments.run.report_path, "Writes counts and peaks as JSON")
-        ->type_name("FILE");
-    run->add_flag("-q,--quiet", arguments.run.quiet, "Prints only what went wrong");
+    CLI::App* run = add_running_command(app, "run", "Runs a pipeline, or resumes it", arguments);
+    run->add_flag("--fresh", arguments.fresh, "Starts over, and keeps the old outputs as *.old");
+    const CLI::App* retry = add_running_command(app, "retry", "Sends the failed records back in", arguments);
+    const CLI::App* status =
+        add_pipeline_command(app, "status", "Says what is done, has failed and is left", arguments);
     add_pipeline_command(app, "check", "Validates a pipeline, and prints every bound in force", arguments);
 
     try {
         app.parse(argc, argv);
-        const Pipeline pipeline = load(arguments, registry);
+        const Purpose purpose = retry->parsed()    ? Purpose::retry
+                                : status->parsed() ? Purpose::survey
+                                : arguments.fresh  ? Purpose::fresh
+                                                   : Purpose::run;
+        const Pipeline pipeline = load(arguments, registry, purpose);
+        if (arguments.fresh) set_outputs_aside(pipeline);
         if (run->parsed()) return run_pipeline(pipeline, arguments.run);
-        std::cout << describe_bounds(pipeline);
+        if (retry->parsed()) return retry_failures(pipeline, arguments.run);
+        std::cout << (status->parsed() ? describe_status(pipeline) : describe_bounds(pipeline));
         return exit_code::ok;
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? exit_code::ok : exit_code::usage;

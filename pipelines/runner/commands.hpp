@@ -23,6 +23,11 @@ struct RunFlags {
 };
 
 int run_pipeline(const Pipeline& pipeline, const RunFlags& flags);
+int retry_failures(const Pipeline& pipeline, const RunFlags& flags);
+// For --fresh without a state. With one, the sinks do it under the state's lock.
+void set_outputs_aside(const Pipeline& pipeline);
+// `pipeline` was loaded for a survey.
+std::string describe_status(const Pipeline& pipeline);
 
 // What `check` prints: every bound in force, and the worst case that they add up to.
 std::string describe_bounds(const Pipeline& pipeline);

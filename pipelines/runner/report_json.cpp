@@ -52,6 +52,7 @@ std::string report_json(const Report& report, const Secrets& secrets) {
                                {"skipped", items.skipped},
                                {"pending", items.pending}}},
         {"memory", Json::Object{{"budget", bound(report.memory.budget)}, {"peak", report.memory.peak}}}};
+    if (report.standing_failures) json.push_back({"standing_failures", *report.standing_failures});
     if (report.error) json.push_back({"error", error_json(*report.error, secrets)});
     Json::Array stages;
     for (const StageReport& stage : report.stages) stages.push_back(stage_json(stage, secrets));

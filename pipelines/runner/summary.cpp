@@ -52,8 +52,11 @@ std::string summarise(const Pipeline& pipeline, const Report& report, bool quiet
                                 stage.failed > 1 ? ", first:" : ":", stage.first_error->message);
         }
     }
-    if (report.items.failed > 0)
+    if (report.standing_failures.value_or(report.items.failed) > 0)
         text += fmt::format("The failed records are in {}.\n", pipeline.failure_path);
+    if (!pipeline.state_folder.empty() && !report.published && report.items.read > 0)
+        text += fmt::format("What is done is kept in {}, and the same command goes on from there.\n",
+                            pipeline.state_folder);
     if (report.status == Status::deadline)
         text +=
             fmt::format("error: the deadline of {} has passed\n", to_string(*pipeline.plan.options.deadline));

@@ -194,7 +194,7 @@ StageKind decode_kind() {
             .option("field", &DecodeOptions::field, "Decodes this field in place of the body.")
             .option("base64", &DecodeOptions::base64, "The field is base64.")
             .option("into", &DecodeOptions::into, "The field for the result, in place of `text` or `data`.")
-            .option("max_size", &DecodeOptions::max_size, "The largest document.", at_least(1)),
+            .option("max_size", &DecodeOptions::max_size, "The largest document.", a_limit),
         build);
 }
 

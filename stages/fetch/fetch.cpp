@@ -119,21 +119,22 @@ StageKind fetch_kind() {
             .option("json", &FetchOptions::json, "A JSON body, whose strings are templates.")
             .option("body", &FetchOptions::body, "A template for any other body.")
             .option("idempotent", &FetchOptions::idempotent,
-                    "The request may be sent twice. By default its method decides.")
+                    "The request may be sent twice. By default its method decides.", changeable)
             .option("accept", &FetchOptions::accept,
                     "The statuses that count as success, such as [2xx, 404].")
             .option("max_size", &FetchOptions::max_size, "The largest body, once it is decompressed.",
-                    at_least(1))
+                    a_limit)
             .option("hosts", &FetchOptions::hosts,
-                    "The only hosts to call, redirects included. `*.example.com` is any below it.")
+                    "The only hosts to call, redirects included. `*.example.com` is any below it.",
+                    changeable)
             .option("connections", &FetchOptions::connections,
-                    "The most connections to keep. By default, the concurrency.", at_least(1))
+                    "The most connections to keep. By default, the concurrency.", a_limit)
             .option("keep_headers", &FetchOptions::keep_headers,
                     "The response headers to put in `http.headers`. `*` is all.")
             .option("pages", &FetchOptions::pages,
                     "Follows a Link header or a cursor, and gives a record a page.")
             .option("ca_file", &FetchOptions::ca_file,
-                    "The certificates to trust. By default $SSL_CERT_FILE, else the system's."),
+                    "The certificates to trust. By default $SSL_CERT_FILE, else the system's.", changeable),
         build);
 }
 

@@ -1,7 +1,7 @@
 #include "read/file_walk.hpp"
 
 #include <weirline/error.hpp>
-#include <weirline/output_file.hpp>
+#include <weirline/growing_file.hpp>
 
 #include <fnmatch.h>
 
@@ -97,8 +97,9 @@ void FileWalk::expand(const Visit& visit) {
 bool FileWalk::is_output(const fs::path& path) const {
     std::error_code unknown;
     std::string real = fs::canonical(path, unknown);
-    if (real.ends_with(OutputFile::unfinished_suffix))
-        real.resize(real.size() - OutputFile::unfinished_suffix.size());
+    for (const std::string_view suffix : {OutputFile::unfinished_suffix, old_suffix}) {
+        if (real.ends_with(suffix)) real.resize(real.size() - suffix.size());
+    }
     return std::ranges::count(outputs_, real) > 0;
 }
 

@@ -22,6 +22,7 @@ InputFile::InputFile(const std::string& path, Compression compression, std::stop
     if (!file_ || ::fstat(file_.get(), &status) != 0) throw StageError("io", describe_errno("open", name_));
     regular_ = S_ISREG(status.st_mode);
     size_ = regular_ ? static_cast<std::size_t>(status.st_size) : 0;
+    changed_ns_ = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
 }
 
 bool InputFile::read_raw(std::string& out) {
@@ -56,6 +57,12 @@ bool InputFile::read(std::string& out) {
 bool InputFile::has_data_ready() const {
     pollfd watched{file_.get(), POLLIN, 0};
     return regular_ || unpacking_ || ::poll(&watched, 1, 0) > 0;
+}
+
+// Files such as those in /proc have bytes and no size.
+std::optional<FileStamp> InputFile::stamp(Bytes max_size) const {
+    if (!regular_ || size_ == 0 || size_ > max_size.count) return std::nullopt;
+    return FileStamp{size_, changed_ns_};
 }
 
 std::string InputFile::read_all(Bytes max_size) {

@@ -3,6 +3,7 @@
 #include "support/compression.hpp"
 
 #include <weirline/output_file.hpp>
+#include <weirline/record.hpp>
 #include <weirline/units.hpp>
 
 #include <stop_token>
@@ -21,6 +22,8 @@ public:
     bool read(std::string& out);
     bool has_data_ready() const;
     std::string read_all(Bytes max_size);
+    // Empty unless it is a regular file that read_all() would take.
+    std::optional<FileStamp> stamp(Bytes max_size) const;
 
 private:
     bool read_raw(std::string& out);
@@ -30,6 +33,7 @@ private:
     FileDescriptor file_;
     bool regular_ = false;
     std::size_t size_ = 0;
+    std::int64_t changed_ns_ = 0;
     std::unique_ptr<Decompressor> decompressor_;
     std::string packed_;
     std::string_view packed_left_;

@@ -53,7 +53,8 @@ private:
 
 class FileRecords final : public Worker {
 public:
-    FileRecords(const ReadOptions& options, FileWalk& walk) : options_(options), walk_(walk) {}
+    FileRecords(const ReadOptions& options, FileWalk& walk, bool leaves_unread)
+        : options_(options), walk_(walk), leaves_unread_(leaves_unread) {}
 
     Step step(Call& call) override {
         try {
@@ -84,8 +85,10 @@ private:
                        call.stop_token());
         if (format == Format::files) {
             Record record({{options_.field.value_or("path"), path_}});
-            record.body =
-                std::make_shared<const Body>(Body{.bytes = file.read_all(options_.max_size), .name = path_});
+            Body body{.name = path_};
+            if (leaves_unread_ && path_ != "-") body.unread = file.stamp(options_.max_size);
+            if (!body.unread) body.bytes = file.read_all(options_.max_size);
+            record.body = std::make_shared<const Body>(std::move(body));
             call.emit(std::move(record));
             return;
         }
@@ -103,14 +106,15 @@ private:
 
     const ReadOptions& options_;
     FileWalk& walk_;
+    const bool leaves_unread_;
     std::string path_;
     std::unique_ptr<RecordReader> reader_;
 };
 
 class ReadFiles final : public StageWork {
 public:
-    ReadFiles(ReadOptions options, std::shared_ptr<const PipelineFacts> facts)
-        : options_(std::move(options)), facts_(std::move(facts)) {}
+    ReadFiles(std::string name, ReadOptions options, std::shared_ptr<const PipelineFacts> facts)
+        : name_(std::move(name)), options_(std::move(options)), facts_(std::move(facts)) {}
 
     void open(const StageSetup& setup) override {
         walk_.emplace(*options_.path, facts_->outputs, setup.notes);
@@ -119,9 +123,13 @@ public:
         }
     }
 
-    std::unique_ptr<Worker> make_worker() override { return std::make_unique<FileRecords>(options_, *walk_); }
+    std::unique_ptr<Worker> make_worker() override {
+        return std::make_unique<FileRecords>(options_, *walk_,
+                                             std::ranges::count(facts_->sources_of_items, name_) > 0);
+    }
 
 private:
+    const std::string name_;
     const ReadOptions options_;
     const std::shared_ptr<const PipelineFacts> facts_;
     std::optional<FileWalk> walk_;
@@ -129,6 +137,7 @@ private:
 
 void build(ReadOptions options, StageDraft& draft) {
     draft.plan.shape = Shape::one_to_many;
+    draft.can_be_read_again = !options.path || !OutputFile::is_direct(*options.path);
     if (options.path.has_value() == options.records.has_value()) {
         draft.problem("records", R"(give either "path" or "records")");
     } else if (options.records) {
@@ -136,8 +145,8 @@ void build(ReadOptions options, StageDraft& draft) {
     } else {
         draft.reads("path", *options.path);
         draft.plan.execution = Execution::blocking;
-        draft.plan.make_work = [options, facts = draft.facts] {
-            return std::make_unique<ReadFiles>(options, facts);
+        draft.plan.make_work = [name = draft.plan.name, options, facts = draft.facts] {
+            return std::make_unique<ReadFiles>(name, options, facts);
         };
     }
 }
@@ -148,8 +157,9 @@ StageKind read_kind() {
     return define_stage(
         "read", Role::source, "Reads records from files, standard input or a list.",
         OptionSet<ReadOptions>()
-            .option("path", &ReadOptions::path, "A file, a glob, a folder, or - for standard input.")
-            .option("records", &ReadOptions::records, "A list of records, in place of a path.")
+            .option("path", &ReadOptions::path, "A file, a glob, a folder, or - for standard input.",
+                    changeable)
+            .option("records", &ReadOptions::records, "A list of records, in place of a path.", changeable)
             .choice("format", &ReadOptions::format,
                     "By default the extension decides, and a folder gives files.",
                     {{"lines", Format::lines},
@@ -162,7 +172,7 @@ StageKind read_kind() {
             .option("header", &ReadOptions::header, "For CSV: the header's line. By default it is found.",
                     at_least(1))
             .option("charset", &ReadOptions::charset, "By default a byte order mark's, else UTF-8.")
-            .option("max_size", &ReadOptions::max_size, "The largest line, row or whole file.", at_least(1)),
+            .option("max_size", &ReadOptions::max_size, "The largest line, row or whole file.", a_limit),
         build);
 }
 

@@ -1,8 +1,13 @@
 #include "write/formatter.hpp"
 
+#include "support/charset.hpp"
+#include "support/handle.hpp"
+
 #include <weirline/error.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
+
+#include <csv.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -28,6 +33,28 @@ bool looks_like_formula(std::string_view text) {
     return !is_number && !Json::from_number_token(start);
 }
 
+std::vector<std::string> first_row(const std::function<std::string()>& read, char delimiter) {
+    struct Row {
+        std::vector<std::string> cells;
+        bool is_complete = false;
+    } row;
+    const auto add_cell = [](void* text, std::size_t size, void* state) {
+        if (auto& own = *static_cast<Row*>(state); !own.is_complete)
+            own.cells.emplace_back(size == 0 ? "" : static_cast<const char*>(text), size);
+    };
+    const auto end_row = [](int, void* state) { static_cast<Row*>(state)->is_complete = true; };
+    csv_parser parser{};
+    csv_init(&parser, 0);
+    const Handle<csv_parser, csv_free> freed(&parser);
+    csv_set_delim(&parser, static_cast<unsigned char>(delimiter));
+    for (std::string bytes; !row.is_complete && !(bytes = read()).empty();)
+        csv_parse(&parser, bytes.data(), bytes.size(), add_cell, end_row, &row);
+    csv_fini(&parser, add_cell, end_row, &row);
+    if (!row.cells.empty() && row.cells.front().starts_with(utf8_bom))
+        row.cells.front().erase(0, utf8_bom.size());
+    return std::move(row.cells);
+}
+
 class CsvFormatter final : public Formatter {
 public:
     CsvFormatter(std::vector<FieldPath> columns, char delimiter, bool escape_formulas)
@@ -47,16 +74,28 @@ public:
             throw StageError("missing_field",
                              "the record has none of the file's columns" + record.hint_for(""));
         }
-        finish(out);
+        has_header_ = true;
         append_row(cells, out);
     }
 
-    void finish(std::string& out) override {
-        if (names_.empty() || std::exchange(has_header_, true)) return;
+    std::string header() const override {
         std::vector<const Json*> cells;
         cells.reserve(names_.size());
         for (const Json& name : names_) cells.push_back(&name);
-        append_row(cells, out);
+        std::string row;
+        if (!cells.empty()) append_row(cells, row);
+        return row;
+    }
+
+    void adopt_header(const std::function<std::string()>& read) override {
+        if (!chosen_.empty()) return;
+        for (std::string& name : first_row(read, delimiter_)) {
+            if (escape_formulas_ && name.starts_with('\'') && looks_like_formula(name.substr(1)))
+                name.erase(0, 1);
+            index_of_.emplace(name, names_.size());
+            names_.emplace_back(std::move(name));
+        }
+        has_header_ = !names_.empty();
     }
 
 private:

@@ -2,6 +2,7 @@
 
 #include <weirline/record.hpp>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,7 +16,10 @@ public:
 
     // Throws StageError, with `out` as it was, for a record that does not fit the file.
     virtual void append(const Record& record, std::string& out) = 0;
-    virtual void finish(std::string& /*out*/) {}
+    // What stands before the first record. It is known once that has been appended.
+    virtual std::string header() const { return {}; }
+    // Goes on with a file that has its header. `read` gives its next bytes, and nothing at its end.
+    virtual void adopt_header(const std::function<std::string()>& /*read*/) {}
 };
 
 std::unique_ptr<Formatter> json_lines_formatter();

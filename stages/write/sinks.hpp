@@ -1,25 +1,22 @@
 #pragma once
 
 #include "write/formatter.hpp"
+#include "write/staged_files.hpp"
 
-#include <weirline/template.hpp>
-#include <weirline/work.hpp>
+#include <weirline/durable_sink.hpp>
 
 namespace weirline::stages {
 
-// Writes every record into one file.
-std::unique_ptr<StageWork> stream_sink(std::string path, std::unique_ptr<Formatter> formatter);
+inline constexpr Bytes file_block = kibibytes(256);
 
-enum class IfExists { fail, skip, replace };
+void warn_of_body(const Record& record, Notes& notes);
 
-struct FilesSettings {
-    Template path;
-    std::optional<FieldPath> field;
-    IfExists exists = IfExists::fail;
-    std::string staging;  // A folder beside the files, where they wait until they are published.
-};
+// These write every record into one file. Unless it `gathers`, a record is out when its call ends.
+std::unique_ptr<StageWork> stream_sink(std::string path, std::unique_ptr<Formatter> formatter, bool gathers);
+std::unique_ptr<DurableSink> durable_stream(std::string path, std::unique_ptr<Formatter> formatter);
 
-// Writes a file for each record.
+// These write a file for each record.
 std::unique_ptr<StageWork> files_sink(FilesSettings settings);
+std::unique_ptr<DurableSink> durable_files(FilesSettings settings);
 
 }  // namespace weirline::stages

@@ -8,14 +8,14 @@
 namespace weirline::stages {
 namespace {
 
-constexpr Bytes file_block = kibibytes(256);
 // Records in the block count as written, so behind a stalled reader it should hold few.
 constexpr Bytes pipe_block = kibibytes(4);
 
 class StreamSink final : public StageWork {
 public:
-    StreamSink(std::string path, std::unique_ptr<Formatter> formatter)
+    StreamSink(std::string path, std::unique_ptr<Formatter> formatter, bool gathers)
         : path_(std::move(path)),
+          gathers_(gathers),
           formatter_(std::move(formatter)),
           compressor_(Compressor::make(compression_of(path_))) {}
 
@@ -28,7 +28,7 @@ public:
 
     void finish() override {
         if (broken_) return;
-        formatter_->finish(block_);
+        add_header();
         send(true);
         file_->finish();
     }
@@ -48,13 +48,12 @@ private:
 
         Step step(Call& call) override {
             const auto& record = call.input().as<Record>();
-            if (record.body && !record.body->bytes.empty() && !std::exchange(warned_, true)) {
-                call.notes().warn("bodies are not written; decode them first, or use format: files");
-            }
+            warn_of_body(record, call.notes());
             const std::lock_guard lock(sink_.mutex_);
             sink_.formatter_->append(record, sink_.block_);
+            sink_.add_header();
             const Bytes full = sink_.file_->is_direct() ? pipe_block : file_block;
-            if (sink_.block_.size() >= full.count) send(call);
+            if (sink_.block_.size() >= full.count || !sink_.gathers_) send(call);
             return Step::done;
         }
 
@@ -73,8 +72,11 @@ private:
         }
 
         StreamSink& sink_;
-        bool warned_ = false;
     };
+
+    void add_header() {
+        if (!std::exchange(has_header_, true)) block_.insert(0, formatter_->header());
+    }
 
     // Returns false once the reader has gone.
     bool send(bool last) {
@@ -91,6 +93,7 @@ private:
     }
 
     const std::string path_;
+    const bool gathers_;
     Notes* notes_ = nullptr;
     std::mutex mutex_;
     std::unique_ptr<Formatter> formatter_;
@@ -98,12 +101,18 @@ private:
     std::optional<OutputFile> file_;
     std::string block_;
     bool broken_ = false;
+    bool has_header_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<StageWork> stream_sink(std::string path, std::unique_ptr<Formatter> formatter) {
-    return std::make_unique<StreamSink>(std::move(path), std::move(formatter));
+void warn_of_body(const Record& record, Notes& notes) {
+    if (record.body && !record.body->bytes.empty())
+        notes.warn("bodies are not written; decode them first, or use format: files");
+}
+
+std::unique_ptr<StageWork> stream_sink(std::string path, std::unique_ptr<Formatter> formatter, bool gathers) {
+    return std::make_unique<StreamSink>(std::move(path), std::move(formatter), gathers);
 }
 
 }  // namespace weirline::stages

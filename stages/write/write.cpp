@@ -38,9 +38,9 @@ void build_files(const WriteOptions& options, StageDraft& draft) {
     const std::string staging =
         folder + "." + percent_encode(draft.plan.name) + std::string(OutputFile::unfinished_suffix);
     if (!folder.empty()) draft.writes("path", folder);
-    draft.plan.make_work = [settings = FilesSettings{options.path, options.field, options.exists, staging}] {
-        return files_sink(settings);
-    };
+    const FilesSettings settings{options.path, options.field, options.exists, staging};
+    draft.plan.make_work = [settings] { return files_sink(settings); };
+    draft.durable_sink([settings] { return durable_files(settings); });
 }
 
 void build(const WriteOptions& options, StageDraft& draft) {
@@ -64,11 +64,15 @@ void build(const WriteOptions& options, StageDraft& draft) {
     draft.writes("path", path);
     const char delimiter =
         options.delimiter.value_or(Delimiter{content_extension(path) == "tsv" ? '\t' : ','}).letter;
-    draft.plan.make_work = [=] {
-        return stream_sink(path, format == Format::csv
-                                     ? csv_formatter(options.columns, delimiter, options.escape_formulas)
-                                     : json_lines_formatter());
+    const auto make_formatter = [=] {
+        return format == Format::csv ? csv_formatter(options.columns, delimiter, options.escape_formulas)
+                                     : json_lines_formatter();
     };
+    draft.plan.make_work = [=, facts = draft.facts] {
+        return stream_sink(path, make_formatter(), !facts->keeps_state);
+    };
+    if (!OutputFile::is_direct(path))
+        draft.durable_sink([=] { return durable_stream(path, make_formatter()); });
 }
 
 }  // namespace
@@ -89,7 +93,8 @@ StageKind write_kind() {
                     "For CSV: puts ' before a cell that a spreadsheet would run.")
             .option("field", &WriteOptions::field, "For files: what to write in place of the body or `text`.")
             .choice("exists", &WriteOptions::exists, "For files: what to do when the name is taken.",
-                    {{"fail", IfExists::fail}, {"skip", IfExists::skip}, {"replace", IfExists::replace}}),
+                    {{"fail", IfExists::fail}, {"skip", IfExists::skip}, {"replace", IfExists::replace}},
+                    changeable),
         build);
 }
 

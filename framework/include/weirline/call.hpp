@@ -2,11 +2,13 @@
 
 #include <weirline/error.hpp>
 #include <weirline/notes.hpp>
+#include <weirline/tracked_item.hpp>
 #include <weirline/units.hpp>
 #include <weirline/value.hpp>
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <utility>
@@ -70,9 +72,12 @@ private:
 
 // Where an item came from. What a batch was joined into descends from the batch's first item.
 struct Origin {
-    std::size_t source = 0;           // The source's position in the plan.
-    std::uint64_t item = 0;           // Which of that source's items, from 0.
-    std::vector<std::uint64_t> path;  // Its ordinal at each 1→N stage since.
+    std::size_t source = 0;  // The source's position in the plan.
+    std::uint64_t item = 0;  // Which of that source's items, from 0, or the tracked item's number.
+    // Its ordinal at each 1→N stage since. Where items are tracked, also its way into each merge.
+    std::vector<std::uint64_t> path;
+    std::shared_ptr<TrackedItem> tracked{};
+    bool mixed = false;  // It was joined from several tracked items.
 };
 
 // A worker's view of the call that it is making. Use it only inside Worker::step.
@@ -128,8 +133,12 @@ public:
     virtual std::stop_token stop_token() const = 0;
     virtual TimePoint now() const = 0;
     virtual Origin origin() const = 0;
+    virtual Origin origin_at(std::size_t index) const = 0;
     virtual Receipt defer_settling() = 0;
     virtual Notes& notes() = 0;
+    // For a stage with `begins_items`: this step's output is an item, or its input was one in an earlier run.
+    virtual void begin_item(std::shared_ptr<TrackedItem> item) = 0;
+    virtual void skip_item(bool had_failed) = 0;
     // Ends the run at once and without an error, because nobody reads its output any more.
     virtual void close_run() = 0;
 

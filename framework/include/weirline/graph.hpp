@@ -57,7 +57,7 @@ public:
     // T is the type of the items there, which is Record in a pipeline file.
     template <class T>
     Flow<T> flow_from(const std::string& stage) const {
-        return Flow<T>({plan_, {find(stage, std::nullopt).name}});
+        return Flow<T>({plan_, {last_part_of(stage)}});
     }
 
     template <class T>
@@ -85,6 +85,7 @@ public:
 
 private:
     StagePlan& find(const std::string& name, std::optional<Role> role) const;
+    std::string last_part_of(const std::string& stage) const;
     void replace(StagePlan stage);
 
     std::shared_ptr<Plan> plan_;

@@ -16,9 +16,13 @@ struct OptionRules {
     bool required = false;
     std::size_t minimum = 0;  // For a count, a size in bytes, or a time in nanoseconds.
     Secrecy secrecy = Secrecy::none;
+    // It is a limit, or says where the input is, so a run may resume after it has changed.
+    bool may_change = false;
 };
 
 inline constexpr OptionRules required{.required = true};
+inline constexpr OptionRules changeable{.may_change = true};
+inline constexpr OptionRules a_limit{.minimum = 1, .may_change = true};
 constexpr OptionRules at_least(std::size_t minimum) { return {.minimum = minimum}; }
 
 struct OptionInfo {
@@ -65,10 +69,10 @@ public:
 
     template <class T, class Owner>
     OptionSet& choice(std::string name, T Owner::*member, std::string help,
-                      Named<std::type_identity_t<T>> choices) {
+                      Named<std::type_identity_t<T>> choices, OptionRules rules = {}) {
         std::vector<std::string> names;
         for (const auto& entry : choices) names.push_back(entry.first);
-        return add({std::move(name), std::move(help), {}, names},
+        return add({std::move(name), std::move(help), rules, names},
                    [=](const Config& config, Options& options) {
                        options.*member = choices[detail::read_choice(config, names)].second;
                    });

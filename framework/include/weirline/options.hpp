@@ -114,8 +114,10 @@ struct Failure {
     Error error;
     std::uint64_t item = 0;  // Which of its source's items it came from, from 0.
     std::size_t attempts = 1;
-    std::uint64_t emitted = 0;  // The outputs that a 1→N stage had already made of this input.
-    Value input;                // As it entered the stage, unless the body moved from it.
+    std::uint64_t emitted = 0;       // The outputs that a 1→N stage had already made of this input.
+    std::uint64_t failed_parts = 0;  // The parts of it that had failed alone.
+    std::string after;  // If not empty, it had left this stage, and failed on the way to the next.
+    Value input;        // As it entered the stage, unless the body moved from it.
 
     std::size_t byte_size() const { return sizeof(Failure) + error.message.size(); }
 };

@@ -42,6 +42,9 @@ bool wait_for_descriptor(int descriptor, short events, const std::stop_token& st
 // "cannot <action> <path>: <what errno says>"
 std::string describe_errno(std::string_view action, std::string_view path);
 
+// For a regular file. Throws a StageError of the kind "io".
+std::string read_whole_file(const std::string& path);
+
 // A file that appears whole or not at all: it is written beside its name, and renamed by publish().
 // Standard output ("-"), a pipe or a device is written directly. Errors are fatal StageErrors.
 class OutputFile {

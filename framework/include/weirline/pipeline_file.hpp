@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weirline/graph.hpp>
+#include <weirline/purpose.hpp>
 #include <weirline/stage_kind.hpp>
 
 #include <map>
@@ -18,6 +19,7 @@ struct LoadOptions {
     // Limits of the host's, which stages may name in `limit`. One takes the place of the file's entry of
     // the same name, so that many runs share it.
     std::vector<Limit> limits{};
+    Purpose purpose = Purpose::run;
 };
 
 // An entry of the file's `limits`.
@@ -33,6 +35,8 @@ struct Pipeline {
     std::vector<NamedLimit> limits{};
     // What is valid, and probably not meant.
     std::vector<std::string> warnings{};
+    std::string state_folder{};          // Empty if it has none.
+    std::vector<std::string> outputs{};  // The sinks' files and folders.
 };
 
 // Its message has a line of the form `file:line:column: what is wrong` for each problem.

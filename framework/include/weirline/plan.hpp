@@ -64,6 +64,13 @@ struct StagePlan {
     // For a source: call StageWork::settled().
     bool wants_settled = false;
     std::shared_ptr<detail::Port> port{};
+
+    // Its outputs are the run's items, in place of those of the sources above it.
+    bool begins_items = false;
+    // It serves the stage of this name, and has no row of its own in the report.
+    std::string part_of{};
+    // A source of tracked items, each of which goes where its Reentry says.
+    bool reenters = false;
 };
 
 // A pipeline as plain data. The typed builder and the YAML loader both make one, and Run runs it.
@@ -75,6 +82,8 @@ struct Plan {
     WorkFactory make_failure_work{};
     // Otherwise a run in which every item failed, and nothing reached a sink, has itself failed.
     bool may_achieve_nothing = false;
+    // The failure work also keeps the run's state, so nothing can take its place.
+    bool keeps_state = false;
 };
 
 struct PlanProblem {

@@ -4,16 +4,24 @@
 #include <weirline/notes.hpp>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace weirline {
 
+struct FileStamp {
+    std::uint64_t size = 0;
+    std::int64_t changed_ns = 0;
+};
+
 struct Body {
     std::string bytes{};
     std::string type{};  // As declared, with any charset. May be empty.
     std::string name{};  // A file's or a URL's path. May be empty.
+    // For the file `name`, until it is known to be new or changed: `bytes` is then still empty.
+    std::optional<FileStamp> unread{};
 };
 
 // A field's name, with dots for nesting. A top-level field whose own name has dots is found too.
@@ -46,6 +54,14 @@ public:
     explicit Record(std::initializer_list<Json::Member> source_fields)
         : Record(Json::Object(source_fields)) {}
 
+    // One that was saved between two stages, so it is not known which of its fields the source gave.
+    static Record restored(Json::Object fields, bool any_case) {
+        Record record(std::move(fields), any_case);
+        for (Field& field : record.fields_) field.from_source = any_case;
+        return record;
+    }
+
+    bool finds_any_case() const { return any_case_; }
     const std::vector<Field>& fields() const { return fields_; }
     const Json* find(std::string_view name) const;
     // A part that is a number indexes a list, from 0.
@@ -70,6 +86,8 @@ public:
     std::size_t shared_size() const { return body ? body->bytes.size() : 0; }
 
     std::shared_ptr<const Body> body;
+    // What {{@key}} stands for. It is set in the stages that use it.
+    std::shared_ptr<const std::string> key;
 
 private:
     const Field* find_field(std::string_view name) const;

@@ -64,6 +64,8 @@ struct Report {
     bool published = false;      // Whether the sinks were told that their outputs stand.
     double seconds = 0;
     ItemCounts items;
+    // With a state or in a retry: the records in the failure file, those of earlier runs included.
+    std::optional<std::uint64_t> standing_failures;
     MemoryReport memory;
     std::vector<StageReport> stages;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weirline/detail/workers.hpp>
+#include <weirline/durable_sink.hpp>
 #include <weirline/option_set.hpp>
 #include <weirline/plan.hpp>
 #include <weirline/record.hpp>
@@ -21,6 +22,10 @@ struct PipelineFacts {
     Secrets secrets;
     // Every file and folder that the run writes, absolute and with links resolved. No source reads them.
     std::vector<std::string> outputs;
+    // An item that has settled will not run again, so a sink must not keep its records in a buffer.
+    bool keeps_state = false;
+    // Files get their bytes once they are known to be new or changed, so a source leaves them unread.
+    std::vector<std::string> sources_of_items;
 };
 
 // Handed to a kind, which completes `plan`. The keys that all stages share are already in it.
@@ -72,6 +77,15 @@ struct StageDraft {
         }
     }
 
+    // Makes the stage a sink with exactly-once output. A kind may also set `plan.make_work`, for runs that
+    // have no state.
+    void durable_sink(DurableSinkFactory make_sink) {
+        plan.role = Role::sink;
+        plan.execution = Execution::blocking;
+        if (!plan.make_work) plan.make_work = without_state(make_sink);
+        make_durable = std::move(make_sink);
+    }
+
     StagePlan plan;
     const Config& options;
     const Config& shared_keys;
@@ -79,6 +93,9 @@ struct StageDraft {
     ConfigProblems& problems;
     std::vector<Path> inputs{};
     std::vector<Path> outputs{};
+    DurableSinkFactory make_durable{};
+    // For a source: reading it takes nothing away, so `status` may count what is left.
+    bool can_be_read_again = false;
 };
 
 // A kind of stage that pipeline files can name. Its items are Records.

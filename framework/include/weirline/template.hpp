@@ -19,6 +19,7 @@ public:
     explicit Template(std::string_view text);
 
     bool is_literal() const { return placeholders_.empty(); }
+    bool uses_key() const;
     // The text before the first placeholder.
     const std::string& prefix() const { return prefix_; }
     // The field, if the template is one placeholder and nothing else.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weirline/call.hpp>
+#include <weirline/report.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -36,6 +37,8 @@ struct StageSetup {
     Notes& notes;
     std::size_t concurrency;    // The cap at the start of the run, or the most for an automatic one.
     std::stop_token cancelled;  // The whole run's token.
+    // For a thread of the stage's own, until finish() returns.
+    std::function<void(Error)> fail_run;
 };
 
 // What a stage's slots share during one run. open(), finish() and then publish() or withhold() are
@@ -56,6 +59,8 @@ public:
     virtual void publish() {}
     // The run failed or was stopped.
     virtual void withhold() {}
+    // The last word, for what the engine cannot know.
+    virtual void amend(Report& /*report*/) const noexcept {}
 };
 
 }  // namespace weirline

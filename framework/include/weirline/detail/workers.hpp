@@ -66,6 +66,13 @@ WorkFactory stateless_work(Function function) {
     return work_of<StatelessWorker<Function, plain_step<Function>>>(std::move(function));
 }
 
+// A worker that owns its function.
+template <class Function>
+std::unique_ptr<Worker> worker_from(Function function) {
+    const auto make = [&function] { return std::move(function); };
+    return std::make_unique<WorkerWithBody<StatelessWorker<Function, plain_step<Function>>, Function>>(make);
+}
+
 template <class Returned>
 void emit_or_fail(Call& call, Returned&& returned) {
     if constexpr (!IsResult<std::remove_cvref_t<Returned>>) {

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <weirline/durable_sink.hpp>
+#include <weirline/output_file.hpp>
+
+#include <cstdint>
+
+namespace weirline {
+
+inline constexpr std::string_view old_suffix = ".old";
+
+// Renames a file that is not empty to NAME.old, and says whether it did.
+bool set_aside(const std::string& path);
+// Makes a file's name, or its removal, survive a crash.
+void sync_folder_of(const std::string& path);
+// Makes the folders above a file, so that they survive a crash.
+void make_folders_for(const std::string& path);
+
+// The file behind a DurableSink: its methods are the sink's. It is made by the first append, or by
+// publish(). Errors are fatal StageErrors.
+class GrowingFile {
+public:
+    // Cuts the file back to the mark, and throws if it is not the file that the mark describes. One that
+    // the state knows nothing of is set aside.
+    GrowingFile(std::string path, const Recovery& recovery);
+
+    std::uint64_t size() const { return size_; }
+    // Where the bytes are now.
+    const std::string& location() const { return is_staged_ ? staging_ : path_; }
+    // The last few bytes.
+    std::string_view tail() const { return tail_; }
+
+    void append(std::string_view bytes);
+    std::string sync();
+    void publish();
+
+private:
+    void start(const Recovery& recovery);
+    void resume(const Recovery& recovery);
+    void read_tail();
+    void open();
+    void move_into_place();
+
+    std::string path_;
+    std::string staging_;
+    const bool withholds_;
+    bool is_staged_ = false;
+    bool is_synced_ = true;
+    std::uint64_t size_ = 0;
+    std::string tail_;
+    FileDescriptor file_;
+};
+
+}  // namespace weirline

@@ -1,0 +1,13 @@
+#pragma once
+
+namespace weirline {
+
+// What a loaded pipeline's plan does.
+enum class Purpose {
+    run,
+    fresh,   // Runs, and forgets the state first.
+    retry,   // Sends the failed records back in, and adds the results to the outputs.
+    survey,  // Only reads the sources, so that the report's `ok` counts the items that are left.
+};
+
+}  // namespace weirline

@@ -1,0 +1,103 @@
+#include "failed_record.hpp"
+
+#include "item_gate.hpp"
+#include "record_key.hpp"
+
+#include <weirline/suggest.hpp>
+
+#include <charconv>
+
+namespace weirline::state {
+namespace {
+
+constexpr std::uint64_t format_version = 1;
+
+[[noreturn]] void wrong(std::string_view name, std::string_view expected) {
+    throw StageError("json", in_quotes(name) + " must be " + std::string(expected));
+}
+
+std::string text_in(const Json& object, std::string_view name) {
+    const Json* value = object.find(name);
+    if (value == nullptr || value->is(Json::Type::null)) return {};
+    if (!value->is(Json::Type::string)) wrong(name, "text");
+    return std::string(value->text());
+}
+
+std::uint64_t count_in(const Json& object, std::string_view name) {
+    const Json* value = object.find(name);
+    if (value == nullptr) return 0;
+    std::uint64_t count = 0;
+    const std::string_view digits = value->text();
+    const auto [end, problem] = std::from_chars(digits.begin(), digits.end(), count);
+    if (problem != std::errc() || end != digits.end() || count >= no_bound) wrong(name, "a whole number");
+    return count;
+}
+
+}  // namespace
+
+FailedRecord describe_failure(Call& call, const Secrets& secrets) {
+    auto& failure = call.input().as<Failure>();
+    FailedRecord failed{failure.item,
+                        {failure.stage, failure.after, failure.emitted, failure.failed_parts},
+                        {failure.error.kind, secrets.hide(failure.error.message)},
+                        failure.attempts,
+                        key_at(call.origin())};
+    if (failed.at.stage != owner_of(failed.at.stage)) failed.at.after = failed.at.stage;
+    failed.at.stage = owner_of(failed.at.stage);
+    failed.at.after = owner_of(failed.at.after);
+    if (failure.input.holds<Record>()) failed.record = std::move(failure.input.as<Record>());
+    auto& body = failed.record.body;
+    if (body && body->unread) body.reset();
+    if (body && secrets.hide(body->name) != body->name)
+        body = std::make_shared<const Body>(Body{body->bytes, body->type, secrets.hide(body->name)});
+    return failed;
+}
+
+std::string to_line(const FailedRecord& failed, const std::string& body_path) {
+    Json::Object fields;
+    for (const Record::Field& field : failed.record.fields()) fields.push_back({field.name, field.value});
+    Json::Object line{{"version", format_version},
+                      {"item", failed.item},
+                      {"stage", failed.at.stage},
+                      {"error", Json::Object{{"kind", failed.error.kind}, {"message", failed.error.message}}},
+                      {"attempts", failed.attempts},
+                      {"emitted", failed.at.emitted},
+                      {"record", std::move(fields)},
+                      {"body", body_path.empty() ? Json() : Json(body_path)}};
+    if (!body_path.empty()) {
+        line.push_back({"body_type", failed.record.body->type});
+        line.push_back({"body_name", failed.record.body->name});
+    }
+    if (failed.at.failed_parts > 0) line.push_back({"failed_parts", failed.at.failed_parts});
+    if (!failed.at.after.empty()) line.push_back({"after", failed.at.after});
+    if (!failed.key.empty()) line.push_back({"key", failed.key});
+    if (failed.record.finds_any_case()) line.push_back({"any_case", true});
+    return to_json(std::move(line));
+}
+
+FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& body_path) {
+    const Json json = parser.parse(line);
+    if (count_in(json, "version") != format_version)
+        wrong("version", "1; this is not a failure file, or it is from a newer weirline");
+    const Json* record = json.find("record");
+    if (record == nullptr || !record->is(Json::Type::object)) wrong("record", "an object");
+    const Json error = json.find("error") == nullptr ? Json() : *json.find("error");
+    const Json* any_case = json.find("any_case");
+
+    FailedRecord failed{count_in(json, "item"),
+                        {text_in(json, "stage"), text_in(json, "after"), count_in(json, "emitted"),
+                         count_in(json, "failed_parts")},
+                        {text_in(error, "kind"), text_in(error, "message")},
+                        count_in(json, "attempts"),
+                        text_in(json, "key"),
+                        Record::restored(record->object(), any_case != nullptr && any_case->is_true())};
+    if (failed.at.stage.empty()) wrong("stage", "the name of a stage");
+    body_path = text_in(json, "body");
+    if (!body_path.empty()) {
+        failed.record.body =
+            std::make_shared<const Body>(Body{"", text_in(json, "body_type"), text_in(json, "body_name")});
+    }
+    return failed;
+}
+
+}  // namespace weirline::state

@@ -1,0 +1,29 @@
+#pragma once
+
+// One line of the failure file.
+
+#include <weirline/options.hpp>
+#include <weirline/record.hpp>
+#include <weirline/secrets.hpp>
+#include <weirline/work.hpp>
+
+namespace weirline::state {
+
+struct FailedRecord {
+    std::uint64_t item = 0;
+    Reentry at;
+    Error error{};
+    std::uint64_t attempts = 1;
+    std::string key{};  // Its {{@key}}, where the run has such keys.
+    Record record{};
+};
+
+// The failure that a call of the failure sink has as its input, with the secrets hidden.
+FailedRecord describe_failure(Call& call, const Secrets& secrets);
+
+// `body_path` is where the record's body is, if it is saved.
+std::string to_line(const FailedRecord& failed, const std::string& body_path);
+// The record's body is left without its bytes, and `body_path` says where they are. Throws StageError.
+FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& body_path);
+
+}  // namespace weirline::state

@@ -1,0 +1,101 @@
+#include "failure_io.hpp"
+
+#include <weirline/failure_file.hpp>
+#include <weirline/text.hpp>
+
+#include <filesystem>
+#include <fstream>
+
+namespace weirline::state {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Bytes longest_line = mebibytes(900);  // SQLite holds no more in one value.
+
+bool next_line(std::istream& file, std::string& line) {
+    line.clear();
+    for (std::istreambuf_iterator<char> letter(file), end; letter != end; ++letter) {
+        if (*letter == '\n' || *letter == '\r') {
+            if (*letter++ == '\r' && letter != end && *letter == '\n') ++letter;
+            return true;
+        }
+        if (line.size() == longest_line.count)
+            throw StageError("too_large", "the line is longer than " + to_string(longest_line));
+        line += *letter;
+    }
+    return !line.empty();
+}
+
+}  // namespace
+
+FailureWriter::FailureWriter(std::string path)
+    : path_(std::move(path)),
+      bodies_(failure_bodies_folder(path_)),
+      unfinished_bodies_(bodies_ + std::string(OutputFile::unfinished_suffix)) {}
+
+void FailureWriter::add(const FailedRecord& failed) {
+    // Failures are still written after a cancellation, so this file gets no token.
+    if (!file_) file_.emplace(path_, std::stop_token());
+    const bool saves_body = failed.record.body && !file_->is_direct();
+    if (!file_->write(to_line(failed, saves_body ? save_body(failed.record.body) : "") + '\n'))
+        throw StageError("io", "nobody reads the failures in " + path_, Severity::fatal);
+}
+
+void FailureWriter::replace() {
+    if (!file_) return;
+    file_->finish();
+    if (file_->is_direct()) return;
+    fs::remove_all(bodies_);
+    if (bodies_written_ > 0) fs::rename(unfinished_bodies_, bodies_);
+    file_->publish();
+}
+
+void FailureWriter::remove() {
+    if (file_ || OutputFile::is_direct(path_) || !fs::is_regular_file(path_)) return;
+    fs::remove(path_);
+    fs::remove_all(bodies_);
+}
+
+std::string FailureWriter::save_body(const std::shared_ptr<const Body>& body) {
+    // The records made from one document share its body, and tend to fail in a row.
+    if (last_body_.lock() != body) {
+        if (bodies_written_ == 0) {
+            fs::remove_all(unfinished_bodies_);
+            fs::create_directories(unfinished_bodies_);
+        }
+        const std::string path = unfinished_bodies_ + "/" + std::to_string(++bodies_written_);
+        std::ofstream file(path, std::ios::binary);
+        if (!(file << body->bytes << std::flush))
+            throw StageError("io", describe_errno("write", path), Severity::fatal);
+        last_body_ = body;
+    }
+    return bodies_ + "/" + std::to_string(bodies_written_);
+}
+
+void read_failure_file(const std::string& path, const std::function<void(FailedRecord)>& take) {
+    std::ifstream file(path, std::ios::binary);
+    if (!file) throw StageError("io", describe_errno("read", path), Severity::fatal);
+    JsonParser parser;
+    std::string line;
+    std::string body_path;
+    std::size_t number = 1;
+    try {
+        for (; next_line(file, line); ++number) {
+            if (!is_utf8(line)) throw StageError("charset", "the line is not UTF-8 text");
+            if (trim(line).empty()) continue;
+            FailedRecord failed = from_line(trim(line), parser, body_path);
+            if (auto& body = failed.record.body) {
+                // Only its own folder is read, wherever the line points.
+                const fs::path saved = fs::path(failure_bodies_folder(path)) / fs::path(body_path).filename();
+                body = std::make_shared<const Body>(Body{read_whole_file(saved), body->type, body->name});
+            }
+            take(std::move(failed));
+        }
+    } catch (const StageError& trouble) {
+        throw StageError(trouble.error().kind, path + ":" + std::to_string(number) + ": " + trouble.what(),
+                         Severity::fatal);
+    }
+}
+
+}  // namespace weirline::state

@@ -1,0 +1,161 @@
+#include "item_plan.hpp"
+
+#include "item_gate.hpp"
+#include "kept_work.hpp"
+
+#include <weirline/detail/workers.hpp>
+#include <weirline/suggest.hpp>
+
+#include <algorithm>
+
+namespace weirline::state {
+namespace {
+
+// Where each stage stands towards the run's items.
+class Layout {
+public:
+    Layout(const Plan& plan, const std::vector<StageSettings>& stages)
+        : producers_(stages.size()), is_above_(stages.size()), makes_items_(stages.size()) {
+        std::map<std::string, std::size_t> index_of;
+        for (std::size_t index = 0; index < stages.size(); ++index) {
+            for (const std::string& name : plan.stages[index].from)
+                producers_[index].push_back(index_of.at(name));
+            index_of.emplace(plan.stages[index].name, index);
+        }
+        for (std::size_t index = stages.size(); index-- > 0;) {
+            const bool is_source = plan.stages[index].role == Role::source;
+            makes_items_[index] = stages[index].key || (is_source && !is_above_[index]);
+            is_above_[index] = is_above_[index] || makes_items_[index];
+            for (const std::size_t producer : producers_[index])
+                is_above_[producer] = is_above_[producer] || is_above_[index];
+        }
+    }
+
+    const std::vector<std::size_t>& producers(std::size_t stage) const { return producers_[stage]; }
+    // Its inputs are not items yet, nor made of any.
+    bool is_above(std::size_t stage) const { return is_above_[stage]; }
+    bool makes_items(std::size_t stage) const { return makes_items_[stage]; }
+
+private:
+    std::vector<std::vector<std::size_t>> producers_;
+    std::vector<bool> is_above_;
+    std::vector<bool> makes_items_;
+};
+
+WorkFactory no_work() {
+    return detail::stateless_work([](Call&) { return Step::done; });
+}
+
+void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Settings& settings) {
+    const Layout layout(plan, stages);
+    const bool gives_keys = std::ranges::any_of(stages, &StageSettings::uses_record_key);
+    std::vector<StagePlan> survey;
+    StagePlan sink{.name = "(left)", .role = Role::sink, .make_work = no_work()};
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+        StagePlan& stage = plan.stages[index];
+        if (stage.role != Role::source) continue;
+        if (!layout.makes_items(index) || !stages[index].can_be_read_again) return plan.stages.clear();
+        stage.options = {};
+        survey.push_back(stage);
+        survey.push_back(item_gate({stage.name, stages[index], gives_keys, nullptr, settings.folder}));
+        sink.from.push_back(survey.back().name);
+    }
+    survey.push_back(std::move(sink));
+    plan = {.name = plan.name,
+            .stages = std::move(survey),
+            .options = {.policy = FailurePolicy::partial, .on_failure = [](Failure&) {}},
+            .may_achieve_nothing = true};
+}
+
+void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
+               const std::shared_ptr<KeeperSource>& keepers) {
+    const Layout layout(plan, stages);
+    const bool gives_keys = std::ranges::any_of(stages, &StageSettings::uses_record_key);
+    std::vector<StagePlan> all;
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+        StagePlan& stage = all.emplace_back(plan.stages[index]);
+        for (std::size_t place = 0; place < stage.from.size(); ++place) {
+            if (layout.makes_items(layout.producers(index)[place]))
+                stage.from[place] = gate_name(stage.from[place]);
+        }
+        if (layout.makes_items(index))
+            all.push_back(item_gate({stage.name, stages[index], gives_keys, keepers}));
+    }
+    plan.stages = std::move(all);
+}
+
+std::map<std::string, Entrance> entrances_of(const Plan& plan, const std::vector<StageSettings>& stages) {
+    const Layout layout(plan, stages);
+    std::map<std::string, Entrance> entrances;
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+        const std::string& name = plan.stages[index].name;
+        entrances[name] = {layout.makes_items(index) ? gate_name(name) : name,
+                           plan.stages[index].role == Role::source, layout.is_above(index)};
+    }
+    return entrances;
+}
+
+}  // namespace
+
+std::vector<PlanProblem> find_item_problems(const Plan& plan, const std::vector<StageSettings>& stages) {
+    const Layout layout(plan, stages);
+    std::vector<PlanProblem> problems;
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+        const StageSettings& own = stages[index];
+        const auto add = [&](const char* key, const std::string& message) {
+            problems.push_back({index, key, "stage " + in_quotes(plan.stages[index].name) + " " + message});
+        };
+        if (own.key && plan.stages[index].role == Role::sink)
+            add("key", "is a sink, so no records leave it to have a \"key\"");
+        if (own.version && !layout.makes_items(index)) add("version", "has a \"version\" but no \"key\"");
+        if (own.uses_record_key && layout.is_above(index))
+            add("", "cannot use {{@key}}, which only the stages below the one with \"key\" have");
+        for (const std::size_t producer : layout.producers(index)) {
+            const std::string name = in_quotes(plan.stages[producer].name);
+            if (layout.is_above(index) && layout.makes_items(producer)) {
+                add("key", "leads to a \"key\", but the records of " + name + " are items already");
+            } else if (!layout.is_above(index) && layout.is_above(producer) &&
+                       !layout.makes_items(producer)) {
+                add("from", "takes from " + name +
+                                ", whose records have not passed a stage with \"key\" and would come again "
+                                "in every run; give this branch a \"key\" too");
+            }
+        }
+    }
+    return problems;
+}
+
+void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, Settings settings) {
+    if (settings.purpose == Purpose::survey) return make_survey(plan, stages, settings);
+    settings.is_partial = plan.options.policy == FailurePolicy::partial;
+    settings.is_ordered =
+        plan.options.ordered ||
+        std::ranges::any_of(plan.stages, [](const StagePlan& stage) { return stage.options.ordered; });
+    // Under the other policies an item with a failure is not done, so a run is what retries it.
+    if (settings.purpose == Purpose::retry && !settings.is_partial) settings.purpose = Purpose::run;
+    const bool retries = settings.purpose == Purpose::retry;
+    const auto keepers =
+        retries || !settings.folder.empty() ? std::make_shared<KeeperSource>(settings) : nullptr;
+
+    bool needs_gates = bool(keepers);
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+        StagePlan& stage = plan.stages[index];
+        if (keepers && stages[index].make_durable)
+            stage.make_work = kept_sink(stage.name, stages[index].make_durable, keepers);
+        if (stages[index].uses_record_key) provide_keys(stage);
+        if (retries && stage.role == Role::source) stage.make_work = no_work();
+        needs_gates = needs_gates || stages[index].key || stages[index].uses_record_key;
+    }
+    auto entrances = entrances_of(plan, stages);
+    if (needs_gates) add_gates(plan, stages, keepers);
+    if (!keepers) return;
+    plan.make_failure_work = kept_failures(keepers);
+    plan.keeps_state = true;
+    if (!retries) return;
+    std::string name = "retry";
+    while (entrances.contains(name)) name += "'";
+    plan.stages.insert(plan.stages.begin(), replay_source(name, std::move(entrances), keepers));
+    plan.may_achieve_nothing = true;
+}
+
+}  // namespace weirline::state

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "settings.hpp"
+
+#include <weirline/plan.hpp>
+
+namespace weirline::state {
+
+// `stages` has an entry for each of the plan's, which is valid.
+std::vector<PlanProblem> find_item_problems(const Plan& plan, const std::vector<StageSettings>& stages);
+
+// Adds what items, record keys, the state and the purpose need. A survey's plan is left without stages
+// if its items can be found only by doing work.
+void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, Settings settings);
+
+}  // namespace weirline::state

@@ -1,0 +1,204 @@
+#include "keeper.hpp"
+
+#include "failure_io.hpp"
+#include "folder.hpp"
+
+#include <weirline/growing_file.hpp>
+#include <weirline/text.hpp>
+
+#include <filesystem>
+
+namespace weirline::state {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+
+constexpr Duration checkpoint_interval = std::chrono::milliseconds(500);
+constexpr Duration longest_sleep = std::chrono::hours(1);
+
+}  // namespace
+
+// A retry without a state makes one for itself from the failure file.
+Keeper::Keeper(Settings settings)
+    : settings_(std::move(settings)),
+      folder_(is_temporary() ? settings_.failure_path + ".retry" : settings_.folder),
+      backlog_(settings_.is_ordered) {}
+
+Keeper::~Keeper() {
+    backlog_.close();
+    if (writer_.joinable()) writer_.join();
+    done_.reset();
+    ledger_.reset();
+    std::error_code ignored;
+    if (lock_) fs::remove_all(is_temporary() ? folder_ : area_->folder, ignored);
+}
+
+std::size_t Keeper::enrol(std::string stage, DurableSink& sink, Notes& notes) {
+    outputs_.push_back({std::move(stage), sink, notes});
+    return outputs_.size() - 1;
+}
+
+void Keeper::open(std::function<void(Error)> fail_run) {
+    open_folder();
+    recover();
+    checkpoint();
+    if (!is_temporary()) {
+        done_.emplace(open_database(folder_));
+        last_position_ = done_->last_position();
+    }
+    is_open_ = true;
+    writer_ = std::thread([this, fail_run = std::move(fail_run)] { keep(fail_run); });
+}
+
+void Keeper::open_folder() {
+    area_->folder = fs::path(folder_) / "held";
+    lock_ = lock_folder(folder_);
+    fs::remove_all(area_->folder);
+    fs::create_directory(area_->folder);
+    if (settings_.purpose == Purpose::fresh || is_temporary()) remove_database(folder_);
+    if (settings_.purpose != Purpose::retry && !has_database(folder_) &&
+        !OutputFile::is_direct(settings_.failure_path))
+        set_aside(settings_.failure_path);
+    ledger_.emplace(folder_, settings_);
+    if (!is_temporary()) return;
+    read_failure_file(settings_.failure_path,
+                      [this](const FailedRecord& failed) { ledger_->add_failure(failed, nullptr); });
+}
+
+void Keeper::recover() {
+    using Mode = Recovery::Mode;
+    const Mode mode = is_temporary() ? Mode::adding : settings_.is_partial ? Mode::in_place : Mode::withheld;
+    for (const Output& output : outputs_) {
+        output.sink.recover({.mode = mode,
+                             .mark = ledger_->mark_of(output.stage),
+                             .was_cut_off = ledger_->was_cut_off(),
+                             .is_fresh = settings_.purpose == Purpose::fresh,
+                             .scratch_path = fs::path(folder_) / ("sink-" + percent_encode(output.stage)),
+                             .notes = output.notes});
+    }
+}
+
+std::shared_ptr<KeptItem> Keeper::make_item() {
+    auto item = std::make_shared<KeptItem>(backlog_, area_);
+    item->holder = ++last_holder_;
+    return item;
+}
+
+Keeper::Admission Keeper::admit(const Identity& identity, const std::stop_token& stop) {
+    std::unique_lock lock(admitting_);
+    const std::optional<DoneItems::Found> earlier = done_ ? done_->take(identity) : std::nullopt;
+    if (earlier && earlier->version == identity.version) return {nullptr, earlier->has_failures};
+    auto item = make_item();
+    item->identity = identity;
+    item->position = earlier ? earlier->position : ++last_position_;
+    item->replaces_earlier = earlier.has_value();
+    lock.unlock();
+    backlog_.begin(item, stop);
+    return {std::move(item)};
+}
+
+std::shared_ptr<KeptItem> Keeper::readmit(const Ledger::StoredFailure& stored, bool counts,
+                                          const std::stop_token& stop) {
+    auto item = make_item();
+    item->position = stored.item;
+    item->retried_failure = stored.number;
+    item->counts = counts;
+    backlog_.begin(item, stop);
+    return item;
+}
+
+void Keeper::add_failure(Call& call) {
+    ledger_->add_failure(describe_failure(call, *settings_.secrets),
+                         static_cast<KeptItem*>(call.origin().tracked.get()));
+}
+
+void Keeper::keep(const std::function<void(Error)>& fail_run) {
+    try {
+        TimePoint due = TimePoint::max();
+        const auto checkpoint_if_due = [&] {
+            if (Clock::now() < due) return;
+            due = TimePoint::max();
+            checkpoint();
+        };
+        for (Backlog::Items items; backlog_.take(items, std::min(due, Clock::now() + longest_sleep));) {
+            for (const auto& item : items) {
+                if (due == TimePoint::max()) due = Clock::now() + checkpoint_interval;
+                write(*item);
+                checkpoint_if_due();
+            }
+            for (const Output& output : outputs_) output.sink.flush();
+            checkpoint_if_due();
+        }
+        checkpoint();
+    } catch (...) {
+        is_broken_ = true;
+        fail_run(current_error());
+    }
+}
+
+void Keeper::write(KeptItem& item) {
+    // An item can fail without a line of its own, in a batch whose line goes to another.
+    const bool keeps_failures = settings_.is_partial && (item.has_failure_rows || !item.counts);
+    if (!item.complete || (item.failed && !keeps_failures)) return ledger_->add_undone(item);
+
+    item.entries.each([this](std::size_t sink, std::string_view entry) {
+        outputs_[sink].sink.append(entry);
+        outputs_[sink].has_item = true;
+    });
+    for (Output& output : outputs_) {
+        if (std::exchange(output.has_item, false))
+            output.sink.end_item({item.failed, item.retried_failure.has_value()});
+    }
+    ledger_->add_done(item, item.entries.bytes() > 0);
+    item.entries.clear();
+}
+
+void Keeper::checkpoint(std::optional<Ledger::Closing> closing) {
+    std::map<std::string, std::string> marks;
+    for (const Output& output : outputs_) marks.emplace(output.stage, output.sink.sync());
+    ledger_->commit(marks, closing);
+    for (const Output& output : outputs_) output.sink.committed();
+}
+
+void Keeper::finish() {
+    backlog_.close();
+    writer_.join();
+    if (is_broken_) ledger_->give_up();
+    if (!is_temporary()) list_failures();
+}
+
+// Without a state, even a retry that was stopped publishes what it has done, or it would all be lost.
+void Keeper::close(bool publishes) {
+    if (is_broken_) return;
+    is_broken_ = true;
+    for (const Output& output : outputs_) {
+        if (publishes || is_temporary()) output.sink.publish();
+    }
+    checkpoint(Ledger::Closing{publishes});
+    if (is_temporary()) list_failures();
+}
+
+void Keeper::list_failures() {
+    FailureWriter file(settings_.failure_path);
+    std::uint64_t count = 0;
+    const std::int64_t last = ledger_->last_failure();
+    for (auto stored = ledger_->next_failure(0, last); stored;
+         stored = ledger_->next_failure(stored->number, last)) {
+        file.add(stored->failed);
+        ++count;
+    }
+    file.replace();
+    file.remove();
+    failures_listed_ = count;
+}
+
+std::shared_ptr<Keeper> KeeperSource::get() {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Keeper> keeper = keeper_.lock();
+    // A second run of the plan gets its own, which the folder's lock refuses.
+    if (!keeper || keeper->is_open()) keeper_ = keeper = std::make_shared<Keeper>(settings_);
+    return keeper;
+}
+
+}  // namespace weirline::state

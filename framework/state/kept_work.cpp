@@ -1,0 +1,143 @@
+#include "kept_work.hpp"
+
+#include <weirline/detail/workers.hpp>
+#include <weirline/suggest.hpp>
+
+namespace weirline::state {
+namespace {
+
+class KeptSink final : public StageWork {
+public:
+    KeptSink(std::string stage, std::unique_ptr<DurableSink> sink, std::shared_ptr<Keeper> keeper)
+        : stage_(std::move(stage)), sink_(std::move(sink)), keeper_(std::move(keeper)) {}
+
+    void open(const StageSetup& setup) override { place_ = keeper_->enrol(stage_, *sink_, setup.notes); }
+
+    std::unique_ptr<Worker> make_worker() override {
+        return detail::worker_from([this, entry = std::string()](Call& call) mutable {
+            const Origin origin = call.origin();
+            if (!origin.tracked || origin.mixed) {
+                throw StageError("misuse",
+                                 "a record that is not made of one item cannot be written exactly once",
+                                 Severity::fatal);
+            }
+            entry.clear();
+            sink_->encode(call.input().as<Record>(), entry);
+            static_cast<KeptItem&>(*origin.tracked).entries.add(place_, entry);
+            return Step::done;
+        });
+    }
+
+private:
+    const std::string stage_;
+    const std::unique_ptr<DurableSink> sink_;
+    const std::shared_ptr<Keeper> keeper_;
+    std::size_t place_ = 0;
+};
+
+class KeptFailures final : public StageWork {
+public:
+    explicit KeptFailures(std::shared_ptr<Keeper> keeper) : keeper_(std::move(keeper)) {}
+
+    void open(const StageSetup& setup) override { keeper_->open(setup.fail_run); }
+    std::unique_ptr<Worker> make_worker() override {
+        return detail::worker_from([this](Call& call) {
+            keeper_->add_failure(call);
+            return Step::done;
+        });
+    }
+    void finish() override { keeper_->finish(); }
+    void publish() override { keeper_->close(true); }
+    void withhold() override { keeper_->close(false); }
+
+    void amend(Report& report) const noexcept override {
+        report.standing_failures = keeper_->failures_listed();
+        if (report.status == Status::ok && report.standing_failures > 0U) report.status = Status::partial;
+    }
+
+private:
+    const std::shared_ptr<Keeper> keeper_;
+};
+
+class Replay final : public StageWork {
+public:
+    Replay(std::map<std::string, Entrance> entrances, std::shared_ptr<Keeper> keeper)
+        : entrances_(std::move(entrances)), keeper_(std::move(keeper)) {}
+
+    std::unique_ptr<Worker> make_worker() override {
+        return detail::worker_from([this](Call& call) { return next(call); });
+    }
+
+private:
+    Step next(Call& call) {
+        // No record has failed anew before the first has gone in.
+        if (!last_) last_ = keeper_->ledger().last_failure();
+        std::optional<Ledger::StoredFailure> stored = keeper_->ledger().next_failure(position_, *last_);
+        if (!stored) return Step::done;
+        position_ = stored->number;
+        FailedRecord& failed = stored->failed;
+        const Entrance* entrance = find_entrance(failed.at, call.notes());
+        if (entrance == nullptr) return Step::more;
+
+        const auto item = keeper_->readmit(*stored, !entrance->is_above_items, call.stop_token());
+        item->number = failed.item;
+        item->key = failed.key;
+        item->reentry = failed.at;
+        if (failed.at.after == failed.at.stage) {
+            item->reentry = {.stage = entrance->output};  // It has yet to be given its key.
+        } else if (!failed.at.after.empty()) {
+            item->reentry->after = entrances_.at(failed.at.after).output;
+        }
+        call.begin_item(item);
+        call.emit(std::move(failed.record));
+        return Step::more;
+    }
+
+    const Entrance* find_entrance(const Reentry& at, Notes& notes) const {
+        for (const std::string& name : {at.stage, at.after}) {
+            if (name.empty() || entrances_.contains(name)) continue;
+            notes.warn("the pipeline has no stage " + in_quotes(name) + " any more, so its failures stay");
+            return nullptr;
+        }
+        const Entrance& entrance = entrances_.at(at.stage);
+        if (!entrance.is_source) return &entrance;
+        notes.warn("what failed in the source " + in_quotes(at.stage) +
+                   " cannot be sent back in; mend the input, and use \"weirline run\"");
+        return nullptr;
+    }
+
+    const std::map<std::string, Entrance> entrances_;
+    const std::shared_ptr<Keeper> keeper_;
+    std::int64_t position_ = 0;
+    std::optional<std::int64_t> last_;
+};
+
+}  // namespace
+
+WorkFactory kept_sink(std::string stage, DurableSinkFactory make_sink,
+                      std::shared_ptr<KeeperSource> keepers) {
+    return [stage = std::move(stage), make_sink = std::move(make_sink), keepers = std::move(keepers)] {
+        return std::make_unique<KeptSink>(stage, make_sink(), keepers->get());
+    };
+}
+
+WorkFactory kept_failures(std::shared_ptr<KeeperSource> keepers) {
+    return [keepers = std::move(keepers)] { return std::make_unique<KeptFailures>(keepers->get()); };
+}
+
+StagePlan replay_source(std::string name, std::map<std::string, Entrance> entrances,
+                        std::shared_ptr<KeeperSource> keepers) {
+    return {.name = std::move(name),
+            .kind = "retry",
+            .role = Role::source,
+            .shape = Shape::one_to_many,
+            .execution = Execution::blocking,
+            .make_work =
+                [entrances = std::move(entrances), keepers = std::move(keepers)] {
+                    return std::make_unique<Replay>(entrances, keepers->get());
+                },
+            .begins_items = true,
+            .reenters = true};
+}
+
+}  // namespace weirline::state

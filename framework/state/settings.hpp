@@ -1,0 +1,33 @@
+#pragma once
+
+#include <weirline/detail/digest.hpp>
+#include <weirline/durable_sink.hpp>
+#include <weirline/purpose.hpp>
+#include <weirline/secrets.hpp>
+#include <weirline/template.hpp>
+
+#include <map>
+
+namespace weirline::state {
+
+// What a stage of a pipeline file says about items and their outputs.
+struct StageSettings {
+    std::optional<Template> key{};
+    std::optional<Template> version{};
+    bool uses_record_key = false;
+    bool can_be_read_again = false;
+    DurableSinkFactory make_durable{};
+};
+
+struct Settings {
+    std::string folder{};  // Empty if the pipeline has no state.
+    std::string failure_path{};
+    Purpose purpose = Purpose::run;
+    bool is_partial = true;
+    bool is_ordered = false;
+    // Whatever decides what the outputs look like, by names such as "chunk.size".
+    std::map<std::string, detail::Digest> shape{};
+    std::shared_ptr<const Secrets> secrets{};
+};
+
+}  // namespace weirline::state

@@ -1,0 +1,60 @@
+// A DurableSink in a run without a state: everything is appended as it comes, with one checkpoint at the end.
+
+#include <weirline/detail/workers.hpp>
+#include <weirline/durable_sink.hpp>
+
+#include <mutex>
+
+namespace weirline {
+namespace {
+
+class StatelessSink final : public StageWork {
+public:
+    explicit StatelessSink(std::unique_ptr<DurableSink> sink) : sink_(std::move(sink)) {}
+
+    void open(const StageSetup& setup) override {
+        sink_->recover({.mode = Recovery::Mode::withheld, .notes = setup.notes});
+    }
+
+    std::unique_ptr<Worker> make_worker() override {
+        return detail::worker_from([this](Call& call) {
+            std::string entry;
+            sink_->encode(call.input().as<Record>(), entry);
+            append(entry);
+            return Step::done;
+        });
+    }
+
+    void publish() override {
+        checkpoint();
+        sink_->publish();
+        checkpoint();
+    }
+
+private:
+    void append(const std::string& entry) try {
+        const std::lock_guard lock(mutex_);
+        sink_->append(entry);
+        sink_->end_item({});
+    } catch (...) {
+        Error error = current_error();
+        error.severity = Severity::fatal;
+        throw StageError(std::move(error));
+    }
+
+    void checkpoint() {
+        sink_->sync();
+        sink_->committed();
+    }
+
+    const std::unique_ptr<DurableSink> sink_;
+    std::mutex mutex_;
+};
+
+}  // namespace
+
+WorkFactory without_state(DurableSinkFactory make_sink) {
+    return [make_sink = std::move(make_sink)] { return std::make_unique<StatelessSink>(make_sink()); };
+}
+
+}  // namespace weirline

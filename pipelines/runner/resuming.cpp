@@ -1,0 +1,83 @@
+// The commands that look back at an earlier run.
+
+#include "commands.hpp"
+#include "table.hpp"
+
+#include <weirline/growing_file.hpp>
+#include <weirline/run.hpp>
+#include <weirline/state_summary.hpp>
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <iostream>
+
+namespace weirline::runner {
+namespace {
+
+std::string describe_last_run(const std::optional<StateSummary>& state) {
+    if (!state) return "has not run yet";
+    if (state->is_in_use) return "is running";
+    if (state->was_cut_off) return "was cut off";
+    return state->was_published ? "ran to its end" : "was stopped, or failed";
+}
+
+std::optional<std::uint64_t> count_left(const Pipeline& pipeline) {
+    if (pipeline.plan.stages.empty()) return std::nullopt;
+    const Report report = Run(pipeline.plan).drive();
+    return report.error ? std::nullopt : std::optional(report.items.ok);
+}
+
+}  // namespace
+
+int retry_failures(const Pipeline& pipeline, const RunFlags& flags) {
+    const std::string& path = pipeline.failure_path;
+    const bool has_file = !OutputFile::is_direct(path) && std::filesystem::is_regular_file(path);
+    const bool has_state = !pipeline.state_folder.empty();
+    if (has_state ? summarise_state(pipeline.state_folder).has_value() : has_file) {
+        if (has_state || pipeline.plan.options.policy == FailurePolicy::partial)
+            return run_pipeline(pipeline, flags);
+        throw std::runtime_error(fmt::format(
+            R"(under {} a run with failures publishes nothing to add to; use "weirline run", with "state" to keep the work that succeeds)",
+            to_string(pipeline.plan.options.policy)));
+    }
+    if (has_file) {
+        throw std::runtime_error(
+            fmt::format(R"({} is not from a run with the state in {}; retry it without "state")", path,
+                        pipeline.state_folder));
+    }
+    if (!flags.quiet)
+        std::cerr << fmt::format("{}: there is no {}, so nothing is to be retried.\n", pipeline.plan.name,
+                                 path);
+    if (!flags.report_path.empty()) {
+        OutputFile report(flags.report_path, {});
+        report.write(report_json({}, pipeline.facts->secrets));
+        report.publish();
+    }
+    return exit_code::ok;
+}
+
+void set_outputs_aside(const Pipeline& pipeline) {
+    if (!pipeline.state_folder.empty()) return;
+    for (const std::string& path : pipeline.outputs) {
+        if (!OutputFile::is_direct(path)) set_aside(path);
+    }
+}
+
+std::string describe_status(const Pipeline& pipeline) {
+    if (pipeline.state_folder.empty())
+        throw std::runtime_error(pipeline.plan.name + R"( has no "state", so nothing is known of its runs)");
+    const std::optional<StateSummary> found = summarise_state(pipeline.state_folder);
+    const StateSummary state = found.value_or(StateSummary());
+    const std::optional<std::uint64_t> left = count_left(pipeline);
+    std::string text =
+        fmt::format("{} {}.\ndone: {}\nfailed: {}\nleft: {}\n", pipeline.plan.name, describe_last_run(found),
+                    state.done, state.failed, left ? std::to_string(*left) : "not known until it runs");
+    for (const auto& [stage, count] : state.failed_records)
+        text += fmt::format("failed records at {}: {}\n", stage, count);
+    if (state.is_in_use) return text;
+    if (left > 0U || !state.was_published) return text + "Next: weirline run\n";
+    return state.failed_records.empty() ? text : text + "Next: weirline retry\n";
+}
+
+}  // namespace weirline::runner
