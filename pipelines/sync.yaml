@@ -5,6 +5,7 @@ params:
   api: "${API_URL:-http://127.0.0.1:8080}"
   out: messages.jsonl
 
+state: "${out}.state"
 failures: {abort_above: 10%}
 limits:
   provider: {concurrency: 16, rate: 100/s, breaker: {after: 20, pause: 2s, give_up: 5m}}
@@ -20,6 +21,7 @@ stages:
     limit: [provider, account]
   - decode: {type: application/json}
   - transform: {each: data.items, as: message, keep: [account, message.id]}
+    key: "{{account}}/{{message.id}}"              # A second run fetches only the new messages.
   - name: get
     fetch:
       url: "${api}/accounts/{{account}}/messages/{{message.id}}"

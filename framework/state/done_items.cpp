@@ -8,7 +8,7 @@ namespace weirline::state {
 namespace {
 
 constexpr std::size_t window_size = 32'768;
-constexpr std::int64_t rows_at_once = 2'048;
+constexpr std::int64_t rows_at_once = 512;
 // Among so many rows with one id, one of the same version is preferred.
 constexpr int most_compared = 256;
 
@@ -20,8 +20,12 @@ DoneItems::DoneItems(detail::Database database)
 }
 
 std::optional<DoneItems::Found> DoneItems::take(const Identity& identity) {
-    while (window_end_ < last_ && window_.size() + rows_at_once <= window_size) fill_window();
-    const auto first = window_.find(identity.id);
+    // It grows only on a miss, so it mostly stays small enough for the processor's cache.
+    auto first = window_.find(identity.id);
+    while (first == window_.end() && window_end_ < last_ && window_.size() < window_size) {
+        fill_window();
+        first = window_.find(identity.id);
+    }
     if (first == window_.end()) return window_end_ < last_ ? take_beyond_window(identity) : std::nullopt;
 
     auto chosen = first;

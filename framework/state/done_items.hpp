@@ -3,6 +3,7 @@
 #include <weirline/detail/database.hpp>
 #include <weirline/detail/digest.hpp>
 
+#include <bit>
 #include <unordered_map>
 
 namespace weirline::state {
@@ -34,7 +35,9 @@ public:
 
 private:
     struct Hash {
-        std::size_t operator()(const detail::Digest& id) const noexcept { return detail::first_bits_of(id); }
+        std::size_t operator()(const detail::Digest& id) const noexcept {
+            return std::bit_cast<std::array<std::uint64_t, 2>>(id).front();
+        }
     };
 
     void fill_window();

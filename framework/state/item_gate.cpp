@@ -11,8 +11,8 @@ using detail::bytes_of;
 using detail::digest_of;
 
 constexpr std::string_view gate_suffix = " (items)";
-// Items wait there for microseconds, and a deeper edge would only let the source run ahead.
-constexpr Buffer gate_buffer{64, mebibytes(1)};
+// Deep enough that skipping is not mostly the waking of threads.
+constexpr Buffer gate_buffer{256, mebibytes(1)};
 
 class Gate final : public StageWork {
 public:

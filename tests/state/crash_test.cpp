@@ -54,8 +54,8 @@ bool crashes_at(int moment, Workspace& here, const Strings& arguments, bool lose
     return run.exit_code == crash_exit_code;
 }
 
-// Each line makes two records for three sinks. With `bad`, that line's second record fails.
-std::string three_sinks(const std::string& policy) {
+// Each line makes two records. A sink of files syncs the whole disk, which would cover up for the others.
+std::string several_sinks(const std::string& policy, bool with_files) {
     return "state: state\nfailures: {policy: " + policy + R"(}
 stages:
   - read: {path: in.txt}
@@ -65,14 +65,14 @@ stages:
   - {name: kept, transform: {keep: [part], set: {text: part}}}
   - {name: packed, write: {path: deep/out.csv.gz, columns: [part]}}
   - {from: kept, name: plain, write: {path: out.jsonl}}
-  - {from: kept, name: each, write: {path: "files/{{part}}.txt", field: part}}
-)";
+)" + (with_files ? R"(  - {from: kept, write: {path: "files/{{part}}.txt", field: part}})" : "");
 }
 
-void check_three_sinks(const Workspace& here, const Strings& parts) {
+void check_sinks(const Workspace& here, const Strings& parts, bool with_files) {
     CHECK(sorted(column(here.read("out.jsonl"), "part")) == parts);
     CHECK(sorted(lines_of(here.shell("zcat deep/out.csv.gz | tail -n +2").out)) == parts);
-    CHECK(sorted(lines_of(here.shell("for f in files/*; do cat $f; echo; done").out)) == parts);
+    if (with_files)
+        CHECK(sorted(lines_of(here.shell("for f in files/*; do cat $f; echo; done").out)) == parts);
 }
 
 }  // namespace
@@ -133,23 +133,25 @@ stages:
 TEST_CASE("a crash at each step of a checkpoint is recovered from") {
     const bool loses_power = GENERATE(true, false);
     const std::string policy = GENERATE("partial", "all-or-nothing");
+    const bool with_files = GENERATE(false, true);
+    if (!with_files && !loses_power) return;
     const HttpServer server([](Exchange& exchange) { exchange.respond(200); });
     const Strings run{"run", "job.yaml", "--set", "URL=" + server.url()};
     int moment = 1;
     // One side of each step is enough where nothing is lost.
     for (bool crashed = true; crashed; moment += loses_power ? 1 : 2) {
-        CAPTURE(moment, loses_power, policy);
+        CAPTURE(moment, loses_power, policy, with_files);
         Workspace here;
-        here.write("job.yaml", three_sinks(policy));
+        here.write("job.yaml", several_sinks(policy, with_files));
         here.write("in.txt", "1\n2\n");
         crashed = crashes_at(moment, here, run, loses_power);
         here.write("in.txt", "1\n2\n3\n");
         // This one crashes while it recovers, or while it adds to what was published.
         crashed = crashes_at(moment * 7 % 23 + 1 + moment / 2, here, run, loses_power) || crashed;
-        const Finished last = here.weirline(run);
+        const Finished last = run_on_unreliable_disk(here, run, {});
         INFO(last.err);
         REQUIRE(last.exit_code == 0);
-        check_three_sinks(here, {"1a", "1b", "2a", "2b", "3a", "3b"});
+        check_sinks(here, {"1a", "1b", "2a", "2b", "3a", "3b"}, with_files);
     }
     CHECK(moment > 20);
 }
@@ -167,12 +169,12 @@ TEST_CASE("a retry survives a crash at each of its steps") {
         Workspace here;
         here.write("in.txt", "1\n2\n");
         is_mended = false;
-        here.write("job.yaml", three_sinks("partial"));
+        here.write("job.yaml", several_sinks("partial", false));
         REQUIRE(run_on_unreliable_disk(here, {"run", "job.yaml", "--set", retry.back()}, {}).exit_code == 2);
         is_mended = true;
         crashed = crashes_at(moment, here, retry, true);
         REQUIRE(run_on_unreliable_disk(here, retry, {}).exit_code == 2);
-        check_three_sinks(here, {"1a", "2a", "2b"});
+        check_sinks(here, {"1a", "2a", "2b"}, false);
         CHECK(column(here.failures(), "record.part") == Strings{"1b"});
     }
     CHECK(moment > 10);
