@@ -9,7 +9,10 @@ StageKind fetch_kind();
 StageKind decode_kind();
 StageKind chunk_kind();
 StageKind transform_kind();
+StageKind embed_kind();
+StageKind exec_kind();
 StageKind write_kind();
+StageKind sqlite_kind();
 
 std::function<Condition()> compile_lua_condition(const Config& expression);
 

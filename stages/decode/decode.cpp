@@ -1,7 +1,8 @@
 #include "builtin.hpp"
 #include "decode/base64.hpp"
-#include "decode/html_text.hpp"
+#include "decode/html_page.hpp"
 #include "decode/media_type.hpp"
+#include "decode/utf8_text.hpp"
 #include "support/charset.hpp"
 
 #include <weirline/record.hpp>
@@ -16,10 +17,7 @@ constexpr Footprint text_footprint{.times_input = 2};
 constexpr std::size_t tree_times_input = 16;
 constexpr Bytes least_large = kibibytes(128);
 
-enum class HtmlMode { text, keep };
-
-struct DecodeOptions {
-    HtmlMode html = HtmlMode::text;
+struct DecodeOptions : HtmlOptions {
     std::optional<Charset> charset;
     std::optional<std::string> type;
     std::optional<FieldPath> field;
@@ -34,36 +32,6 @@ bool is_text(std::string_view type) {
     return type.starts_with("text/") || type.ends_with("xml") || type.ends_with("javascript") ||
            type.ends_with("yaml") || type.ends_with("ndjson");
 }
-
-Charset charset_named(const std::string& label) {
-    const std::optional<Charset> charset = Charset::named(label);
-    if (!charset)
-        throw StageError("charset", "the character set " + in_quotes(label) + " is unknown; set \"charset\"");
-    return *charset;
-}
-
-// A document's bytes as UTF-8. They are copied only if they have to change.
-class Utf8Text {
-public:
-    Utf8Text(std::string_view bytes, const Charset& charset) : view_(bytes) {
-        if (!charset.is_utf8() || !is_utf8(bytes)) {
-            CharsetDecoder decoder(charset);
-            decoder.decode(bytes, true, converted_);
-            replaced_ = decoder.replaced();
-            view_ = converted_;
-        }
-        if (view_.starts_with(utf8_bom)) view_.remove_prefix(utf8_bom.size());
-    }
-    Utf8Text(const Utf8Text&) = delete;
-
-    std::string_view view() const { return view_; }
-    std::size_t replaced() const { return replaced_; }
-
-private:
-    std::string converted_;
-    std::string_view view_;
-    std::size_t replaced_ = 0;
-};
 
 class Decoder final : public Worker {
 public:
@@ -88,17 +56,20 @@ public:
             return Step::wait;
 
         const std::optional<Charset> charset = declared_charset(*body);
-        std::optional<Utf8Text> text(std::in_place, body->bytes, charset.value_or(Charset()));
         Json::Object doc{{"type", type}};
         Json content;
+        std::size_t replaced = 0;
         if (is_html(type)) {
-            PageText page = read_page(body->bytes, text, !charset, call.stop_token());
+            Page page = html_.read(body->bytes, charset, "", call.stop_token());
             doc.push_back({"title", std::move(page.title)});
-            content = options_.html == HtmlMode::text ? std::move(page.text) : std::string(text->view());
+            content = std::move(page.text);
+            replaced = page.replaced;
         } else {
-            content = is_json(type) ? json_.parse(text->view()) : Json(std::string(text->view()));
+            const Utf8Text text(body->bytes, charset.value_or(Charset()));
+            content = is_json(type) ? json_.parse(text.view()) : Json(std::string(text.view()));
+            replaced = text.replaced();
         }
-        call.notes().count("invalid byte sequences replaced by U+FFFD", text->replaced());
+        call.notes().count("invalid byte sequences replaced by U+FFFD", replaced);
 
         const std::string_view name = is_json(type) ? "data" : "text";
         if (options_.into || (options_.field && options_.field->text() == name)) {
@@ -149,23 +120,8 @@ private:
         return label.empty() ? std::nullopt : std::optional(charset_named(label));
     }
 
-    PageText read_page(std::string_view bytes, std::optional<Utf8Text>& text, bool asks_meta,
-                       const std::stop_token& stop) {
-        html_.parse(text->view(), stop);
-        if (const std::string label = asks_meta ? html_.declared_charset() : ""; !label.empty()) {
-            // A declaration that could be read as ASCII cannot be in UTF-16, whatever it says.
-            if (const Charset charset = charset_named(label); !charset.name.starts_with("UTF-")) {
-                html_.release();
-                html_.parse(text.emplace(bytes, charset).view(), stop);
-            }
-        }
-        PageText page = visible_text(html_);
-        html_.release();
-        return page;
-    }
-
     const DecodeOptions& options_;
-    HtmlTree html_;
+    PageReader html_{options_};
     JsonParser json_;
     TypeSniffer sniffer_;
 };
@@ -185,9 +141,7 @@ void build(DecodeOptions options, StageDraft& draft) {
 StageKind decode_kind() {
     return define_stage(
         "decode", Role::inner, "Turns a body into text or data.",
-        OptionSet<DecodeOptions>()
-            .choice("html", &DecodeOptions::html, "What to make of a page: its visible text, or its markup.",
-                    {{"text", HtmlMode::text}, {"keep", HtmlMode::keep}})
+        html_option_set<DecodeOptions>()
             .option("charset", &DecodeOptions::charset,
                     "Overrides the character set that a document declares.")
             .option("type", &DecodeOptions::type, "Overrides the media type: text/html, or just html.")

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "decode/html_tree.hpp"
+#include "support/charset.hpp"
+
+#include <weirline/stage_kind.hpp>
+
+namespace weirline::stages {
+
+enum class HtmlMode { text, keep };
+
+struct HtmlOptions {
+    HtmlMode html = HtmlMode::text;
+};
+
+// `Options` derives from HtmlOptions.
+template <class Options>
+OptionSet<Options> html_option_set() {
+    return OptionSet<Options>().choice("html", &HtmlOptions::html,
+                                       "What to make of a page: its visible text, or its markup.",
+                                       {{"text", HtmlMode::text}, {"keep", HtmlMode::keep}});
+}
+
+struct Page {
+    std::string title;
+    std::string text;
+    std::size_t replaced = 0;  // Invalid byte sequences.
+};
+
+// Makes of a page what the options ask for. For one thread at a time.
+class PageReader {
+public:
+    explicit PageReader(const HtmlOptions& options) : options_(options) {}
+
+    // Without a `charset`, a meta element decides. `address` is the page's URL, or empty.
+    Page read(std::string_view bytes, const std::optional<Charset>& charset, std::string_view address,
+              const std::stop_token& stop);
+    // After read() has thrown.
+    void release() noexcept { tree_.release(); }
+
+private:
+    const HtmlOptions& options_;
+    HtmlTree tree_;
+};
+
+}  // namespace weirline::stages
