@@ -26,7 +26,10 @@ bool achieved_nothing(const Report& report, const Dataflow& flow) {
     const bool reached_sink = std::ranges::any_of(flow.stages(), [](const auto& stage) {
         return stage->plan.role == Role::sink && stage->failures != nullptr && stage->tally.out > 0;
     });
-    return report.items.failed > 0 && report.items.ok + report.items.skipped == 0 && !reached_sink;
+    // The failures of earlier runs have been judged already.
+    const bool has_failure =
+        std::ranges::any_of(report.stages, [](const StageReport& stage) { return stage.failed > 0; });
+    return has_failure && report.items.ok + report.items.skipped == 0 && !reached_sink;
 }
 
 }  // namespace

@@ -39,6 +39,13 @@ std::optional<DoneItems::Found> DoneItems::take(const Identity& identity) {
     return window_.extract(chosen).mapped();
 }
 
+void DoneItems::each_untaken(const std::function<void(std::int64_t)>& visit) {
+    while (!window_.empty() || window_end_ < last_) {
+        for (const auto& [id, found] : std::exchange(window_, {})) visit(found.position);
+        fill_window();
+    }
+}
+
 void DoneItems::fill_window() {
     const std::int64_t start = window_end_;
     window_end_ = std::min(start + rows_at_once, last_);

@@ -32,6 +32,7 @@ public:
     std::int64_t last_position() const { return last_; }
 
     std::optional<Found> take(const Identity& identity);
+    void each_untaken(const std::function<void(std::int64_t position)>& visit);
 
 private:
     struct Hash {

@@ -134,13 +134,14 @@ void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, Setti
     // Under the other policies an item with a failure is not done, so a run is what retries it.
     if (settings.purpose == Purpose::retry && !settings.is_partial) settings.purpose = Purpose::run;
     const bool retries = settings.purpose == Purpose::retry;
-    const auto keepers =
-        retries || !settings.folder.empty() ? std::make_shared<KeeperSource>(settings) : nullptr;
+    const bool keeps_all = retries || !settings.folder.empty();
+    const bool keeps_some = keeps_all || std::ranges::any_of(stages, &StageSettings::needs_state);
+    const auto keepers = keeps_some ? std::make_shared<KeeperSource>(settings) : nullptr;
 
     bool needs_gates = bool(keepers);
     for (std::size_t index = 0; index < stages.size(); ++index) {
         StagePlan& stage = plan.stages[index];
-        if (keepers && stages[index].make_durable)
+        if ((keeps_all && stages[index].make_durable) || stages[index].needs_state)
             stage.make_work = kept_sink(stage.name, stages[index].make_durable, keepers);
         if (stages[index].uses_record_key) provide_keys(stage);
         if (retries && stage.role == Role::source) stage.make_work = no_work();

@@ -6,6 +6,7 @@
 #include <weirline/growing_file.hpp>
 #include <weirline/text.hpp>
 
+#include <algorithm>
 #include <filesystem>
 
 namespace weirline::state {
@@ -17,13 +18,17 @@ using Clock = std::chrono::steady_clock;
 constexpr Duration checkpoint_interval = std::chrono::milliseconds(500);
 constexpr Duration longest_sleep = std::chrono::hours(1);
 
+std::string make_temporary_folder() {
+    std::string path = fs::temp_directory_path() / "weirline-XXXXXX";
+    if (::mkdtemp(path.data()) == nullptr)
+        throw StageError("io", describe_errno("make", path), Severity::fatal);
+    return path;
+}
+
 }  // namespace
 
-// A retry without a state makes one for itself from the failure file.
 Keeper::Keeper(Settings settings)
-    : settings_(std::move(settings)),
-      folder_(is_temporary() ? settings_.failure_path + ".retry" : settings_.folder),
-      backlog_(settings_.is_ordered) {}
+    : settings_(std::move(settings)), folder_(settings_.folder), backlog_(settings_.is_ordered) {}
 
 Keeper::~Keeper() {
     backlog_.close();
@@ -51,29 +56,32 @@ void Keeper::open(std::function<void(Error)> fail_run) {
     writer_ = std::thread([this, fail_run = std::move(fail_run)] { keep(fail_run); });
 }
 
+// A retry without a state makes one for itself from the failure file, and locks out a second.
 void Keeper::open_folder() {
+    if (is_temporary()) folder_ = only_adds() ? settings_.failure_path + ".retry" : make_temporary_folder();
     area_->folder = fs::path(folder_) / "held";
     lock_ = lock_folder(folder_);
     fs::remove_all(area_->folder);
     fs::create_directory(area_->folder);
     if (settings_.purpose == Purpose::fresh || is_temporary()) remove_database(folder_);
-    if (settings_.purpose != Purpose::retry && !has_database(folder_) &&
-        !OutputFile::is_direct(settings_.failure_path))
+    if (!is_temporary() && !has_database(folder_) && !OutputFile::is_direct(settings_.failure_path))
         set_aside(settings_.failure_path);
     ledger_.emplace(folder_, settings_);
-    if (!is_temporary()) return;
+    if (!only_adds()) return;
     read_failure_file(settings_.failure_path,
                       [this](const FailedRecord& failed) { ledger_->add_failure(failed, nullptr); });
 }
 
 void Keeper::recover() {
     using Mode = Recovery::Mode;
-    const Mode mode = is_temporary() ? Mode::adding : settings_.is_partial ? Mode::in_place : Mode::withheld;
+    const Mode mode = only_adds() ? Mode::adding : settings_.is_partial ? Mode::in_place : Mode::withheld;
     for (const Output& output : outputs_) {
         output.sink.recover({.mode = mode,
                              .mark = ledger_->mark_of(output.stage),
                              .was_cut_off = ledger_->was_cut_off(),
                              .is_fresh = settings_.purpose == Purpose::fresh,
+                             .is_retry = settings_.purpose == Purpose::retry,
+                             .outlasts_run = !is_temporary(),
                              .scratch_path = fs::path(folder_) / ("sink-" + percent_encode(output.stage)),
                              .notes = output.notes});
     }
@@ -86,9 +94,14 @@ std::shared_ptr<KeptItem> Keeper::make_item() {
 }
 
 Keeper::Admission Keeper::admit(const Identity& identity, const std::stop_token& stop) {
+    for (const Output& output : outputs_) output.sink.saw_item(detail::bytes_of(identity.id));
     std::unique_lock lock(admitting_);
+    if (!saw_item_) saw_item_ = true;
     const std::optional<DoneItems::Found> earlier = done_ ? done_->take(identity) : std::nullopt;
-    if (earlier && earlier->version == identity.version) return {nullptr, earlier->has_failures};
+    if (earlier && earlier->version == identity.version) {
+        if (earlier->has_failures) saw_failure_ = true;
+        return {nullptr, earlier->has_failures};
+    }
     auto item = make_item();
     item->identity = identity;
     item->position = earlier ? earlier->position : ++last_position_;
@@ -102,6 +115,7 @@ std::shared_ptr<KeptItem> Keeper::readmit(const Ledger::StoredFailure& stored, b
                                           const std::stop_token& stop) {
     auto item = make_item();
     item->position = stored.item;
+    item->identity.id = stored.item_id;
     item->retried_failure = stored.number;
     item->counts = counts;
     backlog_.begin(item, stop);
@@ -109,6 +123,7 @@ std::shared_ptr<KeptItem> Keeper::readmit(const Ledger::StoredFailure& stored, b
 }
 
 void Keeper::add_failure(Call& call) {
+    saw_failure_ = true;
     ledger_->add_failure(describe_failure(call, *settings_.secrets),
                          static_cast<KeptItem*>(call.origin().tracked.get()));
 }
@@ -142,14 +157,11 @@ void Keeper::write(KeptItem& item) {
     const bool keeps_failures = settings_.is_partial && (item.has_failure_rows || !item.counts);
     if (!item.complete || (item.failed && !keeps_failures)) return ledger_->add_undone(item);
 
-    item.entries.each([this](std::size_t sink, std::string_view entry) {
-        outputs_[sink].sink.append(entry);
-        outputs_[sink].has_item = true;
-    });
-    for (Output& output : outputs_) {
-        if (std::exchange(output.has_item, false))
-            output.sink.end_item({item.failed, item.retried_failure.has_value()});
-    }
+    const bool is_retry = item.retried_failure.has_value();
+    const SettledItem settled{item.position ? detail::bytes_of(item.identity.id) : "", is_retry};
+    for (const Output& output : outputs_) output.sink.begin_item(settled);
+    item.entries.each(
+        [this](std::size_t sink, std::string_view entry) { outputs_[sink].sink.append(entry); });
     ledger_->add_done(item, item.entries.bytes() > 0);
     item.entries.clear();
 }
@@ -165,21 +177,35 @@ void Keeper::finish() {
     backlog_.close();
     writer_.join();
     if (is_broken_) ledger_->give_up();
-    if (!is_temporary()) list_failures();
+    if (!only_adds()) list_failures(!is_temporary());
 }
 
 // Without a state, even a retry that was stopped publishes what it has done, or it would all be lost.
 void Keeper::close(bool publishes) {
     if (is_broken_) return;
     is_broken_ = true;
+    const bool prunes = publishes && may_prune();
+    if (prunes && done_) {
+        done_->each_untaken([this](std::int64_t position) { ledger_->forget(position); });
+        checkpoint();
+    }
     for (const Output& output : outputs_) {
-        if (publishes || is_temporary()) output.sink.publish();
+        if (publishes || only_adds()) output.sink.publish();
+        if (prunes && output.sink.prunes()) output.sink.prune();
+        if (publishes && !prunes && output.sink.prunes() && settings_.purpose != Purpose::retry)
+            output.notes.warn(saw_item_ ? "nothing is pruned while there are failures"
+                                        : "nothing is pruned, because the input is empty");
     }
     checkpoint(Ledger::Closing{publishes});
-    if (is_temporary()) list_failures();
+    if (only_adds() || prunes || (publishes && failures_listed_ == 0U)) list_failures(true);
 }
 
-void Keeper::list_failures() {
+bool Keeper::may_prune() const {
+    return settings_.purpose != Purpose::retry && saw_item_ && !saw_failure_ &&
+           std::ranges::any_of(outputs_, [](const Output& output) { return output.sink.prunes(); });
+}
+
+void Keeper::list_failures(bool may_remove) {
     FailureWriter file(settings_.failure_path);
     std::uint64_t count = 0;
     const std::int64_t last = ledger_->last_failure();
@@ -189,7 +215,7 @@ void Keeper::list_failures() {
         ++count;
     }
     file.replace();
-    file.remove();
+    if (may_remove) file.remove();
     failures_listed_ = count;
 }
 

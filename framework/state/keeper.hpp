@@ -40,20 +40,21 @@ private:
         std::string stage;
         DurableSink& sink;
         Notes& notes;
-        bool has_item = false;
     };
 
     bool is_temporary() const { return settings_.folder.empty(); }
+    bool only_adds() const { return is_temporary() && settings_.purpose == Purpose::retry; }
+    bool may_prune() const;
     void open_folder();
     void recover();
     std::shared_ptr<KeptItem> make_item();
     void keep(const std::function<void(Error)>& fail_run);
     void write(KeptItem& item);
     void checkpoint(std::optional<Ledger::Closing> closing = {});
-    void list_failures();
+    void list_failures(bool may_remove);
 
     const Settings settings_;
-    const std::string folder_;
+    std::string folder_;
     FileDescriptor lock_;
     std::optional<Ledger> ledger_;
     std::vector<Output> outputs_;
@@ -64,6 +65,8 @@ private:
     std::optional<DoneItems> done_;
     std::int64_t last_position_ = 0;
     std::atomic<std::int64_t> last_holder_{0};
+    std::atomic<bool> saw_item_{false};
+    std::atomic<bool> saw_failure_{false};
 
     std::atomic<bool> is_open_{false};
     bool is_broken_ = false;

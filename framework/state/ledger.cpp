@@ -115,6 +115,13 @@ void Ledger::add_undone(const KeptItem& item) {
         change([&] { database_.run("DELETE FROM failures WHERE holder = ?", {item.holder}); });
 }
 
+void Ledger::forget(std::int64_t position) {
+    change([&] {
+        database_.run("DELETE FROM items WHERE position = ?", {position});
+        database_.run("DELETE FROM failures WHERE item = ?", {position});
+    });
+}
+
 void Ledger::commit(const std::map<std::string, std::string>& marks, std::optional<Closing> closing) {
     change([&] {
         for (const auto& [stage, mark] : marks)
@@ -149,6 +156,10 @@ std::optional<Ledger::StoredFailure> Ledger::next_failure(std::int64_t after, st
     std::string body_path;
     StoredFailure stored{rows.number(0), rows.is_null(1) ? std::nullopt : std::optional(rows.number(1)),
                          from_line(rows.bytes(2), parser_, body_path)};
+    if (stored.item)
+        database_.bytes("SELECT id FROM items WHERE position = ?", {*stored.item})
+            .value_or("")
+            .copy(stored.item_id.data(), stored.item_id.size());
     if (auto& body = stored.failed.record.body) {
         const Blob digest{rows.bytes(3)};
         if (!last_body_ || digest.bytes != detail::bytes_of(last_body_digest_) ||

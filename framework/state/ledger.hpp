@@ -13,6 +13,7 @@ public:
         std::int64_t number = 0;
         std::optional<std::int64_t> item;
         FailedRecord failed;
+        detail::Digest item_id{};
     };
 
     // Throws if the pipeline no longer fits what the state holds. Changes nothing until commit().
@@ -26,6 +27,7 @@ public:
     void add_done(const KeptItem& item, bool has_output);
     // For an item that has to run again.
     void add_undone(const KeptItem& item);
+    void forget(std::int64_t position);
 
     struct Closing {
         bool published = false;

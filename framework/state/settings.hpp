@@ -17,6 +17,7 @@ struct StageSettings {
     bool uses_record_key = false;
     bool can_be_read_again = false;
     DurableSinkFactory make_durable{};
+    bool needs_state = false;
 };
 
 struct Settings {

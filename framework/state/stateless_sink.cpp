@@ -1,4 +1,5 @@
-// A DurableSink in a run without a state: everything is appended as it comes, with one checkpoint at the end.
+// A DurableSink in a graph that tracks no items: everything is appended as it comes, with one checkpoint at
+// the end.
 
 #include <weirline/detail/workers.hpp>
 #include <weirline/durable_sink.hpp>
@@ -14,6 +15,7 @@ public:
 
     void open(const StageSetup& setup) override {
         sink_->recover({.mode = Recovery::Mode::withheld, .notes = setup.notes});
+        sink_->begin_item({});
     }
 
     std::unique_ptr<Worker> make_worker() override {
@@ -35,7 +37,7 @@ private:
     void append(const std::string& entry) try {
         const std::lock_guard lock(mutex_);
         sink_->append(entry);
-        sink_->end_item({});
+
     } catch (...) {
         Error error = current_error();
         error.severity = Severity::fatal;

@@ -13,6 +13,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 namespace weirline {
 namespace {
@@ -187,10 +188,13 @@ private:
                                  .secrets = {facts_, &facts_->secrets}};
         for (LoadedStage& stage : stages_) {
             settings.shape.merge(stage.shape);
-            for (const StageDraft::Path& output : stage.outputs) pipeline.outputs.push_back(output.path);
+            for (const StageDraft::Path& output : stage.outputs) {
+                if (stage.plan.role == Role::sink && !stage.items.needs_state)
+                    pipeline.outputs.push_back(output.path);
+            }
         }
         state::add_item_stages(pipeline.plan, item_settings(), std::move(settings));
-        facts_->keeps_state = pipeline.plan.keeps_state;
+        facts_->keeps_state = !pipeline.state_folder.empty() || options_.purpose == Purpose::retry;
         for (const StagePlan& stage : pipeline.plan.stages) {
             if (!stage.part_of.empty()) facts_->sources_of_items.push_back(stage.part_of);
         }
@@ -230,24 +234,28 @@ private:
         std::vector<std::string> inputs{resolved(path_)};
         for (const LoadedStage& stage : stages_) {
             outputs.insert(outputs.end(), stage.outputs.begin(), stage.outputs.end());
-            for (const auto& [path, position] : stage.inputs) {
+            for (const auto& [path, position, is_database] : stage.inputs) {
                 if (path == "-" && std::ranges::count(inputs, "") > 0)
                     problems_.add(position, "only one stage can read standard input");
                 inputs.push_back(path == "-" ? "" : resolved(path));
             }
         }
-        for (const auto& [path, position] : outputs) {
+        std::set<std::string> databases;
+        for (const auto& [path, position, is_database] : outputs) {
             const std::string real = resolved(path);
             if (path.empty()) {
                 problems_.add(position, "the path of an output is empty");
             } else if (std::ranges::count(inputs, real) > 0) {
                 problems_.add(position, in_quotes(path) + " is both an input and an output of this run");
             } else if (std::ranges::count(facts_->outputs, real) > 0 && real != "/dev/null" &&
-                       !path.ends_with('/')) {
+                       !path.ends_with('/') && !(is_database && databases.contains(real))) {
                 problems_.add(position, in_quotes(path) +
                                             " is written twice; to merge, give one stage a list in \"from\"");
             }
             facts_->outputs.push_back(real);
+            if (!is_database) continue;
+            databases.insert(real);
+            for (const char* suffix : {"-journal", "-shm", "-wal"}) facts_->outputs.push_back(real + suffix);
         }
     }
 

@@ -159,13 +159,13 @@ std::optional<LoadedStage> StageLoader::load(const Config& entry) {
     }
     for (const Config& name : keys.limit_names) problems_.attempt([&] { attach_limit(name, draft.plan); });
     auto shape = shape_of(*kind, draft.plan, options, shared);
-    return LoadedStage{
-        std::move(draft.plan),
-        &entry,
-        std::move(draft.inputs),
-        std::move(draft.outputs),
-        {keys.key, keys.version, uses_record_key, draft.can_be_read_again, std::move(draft.make_durable)},
-        std::move(shape)};
+    return LoadedStage{std::move(draft.plan),
+                       &entry,
+                       std::move(draft.inputs),
+                       std::move(draft.outputs),
+                       {keys.key, keys.version, uses_record_key, draft.can_be_read_again,
+                        std::move(draft.make_durable), draft.needs_state},
+                       std::move(shape)};
 }
 
 }  // namespace weirline::yaml

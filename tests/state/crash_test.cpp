@@ -156,6 +156,22 @@ TEST_CASE("a crash at each step of a checkpoint is recovered from") {
     CHECK(moment > 20);
 }
 
+TEST_CASE("a table gets each row once, wherever the crash comes") {
+    int moment = 2;
+    for (bool crashed = true; crashed; moment += 2) {
+        CAPTURE(moment);
+        Workspace here;
+        here.write("job.yaml",
+                   "{state: s, stages: [read: {path: in.txt}, sqlite: {path: out.db, search: line}]}");
+        here.write("in.txt", "1\n2\n");
+        crashed = crashes_at(moment, here, {"run", "job.yaml"}, true);
+        here.write("in.txt", "1\n2\n3\n");
+        REQUIRE(run_on_unreliable_disk(here, {"run", "job.yaml"}, {}).exit_code == 0);
+        CHECK(here.shell("sqlite3 out.db 'SELECT line FROM records_search ORDER BY 1'").out == "1\n2\n3\n");
+    }
+    CHECK(moment > 20);
+}
+
 TEST_CASE("a retry survives a crash at each of its steps") {
     std::atomic<bool> is_mended = false;
     const HttpServer server([&](Exchange& exchange) {

@@ -25,23 +25,26 @@ struct Recovery {
     // The last run did not close its state, so the output may hold more than the mark.
     bool was_cut_off = false;
     bool is_fresh = false;
-    // For a file of the sink's own in the state folder. Empty in a run without a state.
+    bool is_retry = false;
+    bool outlasts_run = false;  // Otherwise the state is a temporary one, and no later run gets a mark.
+    // For a file of the sink's own, which lasts as long as the state. Empty in a typed graph.
     std::string scratch_path{};
     Notes& notes;
 };
 
 // What a settled item's entries belong to.
 struct SettledItem {
-    bool has_failures = false;  // So some of its records may be missing.
-    bool is_retry = false;      // They add to those of an earlier run.
+    // The same in every run, whatever its version. Empty in a retry without a state.
+    std::string_view id{};
+    bool is_retry = false;  // The entries add to those that the item gave in an earlier run.
 };
 
 // A sink that gets each record exactly once, however often the run is killed.
 //
 // A record's entry is held back until its item has settled, and is then appended. A checkpoint stores the
 // mark from sync() together with the items so far. After a crash recover() gets that mark, and has to
-// undo whatever came later. All but encode() are called by one thread at a time, and an exception from
-// them fails the run.
+// undo whatever came later. Unless they say otherwise, these are called by one thread at a time, and an
+// exception from them fails the run.
 class DurableSink {
 public:
     virtual ~DurableSink() = default;
@@ -49,9 +52,9 @@ public:
     virtual void recover(const Recovery& recovery) = 0;
     // Fills `entry`, or throws to fail the record. It is called by the stage's slots, beside all the rest.
     virtual void encode(const Record& record, std::string& entry) = 0;
+    // Before an item's entries, also if it has none.
+    virtual void begin_item(const SettledItem& /*item*/) {}
     virtual void append(std::string_view entry) = 0;
-    // After the last entry of an item that had any.
-    virtual void end_item(const SettledItem& /*item*/) {}
     // No more entries follow at once.
     virtual void flush() {}
     // Makes what was appended survive a crash, and returns a mark for it.
@@ -60,11 +63,17 @@ public:
     virtual void committed() {}
     // The run's outputs stand. One more checkpoint follows.
     virtual void publish() {}
+
+    // A sink that prunes is told of every item in the input, done earlier or not, from any thread. After
+    // a whole run without a failure the state forgets the other items, and prune() follows publish().
+    virtual bool prunes() const { return false; }
+    virtual void saw_item(std::string_view /*id*/) {}
+    virtual void prune() {}
 };
 
 using DurableSinkFactory = std::function<std::unique_ptr<DurableSink>()>;
 
-// Drives a sink in a run that has no state, with each record as an item.
+// Drives a sink in a graph that tracks no items: all records are one, and are published at the end.
 WorkFactory without_state(DurableSinkFactory make_sink);
 
 }  // namespace weirline

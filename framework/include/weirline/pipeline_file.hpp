@@ -36,7 +36,7 @@ struct Pipeline {
     // What is valid, and probably not meant.
     std::vector<std::string> warnings{};
     std::string state_folder{};          // Empty if it has none.
-    std::vector<std::string> outputs{};  // The sinks' files and folders.
+    std::vector<std::string> outputs{};  // Those that a run without a state replaces.
 };
 
 // Its message has a line of the form `file:line:column: what is wrong` for each problem.

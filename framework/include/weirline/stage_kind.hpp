@@ -33,6 +33,7 @@ struct StageDraft {
     struct Path {
         std::string path;
         Position position;
+        bool is_database = false;  // Several stages may write it.
     };
 
     // Where an option stands in the file, or else its stage.
@@ -47,6 +48,10 @@ struct StageDraft {
     }
     void writes(std::string_view option, std::string path) {
         outputs.push_back({std::move(path), position_of(option)});
+    }
+
+    void writes_database(std::string_view option, std::string path) {
+        outputs.push_back({std::move(path), position_of(option), true});
     }
 
     // These complete the plan with a body like those of Flow. It gets its Record as const, so that a
@@ -77,12 +82,13 @@ struct StageDraft {
         }
     }
 
-    // Makes the stage a sink with exactly-once output. A kind may also set `plan.make_work`, for runs that
-    // have no state.
+    // Makes the stage a sink with exactly-once output. A run without a state gives it a temporary one,
+    // unless the kind has set `plan.make_work` for that.
     void durable_sink(DurableSinkFactory make_sink) {
         plan.role = Role::sink;
         plan.execution = Execution::blocking;
-        if (!plan.make_work) plan.make_work = without_state(make_sink);
+        needs_state = !plan.make_work;
+        if (needs_state) plan.make_work = without_state(make_sink);
         make_durable = std::move(make_sink);
     }
 
@@ -94,6 +100,7 @@ struct StageDraft {
     std::vector<Path> inputs{};
     std::vector<Path> outputs{};
     DurableSinkFactory make_durable{};
+    bool needs_state = false;
     // For a source: reading it takes nothing away, so `status` may count what is left.
     bool can_be_read_again = false;
 };

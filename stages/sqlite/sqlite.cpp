@@ -1,0 +1,73 @@
+#include "builtin.hpp"
+#include "sqlite/row.hpp"
+#include "sqlite/table_sink.hpp"
+
+#include <weirline/output_file.hpp>
+#include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
+
+#include <algorithm>
+
+namespace weirline::stages {
+namespace {
+
+void check_columns(const SqliteOptions& options, StageDraft& draft) {
+    std::vector<std::string> names;
+    const auto is_known = [&](const std::string& name) {
+        return std::ranges::any_of(names,
+                                   [&](const std::string& known) { return is_same_column(known, name); });
+    };
+    if (options.columns.size() > RowEncoder::most_columns)
+        return draft.problem("columns",
+                             "a table has at most " + std::to_string(RowEncoder::most_columns) + " columns");
+    for (const auto& [column, field] : options.columns) {
+        if (is_known(column) || is_same_column(column, "rowid"))
+            draft.problem("columns",
+                          "the name " + in_quotes(column) + " is taken, in this or another letter case");
+        names.push_back(column);
+    }
+    const auto check = [&](const char* option, const std::string& name) {
+        if (!names.empty() && !is_known(name))
+            draft.problem(option,
+                          in_quotes(name) + R"( is not one of "columns")" + did_you_mean(name, names));
+    };
+    for (const std::string& name : options.search) check("search", name);
+    for (const std::string& name : options.vectors) check("vectors", name);
+    if (options.replace_by) check("replace_by", *options.replace_by);
+}
+
+void build(SqliteOptions options, StageDraft& draft) {
+    check_columns(options, draft);
+    const std::string table = ascii_lower(options.table);
+    if (table.empty() || table.starts_with("sqlite_") || table.starts_with("weirline_"))
+        draft.problem("table", in_quotes(options.table) + " cannot be the name of a table");
+    if (options.prune && !options.replace_by)
+        draft.problem("prune", R"("prune" needs "replace_by", to tell documents apart)");
+    if (OutputFile::is_direct(options.path)) draft.problem("path", "a database has to be a regular file");
+    draft.writes_database("path", options.path);
+    draft.durable_sink([options = std::move(options)] { return table_sink(options); });
+}
+
+}  // namespace
+
+StageKind sqlite_kind() {
+    return define_stage(
+        "sqlite", Role::sink, "Writes records as the rows of an SQLite table.",
+        OptionSet<SqliteOptions>()
+            .option("path", &SqliteOptions::path, "The database, which is made if need be.", required)
+            .option("table", &SqliteOptions::table,
+                    "By default `records`. It is made, or given more columns, if need be.")
+            .option("columns", &SqliteOptions::columns,
+                    "Columns, each with its field. By default, one for each top-level field.")
+            .option("vectors", &SqliteOptions::vectors,
+                    "Columns to store as float32 blobs, beside any from a field `embedding`.")
+            .option("search", &SqliteOptions::search,
+                    "Columns to index for full text, in the table `TABLE_search`.", changeable)
+            .option("replace_by", &SqliteOptions::replace_by,
+                    "The column that names a document, whose old rows go when it is read again.")
+            .option("prune", &SqliteOptions::prune,
+                    "Removes the documents that a whole run without a failure did not see.", changeable),
+        build);
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,111 @@
+#include "sqlite/table.hpp"
+
+#include <weirline/error.hpp>
+#include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
+
+#include <fmt/format.h>
+
+namespace weirline::stages {
+namespace {
+
+std::string listed(const std::vector<std::string>& names, std::string_view prefix = "") {
+    std::string list;
+    for (const std::string& name : names)
+        list.append(list.empty() ? "" : ", ").append(prefix).append(sql_name(name));
+    return list;
+}
+
+}  // namespace
+
+std::string sql_name(std::string_view name) {
+    std::string text = "\"";
+    for (const char letter : name) text.append(letter == '"' ? 2 : 1, letter);
+    return text + '"';
+}
+
+Table::Table(detail::Database& database, const SqliteOptions& options)
+    : database_(database), options_(options), name_(sql_name(options.table)) {}
+
+bool Table::exists() {
+    return database_.number("SELECT 1 FROM pragma_table_info(?, 'main')", {options_.table}).has_value();
+}
+
+void Table::prepare() {
+    for (const auto& [column, field] : options_.columns) place_of(column);
+    if (const auto& column = options_.replace_by) {
+        place_of(*column);
+        database_.script(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {}({})",
+                                     sql_name(options_.table + "_by_" + *column), name_, sql_name(*column)));
+    }
+    for (const std::string& column : options_.search) place_of(column);
+    if (!options_.search.empty()) prepare_search();
+}
+
+// Columns have no type, so that a value is stored as it came.
+std::size_t Table::place_of(std::string_view column) {
+    const auto [place, is_new] = places_.try_emplace(ascii_lower(column), columns_.size());
+    if (!is_new) return place->second;
+    columns_.emplace_back(column);
+    if (!exists()) {
+        // The index refers to rows by number, and VACUUM keeps only numbers that are declared.
+        database_.script(fmt::format("CREATE TABLE {}({}{})", name_,
+                                     options_.search.empty() ? "" : "rowid INTEGER PRIMARY KEY, ",
+                                     sql_name(column)));
+    } else if (!database_.number("SELECT 1 FROM pragma_table_info(?, 'main') WHERE name = ? COLLATE NOCASE",
+                                 {options_.table, column})) {
+        database_.script(fmt::format("ALTER TABLE {} ADD COLUMN {}", name_, sql_name(column)));
+    }
+    insert_.clear();
+    return place->second;
+}
+
+// Triggers keep the index right, also when someone else changes the table.
+void Table::prepare_search() {
+    const std::string index = options_.table + "_search";
+    const std::string wanted = fmt::format("CREATE VIRTUAL TABLE {} USING fts5({}, content={})",
+                                           sql_name(index), listed(options_.search), name_);
+    const auto definition = [this](const std::string& name) {
+        return database_.bytes("SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", {name});
+    };
+    const std::optional<std::string> found = definition(index);
+    if (found == wanted && definition(index + "_insert")) return;
+    if (found && !found->ends_with("content=" + name_ + ")"))
+        throw StageError(
+            "database", options_.path + " has a table " + in_quotes(index) + " that is not this one's index");
+
+    const std::string add = fmt::format("INSERT INTO {}(rowid, {}) VALUES (new.rowid, {});", sql_name(index),
+                                        listed(options_.search), listed(options_.search, "new."));
+    const std::string remove =
+        fmt::format("INSERT INTO {0}({0}, rowid, {1}) VALUES ('delete', old.rowid, {2});", sql_name(index),
+                    listed(options_.search), listed(options_.search, "old."));
+    database_.script(fmt::format("DROP TABLE IF EXISTS {0}; {1}; INSERT INTO {0}({0}) VALUES ('rebuild')",
+                                 sql_name(index), wanted));
+    for (const auto& [event, body] :
+         {std::pair{"insert", add}, {"delete", remove}, {"update", remove + add}}) {
+        database_.script(
+            fmt::format("DROP TRIGGER IF EXISTS {0}; CREATE TRIGGER {0} AFTER {1} ON {2} BEGIN {3} END",
+                        sql_name(index + "_" + event), event, name_, body));
+    }
+}
+
+void Table::insert(const std::vector<Cell>& cells) {
+    std::vector<detail::SqlValue> values;
+    for (const Cell& cell : cells) {
+        const std::size_t place = place_of(cell.column);
+        values.resize(columns_.size());
+        values[place] = cell.value;
+    }
+    if (insert_.empty())
+        insert_ = fmt::format("INSERT INTO {}({}) VALUES ({})", name_, listed(columns_),
+                              fmt::join(std::string(columns_.size(), '?'), ", "));
+    database_.query(insert_, values.data(), values.size()).next();
+}
+
+void Table::set_rows_aside() {
+    database_.script(fmt::format(
+        "DROP TABLE IF EXISTS old.{0}; CREATE TABLE old.{0} AS SELECT * FROM main.{0}; DELETE FROM main.{0}",
+        name_));
+}
+
+}  // namespace weirline::stages

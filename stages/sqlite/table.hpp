@@ -1,0 +1,34 @@
+#pragma once
+
+#include "sqlite/row.hpp"
+
+namespace weirline::stages {
+
+// A name as SQL takes it, whatever it holds.
+std::string sql_name(std::string_view name);
+
+// The user's table, with its indexes. Call it inside a transaction.
+class Table {
+public:
+    Table(detail::Database& database, const SqliteOptions& options);
+
+    bool exists();
+    // Makes what is missing. Without `columns`, the table may have to wait for its first row.
+    void prepare();
+    void insert(const std::vector<Cell>& cells);
+    // Moves the rows into the attached database `old`.
+    void set_rows_aside();
+
+private:
+    std::size_t place_of(std::string_view column);
+    void prepare_search();
+
+    detail::Database& database_;
+    const SqliteOptions& options_;
+    const std::string name_;
+    std::vector<std::string> columns_;  // Those that this run fills.
+    std::map<std::string, std::size_t, std::less<>> places_;
+    std::string insert_;
+};
+
+}  // namespace weirline::stages
