@@ -1,12 +1,9 @@
 #include "builtin.hpp"
 #include "fetch/fetcher.hpp"
+#include "fetch/http_setup.hpp"
 
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
-
-#include <fmt/format.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 namespace weirline::stages {
 
@@ -23,11 +20,6 @@ void read_config(const Config& config, StatusRange& range) {
 
 namespace {
 
-// A connection's buffers, and the start of a body.
-constexpr Bytes call_footprint = kibibytes(48);
-// Standard streams, inputs, outputs, and two for each name look-up.
-constexpr std::size_t other_descriptors = 96;
-
 class Fetch final : public StageWork {
 public:
     Fetch(FetchOptions options, std::shared_ptr<const PipelineFacts> facts)
@@ -35,21 +27,9 @@ public:
 
     void open(const StageSetup& setup) override {
         notes_ = &setup.notes;
-        std::size_t connections = options_.connections.value_or(setup.concurrency);
-        // A new connection may be opened before an idle one to another host is closed.
-        if (rlimit files{};
-            ::getrlimit(RLIMIT_NOFILE, &files) == 0 && connections + other_descriptors > files.rlim_cur) {
-            if (connections < no_bound) {
-                throw StageError("io",
-                                 fmt::format("{} connections need more open files than the limit of {}; "
-                                             "lower \"concurrency\", or raise `ulimit -n`",
-                                             connections, files.rlim_cur));
-            }
-            notes_->warn(fmt::format("calls beyond the limit of {} open files will fail", files.rlim_cur));
-            connections = files.rlim_cur / 2;
-        }
-        if (options_.ca_file && ::access(options_.ca_file->c_str(), R_OK) != 0)
-            throw StageError("tls", describe_errno("read", *options_.ca_file));
+        const std::size_t connections =
+            affordable_connections(options_.connections.value_or(setup.concurrency), setup.notes);
+        check_ca_file(options_);
         client_.emplace(options_, connections);
     }
 
@@ -84,14 +64,11 @@ void build(FetchOptions options, StageDraft& draft) {
     if (draft.options.find("hosts") != nullptr && options.hosts.empty())
         draft.problem("hosts", "an empty \"hosts\" allows no request");
     for (std::string& name : options.keep_headers) name = name == "true" ? "*" : ascii_lower(name);
-    for (const char* variable : {"CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
-        if (const char* path = std::getenv(variable); path != nullptr && *path != '\0' && !options.ca_file)
-            options.ca_file = path;
-    }
+    default_ca_file(options);
 
     StagePlan& plan = draft.plan;
     draft.default_to_network_calls();
-    draft.default_footprint({call_footprint});
+    draft.default_footprint({http_call_footprint});
     plan.host_of = options.host_finder();
     if (options.pages) plan.shape = Shape::one_to_many;
     // Each call has a connection to itself.

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "fetch/http_client.hpp"
+#include "fetch/http_call.hpp"
 #include "fetch/pager.hpp"
 #include "fetch/request_template.hpp"
-#include "fetch/unpacker.hpp"
 
 namespace weirline::stages {
 
@@ -24,7 +23,8 @@ public:
         std::atomic<bool>& found_next_page;
     };
 
-    explicit Fetcher(Shared shared) : shared_(shared), options_(shared.options) {}
+    explicit Fetcher(Shared shared)
+        : shared_(shared), options_(shared.options), http_(shared.client, shared.options, shared.secrets) {}
 
     Step step(Call& call) override;
     void abandon() noexcept override;
@@ -32,17 +32,12 @@ public:
 
 private:
     void send(Request request, Call& call);
-    // Returns false if the call has to wait.
-    bool receive(Call& call);
     Step give_page(Record record, Response& response, Call& call);
-    Error explained(Error error) const;
     void add_response(Record& record, Response& response, Notes& notes) const;
 
     const Shared shared_;
     const FetchOptions& options_;
-    std::shared_ptr<Transfer> transfer_;
-    std::optional<Unpacker> unpacker_;
-    std::string what_;
+    HttpCall http_;
     bool may_repeat_ = true;
 
     std::optional<Pager> pager_;

@@ -1,5 +1,7 @@
 #include "fetch/request_template.hpp"
 
+#include "fetch/http_setup.hpp"
+
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -7,13 +9,6 @@
 
 namespace weirline::stages {
 namespace {
-
-bool is_token(std::string_view text) {
-    return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
-        return std::isalnum(letter) != 0 ||
-               std::string_view("!#$%&'*+-.^_`|~").find(static_cast<char>(letter)) != std::string_view::npos;
-    });
-}
 
 std::string escape_for_json(std::string_view text) {
     std::string quoted;
@@ -71,13 +66,13 @@ void RequestTemplate::complete(StageDraft& draft) {
     std::string verb = method.value_or(json || body ? "POST" : "GET");
     std::ranges::transform(verb, verb.begin(),
                            [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
-    if (!is_token(verb)) draft.problem("method", in_quotes(verb) + " is not an HTTP method");
+    if (!is_http_token(verb)) draft.problem("method", in_quotes(verb) + " is not an HTTP method");
     if (verb == "HEAD" && (json || body)) draft.problem("method", "a HEAD request has no body");
     idempotent = idempotent.value_or(verb == "GET" || verb == "HEAD" || verb == "PUT" || verb == "DELETE" ||
                                      verb == "OPTIONS");
     method = verb;
     for (const auto& header : headers) {
-        if (!is_token(header.first))
+        if (!is_http_token(header.first))
             draft.problem("headers", in_quotes(header.first) + " is not a header's name");
     }
     const std::string start = ascii_lower(url.prefix());
@@ -112,7 +107,7 @@ Request RequestTemplate::render(const Record& record) const {
     const bool has_body = json || body || *method == "POST" || *method == "PUT" || *method == "PATCH";
     for (const auto& [name, value] : headers) {
         std::string text = value.render(record);
-        if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' ' && letter != '\t'; })) {
+        if (!fits_in_header(text)) {
             throw StageError("header", "the header " + in_quotes(name) +
                                            " would hold a line break or a control character");
         }

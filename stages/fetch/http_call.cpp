@@ -1,0 +1,68 @@
+#include "fetch/http_call.hpp"
+
+#include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
+
+namespace weirline::stages {
+
+void HttpCall::send(Request request, Call& call) {
+    what_ = request.method + " " + request.url.public_text();
+    transfer_ = std::make_shared<Transfer>(std::move(request), settings_, call.waker());
+    client_.start(transfer_);
+}
+
+bool HttpCall::receive(Call& call) {
+    const Transfer::State state = transfer_->state();
+    if (state == Transfer::State::wants_room && call.hold(transfer_->allowance())) {
+        transfer_->allow();
+        client_.resume(transfer_, call.waker());
+    }
+    if (state != Transfer::State::done) return false;
+
+    if (transfer_->error()) throw StageError(*transfer_->error());
+    Response& received = response();
+    if (received.encoding == Compression::none) return true;
+    if (!unpacker_) unpacker_.emplace(std::move(received.body), received.encoding, settings_.max_size);
+    if (!unpacker_->run(call)) return false;
+    received.body = unpacker_->take();
+    received.encoding = Compression::none;
+    unpacker_.reset();
+    return true;
+}
+
+// An API says what was wrong in its body. A web page only repeats the status.
+std::string HttpCall::complaint(const Error& error) const {
+    if (error.kind != "http") return "";
+    const Response& received = transfer_->response();
+    std::string text;
+    std::string_view packed = received.body;
+    try {
+        if (const auto decompressor = Decompressor::make(received.encoding)) decompressor->step(packed, text);
+    } catch (const StageError&) {
+        return "";
+    }
+    const std::string_view body = trim(received.encoding == Compression::none ? packed : text);
+    return body.starts_with('<') ? "" : std::string(body);
+}
+
+Response HttpCall::take() {
+    const std::shared_ptr<Transfer> transfer = std::move(transfer_);
+    return std::move(transfer->response());
+}
+
+bool HttpCall::abandon() noexcept {
+    unpacker_.reset();
+    if (!transfer_) return false;
+    const bool had_no_effect = transfer_->withdraw();
+    client_.cancel(std::move(transfer_));
+    return had_no_effect;
+}
+
+Error HttpCall::explained(Error error, const std::string& complaint) const {
+    // A quotation is cut short, and half a secret would not be recognised.
+    if (!complaint.empty()) error.message += ": " + in_quotes(repair_utf8(secrets_.hide(complaint)));
+    error.message = secrets_.hide(what_ + ": " + error.message);
+    return error;
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "fetch/http_client.hpp"
+#include "fetch/unpacker.hpp"
+
+#include <weirline/secrets.hpp>
+
+namespace weirline::stages {
+
+// A worker's request, from its sending to a whole, unpacked response. It serves one after another.
+class HttpCall {
+public:
+    HttpCall(HttpClient& client, const HttpSettings& settings, const Secrets& secrets)
+        : client_(client), settings_(settings), secrets_(secrets) {}
+
+    bool is_under_way() const { return transfer_ != nullptr; }
+    void send(Request request, Call& call);
+    // Returns false if the call has to wait. Throws StageError, also for a status that is not accepted.
+    bool receive(Call& call);
+    // These two are for when receive() has returned true or thrown.
+    Response& response() { return transfer_->response(); }
+    // The start of the body that came with an error of the kind "http", unless it is a web page.
+    std::string complaint(const Error& error) const;
+    // Ends a request that was received.
+    Response take();
+    // Ends any request, and says whether it is certain that the server did not act on one.
+    bool abandon() noexcept;
+
+    // Names the latest request, quotes the server, and hides secrets.
+    Error explained(Error error, const std::string& complaint = "") const;
+
+private:
+    HttpClient& client_;
+    const HttpSettings& settings_;
+    const Secrets& secrets_;
+    std::shared_ptr<Transfer> transfer_;
+    std::optional<Unpacker> unpacker_;
+    std::string what_;
+};
+
+}  // namespace weirline::stages
