@@ -1,0 +1,61 @@
+#pragma once
+
+#include "embed/embedding_service.hpp"
+#include "embed/protocol.hpp"
+#include "fetch/http_call.hpp"
+
+namespace weirline::stages {
+
+struct TextToEmbed {
+    std::string_view text;                // Valid UTF-8. It stays where it is until the results are taken.
+    std::optional<std::size_t> tokens{};  // By default, an estimate.
+};
+
+// Embeds a list of texts from within a Worker's steps: from the cache where it can, and otherwise with
+// one request for each call, so that every request passes the stage's limits.
+//
+//     if (call.starting()) embedder.start(texts);
+//     if (const Step step = embedder.step(call); step != Step::done) return step;
+//     for (Embedding& one : embedder.take()) ...
+class Embedder {
+public:
+    Embedder(EmbeddingService& service, RequestBounds bounds);
+
+    void start(std::vector<TextToEmbed> texts);
+    // Gives Step::wait or Step::again, for the worker to return, or Step::done. It throws only a transient
+    // StageError, and a step after that repeats the latest request. Other errors are among the results.
+    Step step(Call& call);
+    // Call it from Worker::abandon(). It keeps what it has, in case the call is tried again.
+    void abandon() noexcept;
+    // One for each text, in order. Before Step::done, some are not settled.
+    std::vector<Embedding> take();
+
+private:
+    using Group = std::vector<std::size_t>;  // The texts of one request. Without any, it is the probe.
+
+    bool consult_cache(Call& call);
+    void form_groups();
+    bool make_request(Call& call);
+    void accept(const std::string& body, Call& call);
+    void handle_failure(Error error);
+    void split(const Group& group);
+    void fail(const Group& group, const Error& error);
+    Group take_group();
+
+    EmbeddingService& service_;
+    const RequestBounds bounds_;
+    HttpCall http_;
+    JsonParser parser_;
+    std::shared_ptr<VectorCache::Errand> errand_;
+
+    std::vector<TextToEmbed> texts_;
+    std::vector<Embedding> results_;
+    std::vector<detail::Digest> keys_;
+    std::vector<std::size_t> first_alike_;  // Of equal texts, only the first is looked up or sent.
+    std::deque<Group> groups_;
+    bool has_groups_ = false;
+    std::size_t rejections_ = 0;
+    std::size_t result_bytes_ = 0;
+};
+
+}  // namespace weirline::stages

@@ -1,0 +1,63 @@
+#include "embed/embedding_service.hpp"
+
+#include "embed/protocol.hpp"
+#include "fetch/http_setup.hpp"
+
+#include <weirline/text.hpp>
+
+namespace weirline::stages {
+namespace {
+
+// Room for 2,048 vectors of 4,096 numbers, each on an indented line.
+constexpr Bytes largest_answer = mebibytes(256);
+
+HttpSettings http_settings() {
+    HttpSettings settings;
+    settings.max_size = largest_answer;
+    default_ca_file(settings);
+    check_ca_file(settings);
+    return settings;
+}
+
+Request blank_request(const EmbeddingOptions& options) {
+    Request request;
+    request.url = Url::parse(options.url);
+    request.method = "POST";
+    request.content_type = "application/json";
+    if (!options.api_key.empty()) request.headers.emplace_back("Authorization", "Bearer " + options.api_key);
+    for (const auto& [name, value] : options.headers) {
+        if (ascii_lower(name) == "content-type") {
+            request.content_type = value;
+        } else {
+            request.headers.emplace_back(name, trim(value));
+        }
+    }
+    return request;
+}
+
+}  // namespace
+
+EmbeddingService::EmbeddingService(EmbeddingOptions options, const PipelineFacts& facts,
+                                   const StageSetup& setup)
+    : options_(std::move(options)),
+      settings_(http_settings()),
+      secrets_(facts.secrets),
+      blank_request_(blank_request(options_)),
+      client_(settings_, affordable_connections(setup.concurrency, setup.notes)) {
+    // The pipeline knows only the secrets that came from a ${name}.
+    secrets_.add("api_key", options_.api_key);
+    if (!options_.cache.path.empty()) cache_.emplace(options_.cache, setup.notes);
+}
+
+Request EmbeddingService::request_for(std::span<const std::string_view> texts) const {
+    Request request = blank_request_;
+    request.body = request_body(options_, texts);
+    return request;
+}
+
+detail::Digest EmbeddingService::key_of(std::string_view text) const {
+    return detail::digest_of({blank_request_.url.public_text(), options_.model,
+                              std::to_string(options_.dimensions.value_or(0)), text});
+}
+
+}  // namespace weirline::stages
