@@ -1,12 +1,16 @@
 #include "decode/html_page.hpp"
 
+#include "decode/html_article.hpp"
+#include "decode/html_markdown.hpp"
 #include "decode/html_text.hpp"
 #include "decode/utf8_text.hpp"
 
+#include <weirline/error.hpp>
+
 namespace weirline::stages {
 
-Page PageReader::read(std::string_view bytes, const std::optional<Charset>& charset,
-                      std::string_view /*address*/, const std::stop_token& stop) {
+Page PageReader::read(std::string_view bytes, const std::optional<Charset>& charset, std::string_view address,
+                      const std::stop_token& stop) {
     std::optional<Utf8Text> text(std::in_place, bytes, charset.value_or(Charset()));
     tree_.parse(text->view(), stop);
     if (const std::string label = charset ? "" : tree_.declared_charset(); !label.empty()) {
@@ -16,10 +20,38 @@ Page PageReader::read(std::string_view bytes, const std::optional<Charset>& char
             tree_.parse(text.emplace(bytes, declared).view(), stop);
         }
     }
-    PageText page = visible_text(tree_);
+    Page page{page_title(tree_), "", text->replaced()};
+    if (options_.html == HtmlMode::keep) {
+        page.text = text->view();
+    } else if (options_.html == HtmlMode::text && !options_.markdown) {
+        page.text = visible_text(chosen_parts());
+    } else {
+        const PageHead head = read_head(tree_, address);
+        HtmlNodes parts = chosen_parts();
+        if (options_.html == HtmlMode::article)
+            parts =
+                cut_to_article(parts, page.title, head, options_.markdown ? Headline::keep : Headline::drop);
+        page.text = options_.markdown ? to_markdown(parts, head.base, bytes.size()) : visible_text(parts);
+    }
     tree_.release();
-    if (options_.html == HtmlMode::keep) page.text = text->view();
-    return {std::move(page.title), std::move(page.text), text->replaced()};
+    return page;
+}
+
+HtmlNodes PageReader::chosen_parts() {
+    if (options_.select.empty() && options_.drop.empty()) return {tree_.root()};
+    // Both see the whole page, so that dropping changes no element's position.
+    const SelectorIndex index(tree_);
+    HtmlNodes parts = options_.select.empty() ? HtmlNodes{tree_.root()} : index.outermost(options_.select);
+    if (parts.empty()) {
+        std::string wanted;
+        for (const Selector& selector : options_.select)
+            wanted += (wanted.empty() ? "" : ", ") + selector.text;
+        throw StageError("no_match", "nothing on the page matches \"select\": " + wanted);
+    }
+    if (options_.drop.empty()) return parts;
+    if (!options_.select.empty()) parts = index.outermost(options_.select, options_.drop);
+    for (HtmlTree::Node* node : index.outermost(options_.drop)) HtmlTree::remove(node);
+    return parts;
 }
 
 }  // namespace weirline::stages

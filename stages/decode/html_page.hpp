@@ -1,25 +1,10 @@
 #pragma once
 
+#include "decode/html_options.hpp"
 #include "decode/html_tree.hpp"
 #include "support/charset.hpp"
 
-#include <weirline/stage_kind.hpp>
-
 namespace weirline::stages {
-
-enum class HtmlMode { text, keep };
-
-struct HtmlOptions {
-    HtmlMode html = HtmlMode::text;
-};
-
-// `Options` derives from HtmlOptions.
-template <class Options>
-OptionSet<Options> html_option_set() {
-    return OptionSet<Options>().choice("html", &HtmlOptions::html,
-                                       "What to make of a page: its visible text, or its markup.",
-                                       {{"text", HtmlMode::text}, {"keep", HtmlMode::keep}});
-}
 
 struct Page {
     std::string title;
@@ -39,6 +24,8 @@ public:
     void release() noexcept { tree_.release(); }
 
 private:
+    HtmlNodes chosen_parts();
+
     const HtmlOptions& options_;
     HtmlTree tree_;
 };

@@ -6,13 +6,10 @@
 
 namespace weirline::stages {
 
-struct PageText {
-    std::string title;
-    std::string text;
-};
-
 // What a reader sees. Blocks are lines, paragraphs have an empty line between them, and white space is
 // collapsed outside `pre`.
-PageText visible_text(const HtmlTree& tree);
+std::string visible_text(const HtmlNodes& roots);
+
+std::string page_title(const HtmlTree& tree);
 
 }  // namespace weirline::stages

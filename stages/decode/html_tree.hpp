@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weirline::stages {
 
@@ -28,6 +29,8 @@ public:
     static std::string_view text_of(Node* node);
     static bool has_attribute(Node* node, std::string_view name);
     static std::string_view attribute(Node* node, std::string_view name);
+    // Takes a node and all below it out of the tree.
+    static void remove(Node* node) { myhtml_node_remove(node); }
 
 private:
     Handle<myhtml_t, myhtml_destroy> engine_;
@@ -35,6 +38,9 @@ private:
     std::size_t size_ = 0;
     std::size_t nodes_ = 0;
 };
+
+// Parts of a page in document order, none inside another.
+using HtmlNodes = std::vector<HtmlTree::Node*>;
 
 // Visits the nodes below `root` in document order, without recursion. `enter` says whether to go into
 // a node, and `leave` is called for those that it went into.
@@ -51,6 +57,14 @@ void walk_html(HtmlTree::Node* root, Enter enter, Leave leave) {
         while (node->next == nullptr && node->parent != root) leave(node = node->parent);
         node = node->next;
     }
+}
+
+// The same, but it visits `root` too.
+template <class Enter, class Leave>
+void walk_html_from(HtmlTree::Node* root, Enter enter, Leave leave) {
+    if (!enter(root)) return;
+    walk_html(root, enter, leave);
+    leave(root);
 }
 
 }  // namespace weirline::stages

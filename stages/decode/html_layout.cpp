@@ -1,0 +1,139 @@
+#include "decode/html_layout.hpp"
+
+#include <weirline/text.hpp>
+
+#include <algorithm>
+
+namespace weirline::stages {
+
+using Node = HtmlTree::Node;
+
+Gap gap_around(const Node* node) {
+    switch (node->tag_id) {
+        case MyHTML_TAG_P:
+        case MyHTML_TAG_H1:
+        case MyHTML_TAG_H2:
+        case MyHTML_TAG_H3:
+        case MyHTML_TAG_H4:
+        case MyHTML_TAG_H5:
+        case MyHTML_TAG_H6:
+        case MyHTML_TAG_PRE:
+        case MyHTML_TAG_BLOCKQUOTE:
+        case MyHTML_TAG_TABLE:
+        case MyHTML_TAG_UL:
+        case MyHTML_TAG_OL:
+        case MyHTML_TAG_DL:
+        case MyHTML_TAG_HR:
+        case MyHTML_TAG_FIGURE:
+        case MyHTML_TAG_SECTION:
+        case MyHTML_TAG_ARTICLE:
+        case MyHTML_TAG_ASIDE:
+        case MyHTML_TAG_HEADER:
+        case MyHTML_TAG_FOOTER:
+        case MyHTML_TAG_MAIN:
+        case MyHTML_TAG_NAV:
+        case MyHTML_TAG_LISTING:
+        case MyHTML_TAG_XMP: return Gap::paragraph;
+        case MyHTML_TAG_DIV:
+        case MyHTML_TAG_LI:
+        case MyHTML_TAG_TR:
+        case MyHTML_TAG_DT:
+        case MyHTML_TAG_DD:
+        case MyHTML_TAG_CAPTION:
+        case MyHTML_TAG_FIGCAPTION:
+        case MyHTML_TAG_ADDRESS:
+        case MyHTML_TAG_CENTER:
+        case MyHTML_TAG_DETAILS:
+        case MyHTML_TAG_SUMMARY:
+        case MyHTML_TAG_FORM:
+        case MyHTML_TAG_FIELDSET:
+        case MyHTML_TAG_LEGEND:
+        case MyHTML_TAG_OPTION:
+        case MyHTML_TAG_MENU:
+        case MyHTML_TAG_HGROUP:
+        case MyHTML_TAG_DIALOG:
+        case MyHTML_TAG_TEXTAREA: return Gap::line;
+        case MyHTML_TAG_TD:
+        case MyHTML_TAG_TH:
+        case MyHTML_TAG_BUTTON:
+        case MyHTML_TAG_SELECT:
+        case MyHTML_TAG_INPUT:
+        case MyHTML_TAG_SVG: return Gap::space;
+        default: return Gap::none;
+    }
+}
+
+bool keeps_spacing(const Node* node) {
+    return node->tag_id == MyHTML_TAG_PRE || node->tag_id == MyHTML_TAG_LISTING ||
+           node->tag_id == MyHTML_TAG_XMP || node->tag_id == MyHTML_TAG_TEXTAREA ||
+           node->tag_id == MyHTML_TAG_PLAINTEXT;
+}
+
+bool is_unseen(Node* node) {
+    switch (node->tag_id) {
+        case MyHTML_TAG__COMMENT:
+        case MyHTML_TAG__DOCTYPE:
+        case MyHTML_TAG_SCRIPT:
+        case MyHTML_TAG_STYLE:
+        case MyHTML_TAG_TITLE:
+        case MyHTML_TAG_TEMPLATE:
+        case MyHTML_TAG_NOSCRIPT:
+        case MyHTML_TAG_NOFRAMES:
+        case MyHTML_TAG_NOEMBED:
+        case MyHTML_TAG_IFRAME:
+        case MyHTML_TAG_DATALIST:
+        case MyHTML_TAG_DESC:
+        case MyHTML_TAG_METADATA:
+        case MyHTML_TAG_AUDIO:
+        case MyHTML_TAG_VIDEO:
+        case MyHTML_TAG_CANVAS:
+        case MyHTML_TAG_RP: return true;
+        // Pages hide these until a script has run.
+        case MyHTML_TAG_HTML:
+        case MyHTML_TAG_BODY: return false;
+        default: break;
+    }
+    if (node->token == nullptr || node->token->attr_first == nullptr) return false;
+    if (HtmlTree::has_attribute(node, "hidden")) return HtmlTree::attribute(node, "hidden") != "until-found";
+    std::string style = ascii_lower(HtmlTree::attribute(node, "style"));
+    std::erase_if(style, is_ascii_space);
+    return style.starts_with("display:none") || style.find(";display:none") != std::string::npos;
+}
+
+bool is_code(const Node* node) {
+    return node->tag_id == MyHTML_TAG_CODE || node->tag_id == MyHTML_TAG_KBD ||
+           node->tag_id == MyHTML_TAG_SAMP || node->tag_id == MyHTML_TAG_TT;
+}
+
+bool is_cell(const Node* node) { return node->tag_id == MyHTML_TAG_TD || node->tag_id == MyHTML_TAG_TH; }
+
+int heading_level(const Node* node) {
+    const bool is_heading = node->tag_id >= MyHTML_TAG_H1 && node->tag_id <= MyHTML_TAG_H6;
+    return is_heading ? static_cast<int>(node->tag_id - MyHTML_TAG_H1) + 1 : 0;
+}
+
+bool is_data_table(Node* node) {
+    constexpr std::size_t longest_plain_cell = 600;
+    if (node->tag_id != MyHTML_TAG_TABLE || HtmlTree::attribute(node, "role") == "presentation") return false;
+    bool has_blocks = false;
+    bool has_header = false;
+    std::size_t rows = 0;
+    std::size_t cells = 0;
+    std::size_t in_cell = 0;
+    std::size_t longest = 0;
+    const auto enter = [&](Node* inner) {
+        if (inner->tag_id == MyHTML_TAG__TEXT) in_cell += trim(HtmlTree::text_of(inner)).size();
+        longest = std::max(longest, in_cell);
+        if (is_cell(inner)) in_cell = 0;
+        cells += is_cell(inner) ? 1 : 0;
+        rows += inner->tag_id == MyHTML_TAG_TR ? 1 : 0;
+        has_header |= inner->tag_id == MyHTML_TAG_TH;
+        has_blocks |= inner->tag_id == MyHTML_TAG_TABLE || inner->tag_id == MyHTML_TAG_PRE ||
+                      inner->tag_id == MyHTML_TAG_H1 || inner->tag_id == MyHTML_TAG_H2;
+        return !has_blocks && inner->tag_id != MyHTML_TAG_SCRIPT && inner->tag_id != MyHTML_TAG_STYLE;
+    };
+    walk_html(node, enter, [](Node*) {});
+    return !has_blocks && (has_header || (cells > rows && longest <= longest_plain_cell));
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "decode/html_tree.hpp"
+
+namespace weirline::stages {
+
+// The visible text as CommonMark with pipe tables. Links are resolved against `base`, unless that is empty.
+// Throws StageError if the result is out of all proportion to `page_size`.
+std::string to_markdown(const HtmlNodes& roots, const std::string& base, std::size_t page_size);
+
+}  // namespace weirline::stages

@@ -1,0 +1,227 @@
+#include "decode/html_outline.hpp"
+
+#include "decode/html_layout.hpp"
+
+#include <weirline/text.hpp>
+
+#include <algorithm>
+
+namespace weirline::stages {
+namespace {
+
+using Node = HtmlTree::Node;
+using Index = Outline::Index;
+
+constexpr std::size_t longest_words = 400;
+constexpr float longest_label = 90;
+
+float size_of(std::string_view text) {
+    std::size_t halves = 0;
+    for (const char byte : text) {
+        const auto unit = static_cast<unsigned char>(byte);
+        const bool is_ideograph = unit >= 0xE3 && unit <= 0xED;
+        halves += is_ideograph ? 5 : unit > ' ' && !is_continuation_byte(byte) ? 2 : 0;
+    }
+    return static_cast<float>(halves) / 2;
+}
+
+bool ends_in(std::string_view text, std::initializer_list<std::string_view> marks) {
+    return std::ranges::any_of(marks, [&](std::string_view mark) { return text.ends_with(mark); });
+}
+
+// An inline or unknown element around blocks is a block itself. Looking a few nodes ahead keeps this linear.
+bool wraps_blocks(const Node* node, int depth = 2) {
+    int looked = 0;
+    for (const Node* child = node->child; child != nullptr && looked++ < 6; child = child->next) {
+        if (child->tag_id == MyHTML_TAG__TEXT) continue;
+        if (gap_around(child) >= Gap::line || (depth > 1 && wraps_blocks(child, depth - 1))) return true;
+    }
+    return false;
+}
+
+class Builder {
+public:
+    Builder(Outline& outline, std::string_view host) : outline_(outline), host_(host) {}
+
+    bool enter(Node* node) {
+        if (node->tag_id == MyHTML_TAG__TEXT) add_text(node);
+        if (node->tag_id == MyHTML_TAG__TEXT || is_unseen(node)) return false;
+        if (node->tag_id == MyHTML_TAG_BR && ++breaks_ > 1) end_line();
+        if (node->tag_id == MyHTML_TAG_IMG)
+            after_image_ = outline_.blocks[open_.back().block].has_image = true;
+
+        Open state = open_.back();
+        // Highlighted code has classes such as "comment".
+        const Hints hints = state.in_code || node->child == nullptr ? Hints() : hints_of(node);
+        const bool is_block = gap_around(node) >= Gap::line || is_cell(node) || wraps_blocks(node);
+        // The heading of a section that folds is often a button.
+        if (hints.is_unread &&
+            !(node->tag_id == MyHTML_TAG_BUTTON && outline_.blocks[state.block].heading > 0)) {
+            outline_.unread.push_back(node);
+            return false;
+        }
+        state.in_code |= is_code(node) || keeps_spacing(node);
+        if (node->tag_id == MyHTML_TAG_A) state.link = link_of(node, outline_.blocks[state.block]);
+        state.is_noisy = !is_block && (state.is_noisy || hints.noise != Noise::none);
+        if (is_block) state.block = begin_block(node, hints);
+        open_.push_back(state);
+        return true;
+    }
+
+    void leave() {
+        const Index block = open_.back().block;
+        open_.pop_back();
+        if (block != open_.back().block) end_block(block);
+    }
+
+    void end_block(Index index) {
+        end_line();
+        Outline::Block& block = outline_.blocks[index];
+        block.end = static_cast<Index>(outline_.blocks.size());
+        block.end_line = static_cast<Index>(outline_.lines.size());
+        outline_.blocks[block.parent].has_image |= block.has_image;
+    }
+
+    void end_line() {
+        line_.end_text = static_cast<Index>(outline_.texts.size());
+        if (line_.size > 0) {
+            line_.ends_sentence = ends_in(last_, {".", "!", "?", ":", "\"", "”", "“", "»", "«", "’", ".)",
+                                                  "…", "。", "！", "？", "」", "：", "।", "؟"});
+            if (may_be_label()) line_.label = label_of(outline_.words_of(line_));
+            outline_.lines.push_back(line_);
+        }
+        line_ = {.first_text = line_.end_text};
+    }
+
+private:
+    enum class Link : unsigned char { none, home, inward, away };
+    struct Open {
+        Index block = 0;
+        Link link = Link::none;
+        bool is_noisy = false;
+        bool in_code = false;
+    };
+
+    // A plain sentence may begin with any words.
+    bool may_be_label() const {
+        if (outline_.blocks[line_.block].is_grid) return false;
+        if (line_.linked > 0.2F * line_.size)
+            return line_.size <= (last_.ends_with('.') ? 1.4F : 2.0F) * longest_label;
+        return line_.size <= longest_label && !last_.ends_with('.');
+    }
+
+    Link link_of(Node* anchor, const Outline::Block& block) const {
+        const std::string_view target = HtmlTree::attribute(anchor, "href");
+        if (target.empty() || (target.starts_with('#') && block.heading > 0)) return Link::none;
+        if (target.starts_with("mailto:")) return Link::away;
+        const std::string_view host = host_of_link(target);
+        if (host.empty()) return target == "/" ? Link::home : Link::inward;
+        if (host_.empty() || !(host.ends_with(host_) || host_.ends_with(host))) return Link::away;
+        return target.data() + target.size() - (host.data() + host.size()) <= 1 ? Link::home : Link::inward;
+    }
+
+    Index begin_block(Node* node, const Hints& hints) {
+        end_line();
+        const Index parent = open_.back().block;
+        const Outline::Block outer = outline_.blocks[parent];
+        outline_.blocks.push_back({.node = node,
+                                   .parent = parent,
+                                   .first_line = static_cast<Index>(outline_.lines.size()),
+                                   .hints = hints,
+                                   .is_grid = outer.is_grid || keeps_spacing(node) || is_data_table(node),
+                                   .is_quoted = outer.is_quoted || node->tag_id == MyHTML_TAG_BLOCKQUOTE,
+                                   .heading = std::max(outer.heading, heading_level(node))});
+        // The cells of a table are named for their columns, such as "date", and a quote's footer is its
+        // source.
+        if ((outer.is_grid && hints.noise == Noise::minor) ||
+            (outer.is_quoted && node->tag_id == MyHTML_TAG_FOOTER))
+            outline_.blocks.back().hints.noise = Noise::none;
+        return static_cast<Index>(outline_.blocks.size() - 1);
+    }
+
+    void add_text(Node* node) {
+        const std::string_view text = trim(HtmlTree::text_of(node));
+        outline_.texts.push_back(node);
+        if (text.empty()) return;
+        const Open& state = open_.back();
+        const float size = size_of(text);
+        // Code, or an address that is spelled out, is there to be read.
+        const bool is_link = state.link != Link::none && !state.in_code && !text.starts_with("http") &&
+                             !text.starts_with("www.");
+        line_.block = state.block;
+        if (line_.size == 0) line_.follows_image = after_image_;
+        const bool breaks_off = ends_in(text, {"...", "…", "…]", "...]"});
+        line_.breaks_off = breaks_off || (line_.breaks_off && is_link);
+        line_.leads_home |= state.link == Link::home;
+        after_image_ = false;
+        line_.size += size;
+        line_.linked += is_link ? size : 0;
+        line_.linked_away += is_link && state.link == Link::away ? size : 0;
+        line_.noisy += state.is_noisy ? size : 0;
+        last_ = text;
+        breaks_ = 0;
+    }
+
+    Outline& outline_;
+    std::string_view host_;
+    std::vector<Open> open_{1};
+    Outline::Line line_;
+    std::string_view last_;
+    int breaks_ = 0;
+    bool after_image_ = false;
+};
+
+}  // namespace
+
+Outline::Outline(const HtmlNodes& roots, std::string_view host) : blocks(1) {
+    Builder builder(*this, host);
+    for (Node* root : roots) {
+        walk_html_from(
+            root, [&](Node* node) { return builder.enter(node); }, [&](Node*) { builder.leave(); });
+        builder.end_line();
+    }
+    builder.end_block(0);
+}
+
+bool Outline::Block::is_part_of_text() const {
+    switch (tag()) {
+        case MyHTML_TAG_P:
+        case MyHTML_TAG_UL:
+        case MyHTML_TAG_OL:
+        case MyHTML_TAG_DL:
+        case MyHTML_TAG_DD:
+        case MyHTML_TAG_BLOCKQUOTE: return true;
+        default: return is_grid;
+    }
+}
+
+bool Outline::Block::is_like(const Block& other) const {
+    const auto first_class = [](Node* element) {
+        const std::string_view classes = HtmlTree::attribute(element, "class").substr(0, 100);
+        return classes.substr(0, classes.find(' '));
+    };
+    if (tag() != other.tag() || node == nullptr) return false;
+    const std::string_view name = first_class(node);
+    return (!name.empty() || tag() == MyHTML_TAG_SECTION) && name == first_class(other.node);
+}
+
+float Outline::prose_of(const Line& line) const {
+    const Block& block = blocks[line.block];
+    const float plain = line.size - line.linked;
+    if (line.is_links() || line.label != Label::none || line.noisy > 0.6F * line.size) return 0;
+    if (block.heading > 0) return 0.3F * plain;
+    if (plain >= 70 || (line.ends_sentence && plain >= 20)) return plain + 0.5F * line.linked;
+    return plain * (block.is_grid || block.tag() == MyHTML_TAG_P ? 0.6F
+                    : block.tag() == MyHTML_TAG_LI               ? 0.45F
+                                                                 : 0.3F);
+}
+
+std::string Outline::words_of(const Line& line) const {
+    std::string words;
+    for (Index text = line.first_text; text < line.end_text && words.size() < longest_words; ++text)
+        append_plain_words(HtmlTree::text_of(texts[text]).substr(0, 4 * longest_words), words);
+    if (words.ends_with(' ')) words.pop_back();
+    return words;
+}
+
+}  // namespace weirline::stages

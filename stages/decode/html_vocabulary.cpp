@@ -1,0 +1,159 @@
+#include "decode/html_vocabulary.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <vector>
+
+namespace weirline::stages {
+namespace {
+
+template <class Value>
+using Table = std::unordered_map<std::string_view, Value>;
+
+template <class Value>
+Table<Value> table_of(char separator, std::initializer_list<std::pair<Value, std::string_view>> groups) {
+    Table<Value> table;
+    for (const auto& [value, entries] : groups) {
+        for (std::size_t start = 0; start < entries.size();) {
+            const std::size_t end = std::min(entries.find(separator, start), entries.size());
+            table.emplace(entries.substr(start, end - start), value);
+            start = end + 1;
+        }
+    }
+    return table;
+}
+
+template <class Value>
+Value look_up(const Table<Value>& table, std::string_view key) {
+    const auto found = table.find(key);
+    return found == table.end() ? Value::none : found->second;
+}
+
+}  // namespace
+
+Meaning meaning_of_word(std::string_view word) {
+    static const auto words = table_of<Meaning>(
+        ' ',
+        {{Meaning::state, "has with without no not is enable enabled allow"},
+         {Meaning::post, "article post entry story blog news artikel beitrag"},
+         {Meaning::body, "body content text txt inhalt"},
+         {Meaning::lead,
+          "lead intro standfirst excerpt summary abstract vorspann einleitung chapo chapeau "
+          "entradilla perex introtext anreisser"},
+         {Meaning::teaser, "teaser"},
+         {Meaning::note, "footnote footnotes admonition"},
+         {Meaning::minor,
+          "ad ads adv advert werbung anzeige sponsor sponsored banner promo cta widget widgets meta metadata "
+          "postmeta postmetadata byline author authors autor auteur bio date datum timestamp posted "
+          "published "
+          "tags taglist tagcloud categories keywords schlagworte labels caption credit credits copyright "
+          "bildunterschrift gallery galerie slideshow slider carousel print tools actions button btn buttons "
+          "rating vote like likes follow search suche login signup register more readmore prev previous next "
+          "toc editsection headerlink permalink disclaimer tooltip dropdown skip feedback donate spenden "
+          "paywall noprint nocontent kicker dachzeile"},
+         {Meaning::major,
+          "nav navi navbar navbox menu menue subnav topnav mainnav pager paging masthead topbar toolbar "
+          "aside "
+          "rail seitenleiste foot colophon popup modal gdpr subscribe subscription popular trending teasers "
+          "recirc recirculation similar crumbs blogroll sociable addthis addtoany shariff yarpp outbrain "
+          "taboola verwandte"},
+         {Meaning::certain, "respond disqus replies trackback trackbacks pingback pingbacks"},
+         {Meaning::neutral, "commentary shareholder shareholders shared"}});
+    // Compounds such as "commentlist" and "leftsidebar" begin or end with these.
+    static const auto stems =
+        table_of<Meaning>(' ', {{Meaning::minor, "advertis adsense authorbox authorinfo caption gallery"},
+                                {Meaning::major,
+                                 "sidebar footer navigation breadcrumb pagination newsletter share "
+                                 "sharing social related recommend"},
+                                {Meaning::certain, "comment kommentar comentario cookie consent"}});
+    static const std::vector<std::pair<std::string_view, Meaning>> stem_list(stems.begin(), stems.end());
+
+    if (const Meaning meaning = look_up(words, word); meaning != Meaning::none || word.size() < 5)
+        return meaning;
+    Meaning strongest = Meaning::none;
+    for (const auto& [stem, meaning] : stem_list) {
+        if (word.size() >= stem.size() && (word.starts_with(stem) || word.ends_with(stem)))
+            strongest = std::max(strongest, meaning);
+    }
+    return strongest;
+}
+
+Meaning meaning_of_name(std::string_view letters) {
+    static const auto names = table_of<Meaning>(
+        ' ', {{Meaning::entry, "hentry"},
+              {Meaning::body,
+               "articlebody articlecontent articletext entrycontent entrytext postbody postcontent "
+               "storybody storycontent storytext econtent markdownbody prose"},
+              {Meaning::unread,
+               "sronly visuallyhidden screenreadertext screenreaderonly elementinvisible "
+               "assistivetext headerlink"},
+              {Meaning::minor,
+               "postinfo entryinfo articleinfo entryutility catlinks taglinks taglist tagcloud "
+               "categorylist noprint hidden hide"},
+              {Meaning::major,
+               "siteheader siteinfo sitebranding mostread mostviewed readnext morestories "
+               "recentposts latestposts latestnews sidecolumn"}});
+    return look_up(names, letters);
+}
+
+Label label_of(std::string_view words) {
+    static const auto whole = table_of<Label>(
+        ',',
+        {{Label::aside,
+          "advertisement,advertisements,advert,advertising,ad,sponsored,anzeige,werbung,publicité,publicidad,"
+          "publicidade,pubblicità,reklama,Реклама,广告,広告,スポンサーリンク,share,tweet,teilen,print,"
+          "drucken,"
+          "partager,compartir,分享,loading,read more,weiterlesen,back to top,nach oben"},
+         {Label::closing,
+          "comments,comment,kommentare,kommentar,commentaires,comentarios,comentários,commenti,komentarze,"
+          "reacties,Комментарии,评论,网友评论,发表评论,コメント,コメントを残す,댓글,responses,related,"
+          "recommended,don t miss,newsletter,share this,teilen mit,like this,gefällt "
+          "mir,相关文章,相关阅读,相关新闻,"
+          "相关推荐,推荐阅读,热门文章,猜你喜欢,関連記事,人気記事,おすすめ記事,관련기사"}});
+    static const auto beginnings = table_of<Label>(
+        ',',
+        {{Label::aside,
+          "posted in,posted by,posted on,filed under,tags,tagged,this entry was,share on,follow us,"
+          "click to,click here,read more,read also,also read,read next,lesen sie auch,lire aussi,article "
+          "continues,story continues,sign up for,subscribe to,schlagwörter,schlagworte,"
+          "veröffentlicht am,veröffentlicht in,dieser beitrag wurde,dieser eintrag wurde,abgelegt unter,"
+          "geschrieben von,folgen sie uns,foto,photo,image credit,image source,last "
+          "updated,bildquelle,titelbild,kategorien,zuletzt aktualisiert"},
+         {Label::closing,
+          "related articles,related posts,related stories,related content,related news,related coverage,"
+          "you may also like,you might also like,you might like,more from,more stories,most read,most "
+          "popular,recommended for,"
+          "responses to,comments on,kommentare zu,kommentar zu,keine kommentare,no comments,leave a "
+          "reply,leave a comment,post a comment,add a comment,about the author,share this,"
+          "Ähnliche beiträge,Ähnliche artikel,verwandte artikel,verwandte beiträge,weitere artikel,"
+          "weitere beiträge,mehr zum thema,das könnte sie,das könnte dich,das könnte dir,auch interessant,"
+          "schreibe einen kommentar,kommentar schreiben,kommentar verfassen,hinterlasse einen,"
+          "Über den autor,Über die autorin,artikel teilen,beitrag teilen,articles similaires,"
+          "sur le même,laisser un commentaire,artículos relacionados,te puede interesar,"
+          "deja un comentario,articoli correlati,lascia un commento"}});
+
+    // "12 comments" says the same as "comments".
+    words.remove_prefix(std::min(words.find_first_not_of("0123456789 "), words.size()));
+    words = words.substr(0, words.find_last_not_of("0123456789 ") + 1);
+    Label label = look_up(whole, words);
+    for (std::size_t count = 0, end = 0; label == Label::none && count < 4 && end < words.size(); ++count) {
+        end = std::min(words.find(' ', end + 1), words.size());
+        label = look_up(beginnings, words.substr(0, end));
+    }
+    const bool ends_in_comments =
+        words.size() < 24 && (words.ends_with(" comments") || words.ends_with(" kommentare"));
+    return ends_in_comments && label == Label::none ? Label::closing : label;
+}
+
+bool is_appeal(std::string_view words) {
+    const auto has_any = [&](std::initializer_list<std::string_view> parts) {
+        return std::ranges::any_of(
+            parts, [&](std::string_view part) { return words.find(part) != std::string_view::npos; });
+    };
+    return has_any({"newsletter", "subscribe", "abonnier", "abonnez", "suscríb", "sign up for", "follow us",
+                    "follow him", "follow her", "follow me", "share it", "share this"}) ||
+           (has_any({"follow ", "folge", "folgt ", "suivez", "síguenos", "like us"}) &&
+            has_any({"twitter", "facebook", "instagram", "youtube", "telegram"}));
+}
+
+}  // namespace weirline::stages
