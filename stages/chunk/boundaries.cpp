@@ -1,9 +1,13 @@
 #include "chunk/boundaries.hpp"
 
+#include "chunk/outline.hpp"
+#include "chunk/sentences.hpp"
+
 #include <weirline/error.hpp>
 #include <weirline/text.hpp>
 
 #include <algorithm>
+#include <cstring>
 
 namespace weirline::stages {
 namespace {
@@ -13,38 +17,62 @@ constexpr std::size_t lookahead = 64;
 
 struct LineCuts {
     std::optional<std::size_t> paragraph;
-    std::optional<std::size_t> line;
+    std::optional<std::size_t> meant;  // A line that ends a sentence, or comes before a list's item.
+    std::optional<std::size_t> any;    // It may be where prose was wrapped.
 };
+
+bool is_meant_break(std::string_view text, std::size_t line_end, std::size_t next_line) {
+    std::string_view next = text.substr(next_line, lookahead);
+    next.remove_prefix(std::min(next.find_first_not_of(" \t"), next.size()));
+    return list_marker_length(next) > 0 || sentence_end_at(text, line_end) != SentenceEnd::none;
+}
 
 // A cut may stand anywhere in a run of white space, since pieces are trimmed.
 LineCuts last_line_cuts(std::string_view text, std::size_t after, std::size_t limit) {
-    std::size_t end = limit;
-    while (end < std::min(text.size(), limit + lookahead) && is_ascii_space(text[end])) ++end;
-    const std::string_view window = text.substr(after, end - after);
     LineCuts cuts;
-    for (std::size_t at = window.rfind('\n'); at != std::string_view::npos && at > 0;
-         at = window.rfind('\n', at - 1)) {
-        const std::size_t cut = std::min(after + at, limit);
-        if (!cuts.line) cuts.line = cut;
-        const std::size_t before = window.find_last_not_of(" \t\r", at - 1);
-        if (before != std::string_view::npos && window[before] == '\n') {
-            cuts.paragraph = cut;
-            break;
-        }
+    for (std::size_t end = reach_from(text, limit); end > after;) {
+        const auto* found = static_cast<const char*>(::memrchr(&text[after], '\n', end - after));
+        if (found == nullptr) break;
+        const auto at = static_cast<std::size_t>(found - text.data());
+        bool is_blank = false;
+        for (end = at; end > after && is_ascii_space(text[end - 1]); --end) is_blank |= text[end - 1] == '\n';
+        if (end == after) break;
+        if (is_blank) return {.paragraph = end, .meant = end, .any = end};
+        if (!cuts.any) cuts.any = end;
+        if (!cuts.meant && is_meant_break(text, end, at + 1)) cuts.meant = end;
     }
     return cuts;
 }
 
-template <class Accept>
-std::optional<std::size_t> last_space(std::string_view text, std::size_t after, std::size_t limit,
-                                      Accept accept) {
+// A better end is worth a shorter chunk, but not one of less than half the length.
+std::optional<std::size_t> last_sentence_end(std::string_view text, std::size_t after, std::size_t limit) {
+    const std::size_t middle = after + (limit - after) / 2;
+    std::optional<std::size_t> cut;
+    SentenceEnd best = SentenceEnd::none;
+    for (std::size_t at = limit; at > after && best != SentenceEnd::clear && (at > middle || !cut); --at) {
+        if (!may_end_sentence(text[at - 1], text[at])) continue;
+        if (const SentenceEnd end = sentence_end_at(text, at); end > best) {
+            best = end;
+            cut = at;
+        }
+    }
+    return cut;
+}
+
+std::optional<std::size_t> last_space(std::string_view text, std::size_t after, std::size_t limit) {
     for (std::size_t at = limit; at > after; --at) {
-        if (is_ascii_space(text[at]) && accept(text[at - 1])) return at;
+        if (is_ascii_space(text[at])) return at;
     }
     return std::nullopt;
 }
 
 }  // namespace
+
+std::size_t reach_from(std::string_view text, std::size_t limit) {
+    const std::size_t furthest = std::min(text.size(), limit + lookahead);
+    while (limit < furthest && is_ascii_space(text[limit])) ++limit;
+    return limit;
+}
 
 UBreakIterator* Boundaries::iterator_over(UBreakIteratorType type, std::string_view text, std::size_t start,
                                           std::size_t limit) {
@@ -64,28 +92,27 @@ UBreakIterator* Boundaries::iterator_over(UBreakIteratorType type, std::string_v
 std::optional<std::size_t> Boundaries::last_break(UBreakIteratorType type, std::string_view text,
                                                   std::size_t start, std::size_t after, std::size_t limit) {
     UBreakIterator* iterator = iterator_over(type, text, start, limit);
-    // A sentence ends after its trailing spaces, which need not fit.
-    std::size_t reach = limit;
-    while (reach < std::min(text.size(), limit + lookahead - 1) && is_ascii_space(text[reach])) ++reach;
-    const auto offset = static_cast<int32_t>(reach - start);
+    const auto offset = static_cast<int32_t>(limit - start);
     const int32_t found = ubrk_isBoundary(iterator, offset) != 0 ? offset : ubrk_preceding(iterator, offset);
     if (found == UBRK_DONE || start + static_cast<std::size_t>(found) <= after) return std::nullopt;
-    return std::min(start + static_cast<std::size_t>(found), limit);
+    return start + static_cast<std::size_t>(found);
 }
 
 std::size_t Boundaries::best_cut(std::string_view text, std::size_t start, std::size_t after,
-                                 std::size_t limit) {
+                                 std::size_t limit, Layout layout) {
     const LineCuts lines = last_line_cuts(text, after, limit);
-    std::optional<std::size_t> cut = lines.paragraph ? lines.paragraph : lines.line;
-    if (!cut) cut = last_break(UBRK_SENTENCE, text, start, after, limit);
-    // ICU sees no sentence end before a lower-case letter.
-    if (!cut)
-        cut = last_space(text, after, limit,
-                         [](char before) { return before == '.' || before == '!' || before == '?'; });
-    if (!cut) cut = last_space(text, after, limit, [](char) { return true; });
+    std::optional<std::size_t> cut = lines.paragraph;
+    if (!cut) cut = layout == Layout::lines ? lines.any : lines.meant;
+    if (!cut) cut = last_sentence_end(text, after, limit);
+    if (!cut) cut = lines.any;
+    if (!cut) cut = last_space(text, after, limit);
     if (!cut) cut = last_break(UBRK_WORD, text, start, after, limit);
     if (!cut) cut = last_break(UBRK_CHARACTER, text, start, after, limit);
     return cut.value_or(limit);
+}
+
+std::optional<std::size_t> last_paragraph_end(std::string_view text, std::size_t after, std::size_t limit) {
+    return last_line_cuts(text, after, limit).paragraph;
 }
 
 bool Boundaries::is_grapheme_boundary(std::string_view text, std::size_t start, std::size_t at) {

@@ -1,60 +1,37 @@
-#include "support/workspace.hpp"
+#include "stages/chunking.hpp"
 
-#include <weirline/text.hpp>
-
-#include <catch2/catch.hpp>
-
-#include <random>
+#include <fmt/format.h>
 
 using namespace weirline;
 using namespace weirline::testing;
 
-namespace {
-
-std::string chunk(const Strings& texts, const std::string& options) {
-    const Workspace here;
-    std::string lines;
-    for (std::size_t id = 0; id < texts.size(); ++id)
-        lines += to_json(Json::Object{{"id", id}, {"text", texts[id]}}) + "\n";
-    here.write("in.jsonl", lines);
-    const Finished run = here.run_stages({"read: {path: in.jsonl}", "chunk: {" + options + "}"});
-    REQUIRE(run.exit_code == 0);
-    return run.out;
-}
-
-Strings pieces(const std::string& text, const std::string& options) {
-    return column(chunk({text}, options), "text");
-}
-
-std::string random_text(std::mt19937& random) {
-    const Strings parts{"a",          "word", "Longer", " ",    " ",
-                        " ",          ". ",   "\n",     "\n\n", "\r\n",
-                        "          ", "é",    "日本語", "。",   "👩‍👩‍👧",
-                        "e\u0301"};
-    std::string text;
-    for (std::size_t count = random() % 120; count > 0; --count) text += parts[random() % parts.size()];
-    return text;
-}
-
-// Where each code point starts, and where the text ends.
-std::vector<std::size_t> byte_offsets(const std::string& text) {
-    std::vector<std::size_t> offsets;
-    for (std::size_t at = 0; at <= text.size(); ++at) {
-        if (!is_continuation_byte(text[at])) offsets.push_back(at);
-    }
-    return offsets;
-}
-
-}  // namespace
-
 TEST_CASE("a chunk ends at the best boundary that fits") {
     CHECK(pieces("One.\n\nTwo\nthree. Four five", "size: 20") == Strings{"One.", "Two\nthree. Four five"});
-    CHECK(pieces("One two\nthree. Four five six", "size: 20") == Strings{"One two", "three. Four five six"});
+    CHECK(pieces("One two.\nThree. Four five six", "size: 20") ==
+          Strings{"One two.", "Three. Four five six"});
     CHECK(pieces("One two. Three four five", "size: 20") == Strings{"One two.", "Three four five"});
     CHECK(pieces("one two. three four five", "size: 20") == Strings{"one two.", "three four five"});
     CHECK(pieces("one two three four five", "size: 13") == Strings{"one two three", "four five"});
     CHECK(pieces("今日は晴れ。明日は雨です。", "size: 9") == Strings{"今日は晴れ。", "明日は雨です。"});
     CHECK(pieces(" \n ", "size: 5").empty());
+}
+
+TEST_CASE("a wrapped line is a worse place to cut than the end of a sentence") {
+    CHECK(pieces("One two. Three\nfour five", "size: 20") == Strings{"One two.", "Three\nfour five"});
+    CHECK(pieces("one two\nthree four five", "size: 20") == Strings{"one two", "three four five"});
+    CHECK(pieces("- one\n- Two. Three four", "size: 20") == Strings{"- one", "- Two. Three four"});
+}
+
+TEST_CASE("an abbreviation ends no sentence, and a closing quote stays with its own") {
+    CHECK(pieces("We met. Ask Dr. Lee now", "size: 20") == Strings{"We met.", "Ask Dr. Lee now"});
+    CHECK(pieces("We met. The U.S. Navy too", "size: 20") == Strings{"We met.", "The U.S. Navy too"});
+    CHECK(pieces("Say “no.” Three four five", "size: 20") == Strings{"Say “no.”", "Three four five"});
+    CHECK(pieces("「晴れ。」明日は雨です。", "size: 9") == Strings{"「晴れ。」", "明日は雨です。"});
+}
+
+TEST_CASE("a sentence that points back stays with the one before it") {
+    CHECK(pieces("Rain fell all night long. Roads shut. This hurt us.", "size: 40") ==
+          Strings{"Rain fell all night long.", "Roads shut. This hurt us."});
 }
 
 TEST_CASE("an overlap repeats whole words") {
@@ -80,29 +57,12 @@ TEST_CASE("random texts are chunked within the size, at exact offsets, and with 
     const auto [size, overlap] =
         GENERATE(table<std::size_t, std::size_t>({{4, 0}, {5, 4}, {17, 0}, {17, 6}, {80, 30}}));
     const std::string unit = GENERATE("characters", "bytes");
-    std::mt19937 random(size + overlap);
-    Strings texts(60);
-    for (std::string& text : texts) text = random_text(random);
     const auto measure = [&](std::string_view text) {
         return unit == "bytes" ? text.size() : count_code_points(text);
     };
-
-    std::vector<std::size_t> covered(texts.size());
-    std::vector<std::size_t> count(texts.size());
-    for (const std::string& line : lines_of(chunk(texts, "unit: " + unit + ", size: " + std::to_string(size) +
-                                                             ", overlap: " + std::to_string(overlap)))) {
-        const std::size_t id = number(line, "id");
-        const std::string& text = texts[id];
-        const std::size_t start = byte_offsets(text).at(number(line, "chunk.start"));
-        const std::size_t stop = byte_offsets(text).at(number(line, "chunk.stop"));
-        CAPTURE(text, line);
-        REQUIRE(field(line, "text") == text.substr(start, stop - start));
-        REQUIRE(measure(text.substr(start, stop - start)) <= size);
-        REQUIRE(number(line, "chunk.index") == count[id]++);
-        REQUIRE(stop > covered[id]);
-        REQUIRE((start < covered[id] ? measure(text.substr(start, covered[id] - start)) <= overlap
-                                     : trim(text.substr(covered[id], start - covered[id])).empty()));
-        covered[id] = stop;
-    }
-    for (std::size_t id = 0; id < texts.size(); ++id) CHECK(trim(texts[id].substr(covered[id])).empty());
+    const Strings texts = random_texts(size + overlap);
+    const std::string chunks =
+        chunk(texts, fmt::format("unit: {}, size: {}, overlap: {}", unit, size, overlap));
+    for (const std::string& repeat : require_sound(texts, chunks)) REQUIRE(measure(repeat) <= overlap);
+    for (const std::string& piece : column(chunks, "text")) REQUIRE(measure(piece) <= size);
 }

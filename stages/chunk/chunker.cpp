@@ -1,0 +1,70 @@
+#include "chunk/chunker.hpp"
+
+#include <weirline/suggest.hpp>
+
+namespace weirline::stages {
+namespace {
+
+constexpr std::string_view way_out = "give that field another name first, with a transform's \"rename\"";
+
+}  // namespace
+
+Step Chunker::step(Call& call) {
+    if (call.starting()) begin(call);
+    return give_next(call);
+}
+
+std::string_view Chunker::text_of(Call& call) const {
+    const Json& text = call.input().as<Record>().at(rule_.field);
+    if (!text.is(Json::Type::string)) {
+        throw StageError("wrong_type", "the field " + in_quotes(rule_.field.text()) + " is " +
+                                           std::string(describe(text.type())) + ", not text");
+    }
+    return text.text();
+}
+
+void Chunker::begin(Call& call, const Seams* seams) {
+    splitter_.begin(text_of(call), seams);
+    if (rule_.vocabulary && !rule_.vocabulary->warning().empty())
+        call.notes().warn(rule_.vocabulary->warning());
+    index_ = 0;
+    listed_ = {};
+    list_ = Json::Array();
+}
+
+const Json& Chunker::headings() {
+    if (const Headings& headings = splitter_.headings(); headings != listed_) {
+        Json::Array titles;
+        for (const std::string_view title : headings) {
+            if (!title.empty()) titles.emplace_back(std::string(title));
+        }
+        list_ = std::move(titles);
+        listed_ = headings;
+    }
+    return list_;
+}
+
+Step Chunker::give_next(Call& call) {
+    const std::optional<Piece> piece = splitter_.next();
+    if (!piece) return Step::done;
+
+    Record chunk = call.input().as<Record>();
+    if (rule_.field.text() == "text") {
+        chunk.set(rule_.field, std::string(piece->text));
+    } else {
+        chunk.erase(rule_.field);
+        chunk.set_learnt("text", std::string(piece->text), call.notes(), way_out);
+    }
+    Json::Object facts;
+    facts.reserve(piece->tokens ? 5 : 4);
+    facts.push_back({"index", index_++});
+    facts.push_back({"start", piece->start});
+    facts.push_back({"stop", piece->stop});
+    facts.push_back({"headings", headings()});
+    if (piece->tokens) facts.push_back({"tokens", *piece->tokens});
+    chunk.set_learnt("chunk", std::move(facts), call.notes(), way_out);
+    call.emit(std::move(chunk));
+    return Step::more;
+}
+
+}  // namespace weirline::stages

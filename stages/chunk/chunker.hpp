@@ -1,0 +1,37 @@
+#pragma once
+
+#include "chunk/splitter.hpp"
+
+#include <weirline/record.hpp>
+#include <weirline/work.hpp>
+
+namespace weirline::stages {
+
+struct ChunkRule : SplitRule {
+    FieldPath field{"text"};
+};
+
+// Gives a record for each piece of its input's text.
+class Chunker final : public Worker {
+public:
+    explicit Chunker(const ChunkRule& rule) : rule_(rule), splitter_(rule) {}
+
+    Step step(Call& call) override;
+
+    // The parts of a step, for a worker that first finds the seams.
+    std::string_view text_of(Call& call) const;
+    void begin(Call& call, const Seams* seams = nullptr);
+    Step give_next(Call& call);
+
+private:
+    const Json& headings();
+
+    const ChunkRule& rule_;
+    Splitter splitter_;
+    std::size_t index_ = 0;
+    // The chunks of a section share one list.
+    Headings listed_;
+    Json list_;
+};
+
+}  // namespace weirline::stages
