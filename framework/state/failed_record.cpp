@@ -47,9 +47,9 @@ FailedRecord describe_failure(Call& call, const Secrets& secrets) {
     failed.at.after = owner_of(failed.at.after);
     if (failure.input.holds<Record>()) failed.record = std::move(failure.input.as<Record>());
     auto& body = failed.record.body;
-    if (body && body->unread) body.reset();
     if (body && secrets.hide(body->name) != body->name)
-        body = std::make_shared<const Body>(Body{body->bytes, body->type, secrets.hide(body->name)});
+        body = std::make_shared<const Body>(
+            Body{body->bytes, body->type, secrets.hide(body->name), body->unread});
     return failed;
 }
 
@@ -64,7 +64,9 @@ std::string to_line(const FailedRecord& failed, const std::string& body_path) {
                       {"emitted", failed.at.emitted},
                       {"record", std::move(fields)},
                       {"body", body_path.empty() ? Json() : Json(body_path)}};
-    if (!body_path.empty()) {
+    const bool is_unread = failed.record.body && failed.record.body->unread;
+    if (is_unread) line.push_back({"body_unread", failed.record.body->unread->size});
+    if (is_unread || !body_path.empty()) {
         line.push_back({"body_type", failed.record.body->type});
         line.push_back({"body_name", failed.record.body->name});
     }
@@ -93,9 +95,11 @@ FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& b
                         Record::restored(record->object(), any_case != nullptr && any_case->is_true())};
     if (failed.at.stage.empty()) wrong("stage", "the name of a stage");
     body_path = text_in(json, "body");
-    if (!body_path.empty()) {
-        failed.record.body =
-            std::make_shared<const Body>(Body{"", text_in(json, "body_type"), text_in(json, "body_name")});
+    std::optional<FileStamp> unread;
+    if (json.find("body_unread") != nullptr) unread = FileStamp{count_in(json, "body_unread")};
+    if (unread || !body_path.empty()) {
+        failed.record.body = std::make_shared<const Body>(
+            Body{"", text_in(json, "body_type"), text_in(json, "body_name"), unread});
     }
     return failed;
 }

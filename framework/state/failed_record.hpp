@@ -21,7 +21,7 @@ struct FailedRecord {
 // The failure that a call of the failure sink has as its input, with the secrets hidden.
 FailedRecord describe_failure(Call& call, const Secrets& secrets);
 
-// `body_path` is where the record's body is, if it is saved.
+// `body_path` is where the record's body is, if it is saved. An unread one is only named.
 std::string to_line(const FailedRecord& failed, const std::string& body_path);
 // The record's body is left without its bytes, and `body_path` says where they are. Throws StageError.
 FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& body_path);

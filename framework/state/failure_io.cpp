@@ -37,7 +37,7 @@ FailureWriter::FailureWriter(std::string path)
 void FailureWriter::add(const FailedRecord& failed) {
     // Failures are still written after a cancellation, so this file gets no token.
     if (!file_) file_.emplace(path_, std::stop_token());
-    const bool saves_body = failed.record.body && !file_->is_direct();
+    const bool saves_body = failed.record.body && !failed.record.body->unread && !file_->is_direct();
     if (!file_->write(to_line(failed, saves_body ? save_body(failed.record.body) : "") + '\n'))
         throw StageError("io", "nobody reads the failures in " + path_, Severity::fatal);
 }
@@ -58,8 +58,10 @@ void FailureWriter::remove() {
 }
 
 std::string FailureWriter::save_body(const std::shared_ptr<const Body>& body) {
-    // The records made from one document share its body, and tend to fail in a row.
-    if (last_body_.lock() != body) {
+    // The records made from one document share its body. Only a body that is still held can come again.
+    std::erase_if(saved_, [](const auto& entry) { return entry.first.expired(); });
+    const auto [entry, is_new] = saved_.try_emplace(body, bodies_written_ + 1);
+    if (is_new) {
         if (bodies_written_ == 0) {
             fs::remove_all(unfinished_bodies_);
             fs::create_directories(unfinished_bodies_);
@@ -68,9 +70,8 @@ std::string FailureWriter::save_body(const std::shared_ptr<const Body>& body) {
         std::ofstream file(path, std::ios::binary);
         if (!(file << body->bytes << std::flush))
             throw StageError("io", describe_errno("write", path), Severity::fatal);
-        last_body_ = body;
     }
-    return bodies_ + "/" + std::to_string(bodies_written_);
+    return bodies_ + "/" + std::to_string(entry->second);
 }
 
 void read_failure_file(const std::string& path, const std::function<void(FailedRecord)>& take) {
@@ -85,7 +86,7 @@ void read_failure_file(const std::string& path, const std::function<void(FailedR
             if (!is_utf8(line)) throw StageError("charset", "the line is not UTF-8 text");
             if (trim(line).empty()) continue;
             FailedRecord failed = from_line(trim(line), parser, body_path);
-            if (auto& body = failed.record.body) {
+            if (auto& body = failed.record.body; body && !body->unread) {
                 // Only its own folder is read, wherever the line points.
                 const fs::path saved = fs::path(failure_bodies_folder(path)) / fs::path(body_path).filename();
                 body = std::make_shared<const Body>(Body{read_whole_file(saved), body->type, body->name});

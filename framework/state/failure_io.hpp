@@ -24,7 +24,7 @@ private:
     const std::string bodies_;
     const std::string unfinished_bodies_;
     std::optional<OutputFile> file_;
-    std::weak_ptr<const Body> last_body_;
+    std::map<std::weak_ptr<const Body>, std::size_t, std::owner_less<>> saved_;  // With each one's number.
     std::uint64_t bodies_written_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include "folder.hpp"
 
 #include <weirline/detail/workers.hpp>
+#include <weirline/unread_body.hpp>
 
 namespace weirline::state {
 namespace {
@@ -64,6 +65,7 @@ private:
     static void read_body(Record& record, TrackedItem& item) try {
         if (!record.body || !record.body->unread) return;
         const Body& body = *record.body;
+        if (body.unread->size > largest_loaded_file.count) return;
         record.body = std::make_shared<const Body>(Body{read_whole_file(body.name), body.type, body.name});
     } catch (...) {
         item.settle(true, false);

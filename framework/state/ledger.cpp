@@ -76,7 +76,7 @@ std::optional<std::string> Ledger::mark_of(const std::string& stage) {
 }
 
 void Ledger::add_failure(const FailedRecord& failed, KeptItem* item) {
-    const std::shared_ptr<const Body>& body = failed.record.body;
+    const auto body = failed.record.body && failed.record.body->unread ? nullptr : failed.record.body;
     const std::string line = to_line(failed, body ? "stored" : "");
     change([&] {
         if (body && body != last_body_) {
@@ -160,7 +160,7 @@ std::optional<Ledger::StoredFailure> Ledger::next_failure(std::int64_t after, st
         database_.bytes("SELECT id FROM items WHERE position = ?", {*stored.item})
             .value_or("")
             .copy(stored.item_id.data(), stored.item_id.size());
-    if (auto& body = stored.failed.record.body) {
+    if (auto& body = stored.failed.record.body; body && !body->unread) {
         const Blob digest{rows.bytes(3)};
         if (!last_body_ || digest.bytes != detail::bytes_of(last_body_digest_) ||
             last_body_->name != body->name || last_body_->type != body->type) {

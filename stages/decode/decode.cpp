@@ -1,98 +1,118 @@
 #include "builtin.hpp"
 #include "decode/base64.hpp"
-#include "decode/html_page.hpp"
-#include "decode/media_type.hpp"
-#include "decode/utf8_text.hpp"
-#include "support/charset.hpp"
+#include "decode/side_thread.hpp"
+#include "decode/walk.hpp"
 
-#include <weirline/record.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
 namespace weirline::stages {
 namespace {
 
-// The text beside the bytes. A large page's tree, or large JSON, asks for more when it is met.
+// The text beside the bytes. A large page's tree, large JSON or a container asks for more when it is met.
 constexpr Footprint text_footprint{.times_input = 2};
-constexpr std::size_t tree_times_input = 16;
-constexpr Bytes least_large = kibibytes(128);
-
-struct DecodeOptions : HtmlOptions {
-    std::optional<Charset> charset;
-    std::optional<std::string> type;
-    std::optional<FieldPath> field;
-    bool base64 = false;
-    std::optional<FieldPath> into;
-    Bytes max_size = mebibytes(64);
-};
-
-bool is_html(std::string_view type) { return type == "text/html" || type == "application/xhtml+xml"; }
-bool is_json(std::string_view type) { return type.ends_with("/json") || type.ends_with("+json"); }
-bool is_text(std::string_view type) {
-    return type.starts_with("text/") || type.ends_with("xml") || type.ends_with("javascript") ||
-           type.ends_with("yaml") || type.ends_with("ndjson");
-}
+// The side thread goes on until it has this much, or for this long, so that hand-overs are few.
+constexpr Bytes most_gathered = mebibytes(1);
+constexpr Duration longest_gathering = std::chrono::milliseconds(20);
 
 class Decoder final : public Worker {
 public:
     explicit Decoder(const DecodeOptions& options) : options_(options) {}
 
     Step step(Call& call) override {
-        auto& record = call.input().as<Record>();
-        const std::shared_ptr<const Body> body = body_of(record);
-        if (body->bytes.size() > options_.max_size.count) {
-            throw StageError("too_large",
-                             "the document is larger than max_size, " + to_string(options_.max_size));
+        if (call.starting()) begin(call);
+        if (side_.is_busy()) return Step::wait;
+        while (found_.empty() && !walk_->is_done()) {
+            if (walk_->memory_wanted() > held_ && !call.hold(walk_->memory_wanted())) return Step::wait;
+            held_ = walk_->memory_wanted();
+            if (walk_->must_wait()) {
+                side_.run([this] { gather(); }, call.waker());
+                return Step::wait;
+            }
+            if (std::optional<Finding> found = walk_->step()) return give(std::move(*found), call);
         }
-        const std::string type = type_of(*body);
-        if (!is_html(type) && !is_json(type) && !is_text(type)) {
-            throw StageError("unsupported",
-                             "cannot decode " + in_quotes(type) + "; if it is really text, set \"type\"");
-        }
+        if (found_.empty()) return end();
+        Finding found = std::move(found_.front());
+        found_.pop_front();
+        return give(std::move(found), call);
+    }
 
-        const std::size_t size = body->bytes.size();
-        if ((is_html(type) || is_json(type)) && size >= least_large.count &&
-            !call.hold(tree_times_input * size))
-            return Step::wait;
+    // The call's token has been stopped, so the side thread is about to return.
+    void abandon() noexcept override {
+        side_.await_idle();
+        end();
+    }
 
-        const std::optional<Charset> charset = declared_charset(*body);
-        Json::Object doc{{"type", type}};
-        Json content;
-        std::size_t replaced = 0;
-        if (is_html(type)) {
-            Page page = html_.read(body->bytes, charset, "", call.stop_token());
-            doc.push_back({"title", std::move(page.title)});
-            content = std::move(page.text);
-            replaced = page.replaced;
-        } else {
-            const Utf8Text text(body->bytes, charset.value_or(Charset()));
-            content = is_json(type) ? json_.parse(text.view()) : Json(std::string(text.view()));
-            replaced = text.replaced();
-        }
-        call.notes().count("invalid byte sequences replaced by U+FFFD", replaced);
+private:
+    void begin(Call& call) {
+        const auto& record = call.input().as<Record>();
+        const std::optional<Bookmark> mark = Bookmark::of(record);
+        Json::Object doc = mark ? record.find("doc")->object() : Json::Object();
+        std::erase_if(
+            doc, [](const Json::Member& member) { return member.name == "part" || member.name == "retry"; });
+        const Json* http = record.find("http");
+        const Json* url = http == nullptr ? nullptr : http->find("url");
+        keeps_body_ = options_.field && !mark;
+        held_ = 0;
+        walk_.emplace(DecodeContext{options_, reader_, call.notes(), call.stop_token()},
+                      keeps_body_ ? field_of(record) : body_of(record), mark.value_or(Bookmark()),
+                      std::move(doc), std::string(url == nullptr ? "" : url->text()));
+    }
 
-        const std::string_view name = is_json(type) ? "data" : "text";
-        if (options_.into || (options_.field && options_.field->text() == name)) {
-            record.set(options_.into ? *options_.into : *options_.field, std::move(content));
-        } else {
-            record.set_learnt(name, std::move(content), call.notes(), "set \"into\" to use another name");
-        }
-        record.set_learnt("doc", std::move(doc), call.notes(),
-                          "give that field another name first, with a transform's \"rename\"");
-        if (!options_.field) record.body.reset();
-        call.emit(std::move(record));
+    Step end() {
+        found_.clear();
+        walk_.reset();
         return Step::done;
     }
 
-    void abandon() noexcept override { html_.release(); }
-
-private:
-    std::shared_ptr<const Body> body_of(const Record& record) const {
-        if (!options_.field) {
-            if (record.body) return record.body;
-            throw StageError("no_body",
-                             "the record has no body; fetch one, read with format: files, or give \"field\"");
+    void gather() {
+        const TimePoint until = std::chrono::steady_clock::now() + longest_gathering;
+        std::size_t bytes = 0;
+        while (!walk_->is_done() && walk_->must_wait() && walk_->memory_wanted() <= held_) {
+            std::optional<Finding> found = walk_->step();
+            if (!found) continue;
+            bytes += found->content.byte_size() + found->doc.byte_size() +
+                     (found->body ? found->body->bytes.size() : 0);
+            found_.push_back(std::move(*found));
+            if (bytes >= most_gathered.count || std::chrono::steady_clock::now() >= until) return;
         }
+    }
+
+    Step give(Finding found, Call& call) {
+        auto& input = call.input().as<Record>();
+        if (found.error && found.ends_input) {
+            call.fail(std::move(*found.error));
+            return end();
+        }
+        // Setting a nested field can fail, and the failure must show the input as it came.
+        const bool takes_input = found.ends_input && !options_.into;
+        Record record = takes_input ? std::move(input) : input;
+        if (found.error) {
+            record.set("doc", std::move(found.doc));
+            record.body = std::move(found.body);
+            call.fail(std::move(*found.error), Value::of(std::move(record)));
+            return Step::more;
+        }
+        if (options_.into || (options_.field && options_.field->text() == found.field)) {
+            record.set(options_.into ? *options_.into : *options_.field, std::move(found.content));
+        } else {
+            record.set_learnt(found.field, std::move(found.content), call.notes(),
+                              "set \"into\" to use another name");
+        }
+        record.set_learnt("doc", std::move(found.doc), call.notes(),
+                          "give that field another name first, with a transform's \"rename\"");
+        if (!keeps_body_) record.body.reset();
+        call.emit(std::move(record));
+        return found.ends_input ? end() : Step::more;
+    }
+
+    static std::shared_ptr<const Body> body_of(const Record& record) {
+        if (record.body) return record.body;
+        throw StageError("no_body",
+                         "the record has no body; fetch one, read with format: files, or give \"field\"");
+    }
+
+    std::shared_ptr<const Body> field_of(const Record& record) const {
         const Json& value = record.at(*options_.field);
         if (!value.is(Json::Type::string)) {
             throw StageError("wrong_type", "the field " + in_quotes(options_.field->text()) + " is " +
@@ -102,28 +122,14 @@ private:
             Body{options_.base64 ? decode_base64(value.text()) : std::string(value.text())});
     }
 
-    std::string type_of(const Body& body) {
-        if (options_.type) return essence_of(*options_.type);
-        std::string type = essence_of(body.type);
-        if (type.empty() || type == "application/octet-stream")
-            type = type_for_extension(extension_of(body.name));
-        return type.empty() ? sniffer_.type_of(body.bytes) : type;
-    }
-
-    std::optional<Charset> declared_charset(const Body& body) const {
-        // A field is text already, whatever its markup says.
-        if (options_.field && !options_.base64) return Charset();
-        if (options_.charset) return options_.charset;
-        if (auto marked = Charset::marked(body.bytes)) return marked;
-        std::string label = charset_label_of(options_.type.value_or(""));
-        if (label.empty()) label = charset_label_of(body.type);
-        return label.empty() ? std::nullopt : std::optional(charset_named(label));
-    }
-
     const DecodeOptions& options_;
-    PageReader html_{options_};
-    JsonParser json_;
-    TypeSniffer sniffer_;
+    DocumentReader reader_{options_};
+    std::optional<Walk> walk_;
+    std::deque<Finding> found_;
+    std::size_t held_ = 0;
+    bool keeps_body_ = false;
+    // While it is busy, the members above are its alone.
+    SideThread side_;
 };
 
 void build(DecodeOptions options, StageDraft& draft) {
@@ -133,6 +139,7 @@ void build(DecodeOptions options, StageDraft& draft) {
         if (options.type->empty()) draft.problem("type", "\"type\" must be a media type such as text/html");
     }
     draft.default_footprint(text_footprint);
+    draft.plan.shape = Shape::one_to_many;
     draft.plan.make_work = work_with<Decoder>(std::move(options));
 }
 
@@ -140,15 +147,35 @@ void build(DecodeOptions options, StageDraft& draft) {
 
 StageKind decode_kind() {
     return define_stage(
-        "decode", Role::inner, "Turns a body into text or data.",
+        "decode", Role::inner,
+        "Turns a body into text or data, with a record for each part of an archive, a mail or a table.",
         html_option_set<DecodeOptions>()
             .option("charset", &DecodeOptions::charset,
-                    "Overrides the character set that a document declares.")
-            .option("type", &DecodeOptions::type, "Overrides the media type: text/html, or just html.")
-            .option("field", &DecodeOptions::field, "Decodes this field in place of the body.")
-            .option("base64", &DecodeOptions::base64, "The field is base64.")
-            .option("into", &DecodeOptions::into, "The field for the result, in place of `text` or `data`.")
-            .option("max_size", &DecodeOptions::max_size, "The largest document.", a_limit),
+                    "Overrides the character set that a document declares. By default that one, else UTF-8.")
+            .option("type", &DecodeOptions::type,
+                    "Overrides the body's media type, but not those of its parts: text/html, or just html. "
+                    "By default the declared type, else the extension's, else what the content shows.")
+            .option("field", &DecodeOptions::field, "Decodes this field. By default the body is decoded.")
+            .option("base64", &DecodeOptions::base64, "The field is base64. By default it is text.")
+            .option("into", &DecodeOptions::into,
+                    "The field for the result. By default `text`, `data` or `sitemap`.")
+            .choice("data", &DecodeOptions::data_as_text,
+                    "Whether JSON, JSON Lines, CSV and sitemaps are parsed or kept as text. By default they "
+                    "are parsed.",
+                    {{"parse", false}, {"text", true}})
+            .choice("unsupported", &DecodeOptions::skips_unsupported,
+                    "Whether what has no decoder, such as an image, fails or is skipped and counted. By "
+                    "default it fails.",
+                    {{"fail", false}, {"skip", true}})
+            .option("delimiter", &DecodeOptions::delimiter, "For CSV. By default it is found in the file.")
+            .option("header", &DecodeOptions::header, "For CSV: the header's line. By default it is found.",
+                    at_least(1))
+            .option("max_size", &DecodeOptions::max_size,
+                    "The largest document, and the most that a container may unpack to beyond 200 times its "
+                    "own size. By default 64MiB.",
+                    a_limit)
+            .option("max_depth", &DecodeOptions::max_depth,
+                    "How many containers may be inside one another. By default 8.", a_limit),
         build);
 }
 

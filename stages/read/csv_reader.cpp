@@ -19,24 +19,24 @@ constexpr Bytes sample_bytes = mebibytes(1);
 
 class CsvReader final : public RecordReader {
 public:
-    CsvReader(LineReader lines, CsvHints hints) : lines_(std::move(lines)), hints_(hints) {}
+    CsvReader(LineReader lines, CsvHints hints) : RecordReader(std::move(lines)), hints_(hints) {}
 
-    bool next(Call& call) override {
-        if (!rows_) read_header(call.notes());
+    std::optional<Row> next(Notes& notes) override {
+        if (!rows_) read_header(notes);
         std::optional<CsvRow> row = next_filled_row();
-        if (!row) return false;
-        if (fail_if_faulty(call, lines_, row->line)) return true;
-        if (row->bad_quotes) {
-            fail_line(call, lines_, row->line, "csv", "a quoted cell is not closed properly");
-        } else if (row->cells.size() < named_width_ || row->width() > columns_.size()) {
-            fail_line(call, lines_, row->line, "csv",
-                      fmt::format("the row has {} cells, but the header on line {} has {}; check its quotes, "
-                                  "or set \"delimiter\" or \"header\"",
-                                  row->cells.size(), header_line_, named_width_));
-        } else {
-            call.emit(Record(fields_of(*row), true));
+        if (!row) return std::nullopt;
+        if (row->line.fault != Line::Fault::none) return faulty_row(std::move(row->line));
+        if (row->bad_quotes)
+            return bad_row(std::move(row->line), "csv", "a quoted cell is not closed properly");
+        if (row->cells.size() < named_width_ || row->width() > columns_.size()) {
+            return bad_row(
+                std::move(row->line), "csv",
+                fmt::format("the row has {} cells, but the header on line {} has {}; check its quotes, "
+                            "or set \"delimiter\" or \"header\"",
+                            row->cells.size(), header_line_, named_width_));
         }
-        return true;
+        Json::Object fields = fields_of(*row);
+        return Row{std::move(row->line), std::move(fields)};
     }
 
 private:
@@ -83,6 +83,7 @@ private:
         const std::optional<CsvRow> header = next_filled_row();
         if (!header) return;
         header_line_ = header->line.number;
+        heading_ = {header->line.text, layout.delimiter};
         if (header->line.fault != Line::Fault::none || header->bad_quotes) {
             throw StageError(
                 header->bad_quotes ? "csv" : "charset",
@@ -137,7 +138,6 @@ private:
         return fields;
     }
 
-    LineReader lines_;
     CsvHints hints_;
     std::deque<Line> sample_;
     std::optional<CsvRows> rows_;

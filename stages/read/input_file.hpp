@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/byte_stream.hpp"
 #include "support/compression.hpp"
 
 #include <weirline/output_file.hpp>
@@ -12,17 +13,16 @@
 namespace weirline::stages {
 
 // A file, a pipe or standard input ("-"). Its errors are StageErrors, also when `stop` ends a wait.
-class InputFile {
+class InputFile final : public ByteStream {
 public:
     InputFile(const std::string& path, Compression compression, std::stop_token stop);
 
     // For messages.
     const std::string& name() const { return name_; }
-    // Appends what has arrived, waiting for at least a byte. Returns false at the end.
-    bool read(std::string& out);
-    bool has_data_ready() const;
+    bool read(std::string& out) override;
+    bool has_data_ready() const override;
     std::string read_all(Bytes max_size);
-    // Empty unless it is a regular file that read_all() would take.
+    // Empty unless it is a regular file of at most `max_size`.
     std::optional<FileStamp> stamp(Bytes max_size) const;
 
 private:

@@ -3,17 +3,19 @@
 #include <weirline/text.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace weirline::stages {
 
-LineReader::LineReader(InputFile file, std::optional<Charset> charset, Bytes longest)
-    : file_(std::move(file)), charset_(std::move(charset)), longest_(longest) {}
+LineReader::LineReader(std::shared_ptr<ByteStream> file, std::string name, std::optional<Charset> charset,
+                       Bytes longest)
+    : file_(std::move(file)), name_(std::move(name)), charset_(std::move(charset)), longest_(longest) {}
 
 void LineReader::fill() {
     buffer_.erase(0, start_);
     scanned_ -= std::exchange(start_, 0);
     std::string bytes;
-    ended_ = !file_.read(bytes);
+    ended_ = !file_->read(bytes);
     if (!std::exchange(begun_, true)) {
         if (!charset_) charset_ = Charset::marked(bytes).value_or(Charset());
         if (!charset_->is_utf8()) decoder_ = std::make_unique<CharsetDecoder>(*charset_);

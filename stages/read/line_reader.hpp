@@ -1,8 +1,11 @@
 #pragma once
 
-#include "read/input_file.hpp"
+#include "support/byte_stream.hpp"
 #include "support/charset.hpp"
 
+#include <weirline/units.hpp>
+
+#include <memory>
 #include <optional>
 
 namespace weirline::stages {
@@ -19,21 +22,25 @@ struct Line {
 // else UTF-8.
 class LineReader {
 public:
-    LineReader(InputFile file, std::optional<Charset> charset, Bytes longest);
+    // `name` is for messages.
+    LineReader(std::shared_ptr<ByteStream> file, std::string name, std::optional<Charset> charset,
+               Bytes longest);
 
-    const std::string& name() const { return file_.name(); }
+    const std::string& name() const { return name_; }
     const std::string& charset_name() const { return charset_->name; }
+    bool converts() const { return decoder_ != nullptr; }
     Bytes longest() const { return longest_; }
 
     std::optional<Line> next();
     // Whether next() would probably return without waiting for a pipe's writer.
-    bool is_ready() const { return ended_ || start_ < buffer_.size() || file_.has_data_ready(); }
+    bool is_ready() const { return ended_ || start_ < buffer_.size() || file_->has_data_ready(); }
 
 private:
     void fill();
     std::size_t find_line_end();
 
-    InputFile file_;
+    std::shared_ptr<ByteStream> file_;
+    std::string name_;
     std::optional<Charset> charset_;
     Bytes longest_;
     std::unique_ptr<CharsetDecoder> decoder_;

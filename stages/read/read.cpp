@@ -1,9 +1,11 @@
 #include "builtin.hpp"
 #include "read/csv_reader.hpp"
 #include "read/file_walk.hpp"
+#include "read/input_file.hpp"
 #include "support/delimiter.hpp"
 
 #include <weirline/record.hpp>
+#include <weirline/unread_body.hpp>
 
 #include <algorithm>
 
@@ -11,6 +13,8 @@ namespace weirline::stages {
 namespace {
 
 enum class Format { by_name, lines, jsonl, csv, files };
+
+constexpr Bytes usual_max_size = mebibytes(256);
 
 struct ReadOptions {
     std::optional<std::string> path;
@@ -21,7 +25,7 @@ struct ReadOptions {
     std::optional<Delimiter> delimiter;
     std::optional<std::size_t> header;
     std::optional<Charset> charset;
-    Bytes max_size = mebibytes(256);
+    std::optional<Bytes> max_size;
 };
 
 Format format_of(const std::string& path) {
@@ -58,7 +62,7 @@ public:
 
     Step step(Call& call) override {
         try {
-            if (reader_ && reader_->next(call)) return Step::more;
+            if (reader_ && give_row(call)) return Step::more;
             reader_.reset();
             path_ = *options_.path;
             const std::optional<std::string> path = walk_.next();
@@ -77,22 +81,38 @@ public:
     }
 
 private:
+    bool give_row(Call& call) {
+        std::optional<Row> row = reader_->next(call.notes());
+        if (row && row->error) {
+            call.fail(std::move(*row->error), Value::of(describe_line(reader_->lines(), row->line)));
+        } else if (row) {
+            call.emit(Record(std::move(row->fields), has_columns_));
+        }
+        return row.has_value();
+    }
+
+    Body body_of(InputFile& file) const {
+        const auto stamp =
+            path_ == "-" ? std::nullopt : file.stamp(options_.max_size.value_or(Bytes{no_bound}));
+        if (stamp && (leaves_unread_ || stamp->size > largest_loaded_file.count))
+            return {.name = path_, .unread = stamp};
+        return {.bytes = file.read_all(options_.max_size.value_or(usual_max_size)), .name = path_};
+    }
+
     void open(Call& call) {
         Format format = options_.format;
         if (format == Format::by_name)
             format = walk_.target() == FileWalk::Target::folder ? Format::files : format_of(path_);
-        InputFile file(path_, format == Format::files ? Compression::none : compression_of(path_),
-                       call.stop_token());
+        const auto file = std::make_shared<InputFile>(
+            path_, format == Format::files ? Compression::none : compression_of(path_), call.stop_token());
         if (format == Format::files) {
             Record record({{options_.field.value_or("path"), path_}});
-            Body body{.name = path_};
-            if (leaves_unread_ && path_ != "-") body.unread = file.stamp(options_.max_size);
-            if (!body.unread) body.bytes = file.read_all(options_.max_size);
-            record.body = std::make_shared<const Body>(std::move(body));
+            record.body = std::make_shared<const Body>(body_of(*file));
             call.emit(std::move(record));
             return;
         }
-        LineReader lines(std::move(file), options_.charset, options_.max_size);
+        LineReader lines(file, file->name(), options_.charset, options_.max_size.value_or(usual_max_size));
+        has_columns_ = format == Format::csv;
         if (format == Format::lines) {
             reader_ = read_lines(std::move(lines), options_.field.value_or("line"), options_.trim);
         } else if (format == Format::jsonl) {
@@ -109,6 +129,7 @@ private:
     const bool leaves_unread_;
     std::string path_;
     std::unique_ptr<RecordReader> reader_;
+    bool has_columns_ = false;
 };
 
 class ReadFiles final : public StageWork {
@@ -166,13 +187,19 @@ StageKind read_kind() {
                      {"jsonl", Format::jsonl},
                      {"csv", Format::csv},
                      {"files", Format::files}})
-            .option("field", &ReadOptions::field, "The field that takes each line, JSON value or path.")
-            .option("trim", &ReadOptions::trim, "For lines: removes white space from both ends.")
+            .option("field", &ReadOptions::field,
+                    "The field that takes each line, JSON value or path. By default `line` or `path`, and a "
+                    "JSON object is the record.")
+            .option("trim", &ReadOptions::trim,
+                    "For lines: removes white space from both ends. By default true.")
             .option("delimiter", &ReadOptions::delimiter, "For CSV. By default it is found in the file.")
             .option("header", &ReadOptions::header, "For CSV: the header's line. By default it is found.",
                     at_least(1))
             .option("charset", &ReadOptions::charset, "By default a byte order mark's, else UTF-8.")
-            .option("max_size", &ReadOptions::max_size, "The largest line, row or whole file.", a_limit),
+            .option("max_size", &ReadOptions::max_size,
+                    "The largest line, row or whole file. By default 256MiB, and no limit for a whole file "
+                    "on disk, since a large one is not loaded.",
+                    a_limit),
         build);
 }
 

@@ -14,26 +14,25 @@ std::string_view without_break(std::string_view line) {
 
 class EachLine : public RecordReader {
 public:
-    explicit EachLine(LineReader lines) : lines_(std::move(lines)) {}
+    using RecordReader::RecordReader;
 
-    bool next(Call& call) final {
-        while (const std::optional<Line> line = lines_.next()) {
-            if (fail_if_faulty(call, lines_, *line)) return true;
+    std::optional<Row> next(Notes& /*notes*/) final {
+        while (std::optional<Line> line = lines_.next()) {
+            if (line->fault != Line::Fault::none) return faulty_row(std::move(*line));
             if (trim(line->text).empty()) continue;
+            Json::Object fields;
             try {
-                call.emit(Record(fields_of(line->text)));
+                fields = fields_of(line->text);
             } catch (const StageError& bad) {
-                fail_line(call, lines_, *line, bad.error().kind, bad.what());
+                return bad_row(std::move(*line), bad.error().kind, bad.what());
             }
-            return true;
+            return Row{std::move(*line), std::move(fields)};
         }
-        return false;
+        return std::nullopt;
     }
 
 private:
     virtual Json::Object fields_of(std::string_view line) = 0;
-
-    LineReader lines_;
 };
 
 class PlainLines final : public EachLine {
@@ -78,26 +77,28 @@ std::unique_ptr<RecordReader> read_json_lines(LineReader lines, std::optional<st
     return std::make_unique<JsonLines>(std::move(lines), std::move(field));
 }
 
-void fail_line(Call& call, const LineReader& lines, const Line& line, const std::string& kind,
-               const std::string& why) {
+Record describe_line(const LineReader& lines, const Line& line) {
     Record record(
         {{"path", lines.name()}, {"line", line.number}, {"text", std::string(without_break(line.text))}});
     // The text field can hold only valid UTF-8, so the real bytes go along as the body.
     if (!is_utf8(line.text)) record.body = std::make_shared<const Body>(Body{line.text});
-    call.fail({kind, fmt::format("{}:{}: {}", lines.name(), line.number, why)}, Value::of(std::move(record)));
+    return record;
 }
 
-bool fail_if_faulty(Call& call, const LineReader& lines, const Line& line) {
-    if (line.fault == Line::Fault::charset) {
-        fail_line(
-            call, lines, line, "charset",
-            fmt::format("the line is not {} text; set \"charset\" to the file's own, such as windows-1252",
-                        lines.charset_name()));
-    } else if (line.fault == Line::Fault::too_long) {
-        fail_line(call, lines, line, "too_large",
-                  "the line is longer than max_size, " + to_string(lines.longest()));
+Row RecordReader::bad_row(Line line, const std::string& kind, const std::string& why) const {
+    Error error{kind, fmt::format("{}:{}: {}", lines_.name(), line.number, why)};
+    return {.line = std::move(line), .error = std::move(error)};
+}
+
+Row RecordReader::faulty_row(Line line) const {
+    if (line.fault == Line::Fault::too_long) {
+        return bad_row(std::move(line), "too_large",
+                       "the line is longer than max_size, " + to_string(lines_.longest()));
     }
-    return line.fault != Line::Fault::none;
+    return bad_row(
+        std::move(line), "charset",
+        fmt::format("the line is not {} text; set \"charset\" to the file's own, such as windows-1252",
+                    lines_.charset_name()));
 }
 
 }  // namespace weirline::stages

@@ -25,6 +25,20 @@ namespace fs = std::filesystem;
                      bad_name ? Severity::permanent : Severity::fatal);
 }
 
+// A source that cannot be read fails its record, and leaves no part of a copy to be published.
+void copy_unread(const std::string& source, const fs::path& target, const fs::path& shown) {
+    std::ifstream from(source, std::ios::binary);
+    if (!from) throw StageError("io", describe_errno("read", source));
+    std::ofstream to(target, std::ios::binary);
+    std::string block(kibibytes(256).count, '\0');
+    while (from && to) to.write(block.data(), from.read(block.data(), std::ssize(block)).gcount());
+    if (!to.flush()) fail_to_write(shown, errno);
+    if (!from.bad()) return;
+    const std::string message = describe_errno("read", source);
+    fs::remove(target);
+    throw StageError("io", message);
+}
+
 }  // namespace
 
 StagedFiles::StagedFiles(const FilesSettings& settings, const Path& staging, Path fresh, Path ready,
@@ -87,6 +101,10 @@ std::string StagedFiles::write(const Record& record) {
     std::error_code problem;
     fs::create_directories((fresh_ / name).parent_path(), problem);
     if (problem) fail_to_write(folder_ / name, problem.value());
+    if (writes_body && record.body->unread) {
+        copy_unread(record.body->name, fresh_ / name, folder_ / name);
+        return name;
+    }
     std::ofstream file(fresh_ / name, std::ios::binary);
     if (!(file << (writes_body ? record.body->bytes : text) << std::flush))
         fail_to_write(folder_ / name, errno);

@@ -1,20 +1,10 @@
+#include "stages/decode_files.hpp"
 #include "support/http_server.hpp"
-#include "support/workspace.hpp"
 
 #include <catch2/catch.hpp>
 
 using namespace weirline::testing;
 using Catch::Contains;
-
-namespace {
-
-Finished decode(const Workspace& here, const std::string& name, const std::string& content,
-                const std::string& options = "") {
-    here.write(name, content);
-    return here.run_stages({"read: {format: files, path: " + name + "}", "decode: {" + options + "}"});
-}
-
-}  // namespace
 
 TEST_CASE("a page becomes the text that a reader sees") {
     const auto [html, text] = GENERATE(table<std::string, std::string>({
@@ -92,7 +82,7 @@ TEST_CASE("without a type or an extension the content decides") {
 TEST_CASE("what cannot be decoded fails with its cause, and its body is kept") {
     const auto [name, content, cause] = GENERATE(table<std::string, std::string, std::string>({
         {"deep.html", repeated("<div>", 100'000), "nested more than 512"},
-        {"picture", std::string("GIF89a\1\0\1\0\0\0\0;", 14), "image/gif"},
+        {"picture", tiny_gif(), "image/gif"},
         {"cut.json", "{\"a\":", "not valid JSON"},
     }));
     const Workspace here;

@@ -1,0 +1,186 @@
+#include "decode/content.hpp"
+
+#include "decode/archive.hpp"
+#include "decode/mail.hpp"
+#include "decode/mbox.hpp"
+#include "decode/rows.hpp"
+#include "decode/sitemap.hpp"
+#include "decode/utf8_text.hpp"
+#include "decode/warc.hpp"
+
+#include <fmt/format.h>
+
+namespace weirline::stages {
+namespace {
+
+// A smaller part is kept whole even if it could be streamed, so that a failure can show it.
+constexpr Bytes always_kept = kibibytes(256);
+constexpr Bytes sniffed = kibibytes(256);
+constexpr std::size_t mark_size = 4;
+
+bool is_streamed(Media media) {
+    return media == Media::tar || media == Media::warc || media == Media::mbox || media == Media::csv ||
+           media == Media::json_lines || media == Media::sitemap;
+}
+
+bool says_nothing(std::string_view type) { return type.empty() || type.ends_with("/octet-stream"); }
+
+}  // namespace
+
+Content::Content(Part part, DecodeContext& context, bool is_input, bool is_outermost)
+    : context_(context),
+      is_input_(is_input),
+      is_outermost_(is_outermost),
+      declared_type_(part.body ? part.body->type : part.type),
+      file_name_(part.body ? part.body->name : part.file_name),
+      size_(part.size),
+      kept_(std::move(part.body)),
+      input_(part.stream ? std::make_shared<Input>(std::move(part.stream)) : nullptr) {
+    if (kept_ && !kept_->unread) loaded_ = kept_;
+}
+
+Input& Content::input() {
+    if (!input_) {
+        auto stream = std::make_shared<BodyStream>(kept_, context_.limit, is_input_);
+        size_ = stream->size();
+        input_ = std::make_shared<Input>(std::move(stream));
+    }
+    return *input_;
+}
+
+std::string_view Content::head(std::size_t size) { return loaded_ ? loaded_->bytes : input().peek(size); }
+
+// Takes off one layer of compression. Its first bytes decide, since servers often mislabel it.
+bool Content::unwrap() {
+    const Compression compression = compression_marked(head(mark_size));
+    if (compression == Compression::none) return false;
+    if (++layers_ > context_.options.max_depth)
+        throw StageError("too_deep", fmt::format("it is compressed more times than max_depth, {}",
+                                                 context_.options.max_depth));
+    input();
+    input_ = std::make_shared<Input>(unpack(input_, compression, context_.limit));
+    loaded_.reset();
+    size_.reset();
+    if (compression_of(file_name_) != Compression::none) file_name_.erase(file_name_.rfind('.'));
+    return true;
+}
+
+// Empty if only the bytes can tell.
+std::string Content::stated_type() const {
+    const std::string_view by_name = type_for_extension(extension_of(file_name_));
+    const auto holds = [&](std::string_view type) {
+        return !type.empty() && (layers_ == 0 || media_of(type) != Media::packed);
+    };
+    if (is_outermost_ && context_.options.type && holds(essence_of(*context_.options.type)))
+        return essence_of(*context_.options.type);
+    std::string declared = essence_of(declared_type_);
+    // Where Excel is installed, mail programs give its type to every CSV file.
+    const bool is_mislabelled = declared == "application/vnd.ms-excel" && by_name == "text/csv";
+    if (!says_nothing(declared) && !is_mislabelled && holds(declared)) return declared;
+    return std::string(holds(by_name) ? by_name : "");
+}
+
+void Content::identify() {
+    if (!kept_ && size_.value_or(0) < always_kept.count &&
+        input_->peek(always_kept.count).size() < always_kept.count) {
+        loaded_ = kept_ =
+            std::make_shared<const Body>(Body{input_->take_buffered(), declared_type_, file_name_});
+        input_.reset();
+    }
+    while (unwrap()) continue;
+    type_ = stated_type();
+    if (media_of(type_) == Media::packed) {
+        // A transfer may have undone the compression that the name or the type still speaks of.
+        type_ = context_.reader.sniff_type(head(sniffed.count));
+        if (says_nothing(type_) || head(1).empty())
+            throw StageError("corrupt", "it does not start like gzip or zstd data");
+        const std::string_view by_name = type_for_extension(content_extension(file_name_));
+        if (type_ == "text/plain" && !by_name.empty()) type_ = by_name;
+    }
+    if (type_.empty()) type_ = context_.reader.sniff_type(head(sniffed.count));
+    media_ = media_of(type_);
+    if (media_ == Media::packed) media_ = Media::unknown;
+    if (media_ == Media::xml && starts_like_sitemap(head(sniffed.count).substr(0, sniffed.count)))
+        media_ = Media::sitemap;
+    const bool is_data = media_ == Media::json || media_ == Media::json_lines || media_ == Media::csv ||
+                         media_ == Media::sitemap;
+    if (is_data && context_.options.data_as_text) media_ = Media::text;
+}
+
+bool Content::needs_loading() const {
+    return media_ == Media::zip ? !kept_ || layers_ > 0 : !is_streamed(media_);
+}
+
+std::size_t Content::load(std::size_t most) {
+    const Bytes max_size = context_.options.max_size;
+    const auto check = [&](std::size_t size) {
+        if (size <= max_size.count) return;
+        throw StageError("too_large", "the document is larger than max_size, " + to_string(max_size));
+    };
+    if (!loaded_) {
+        check(size_.value_or(0));
+        if (size_ > most) return *size_;
+        most = std::min(most, max_size.count);
+        const std::size_t size = input().peek(most + 1).size();
+        check(size);
+        if (size > most) return size;
+        loaded_ = std::make_shared<const Body>(Body{input_->take_buffered(), declared_type_, file_name_});
+        if (!kept_) kept_ = loaded_;
+    }
+    check(loaded_->bytes.size());
+    return loaded_->bytes.size();
+}
+
+std::optional<Charset> Content::charset() {
+    const DecodeOptions& options = context_.options;
+    // A field is text already, whatever its markup says.
+    if (is_outermost_ && options.field && !options.base64) return Charset();
+    if (options.charset) return options.charset;
+    if (auto marked = Charset::marked(head(mark_size))) return marked;
+    std::string label = is_outermost_ && options.type ? charset_label_of(*options.type) : "";
+    if (label.empty()) label = charset_label_of(declared_type_);
+    return label.empty() ? std::nullopt : std::optional(charset_named(label));
+}
+
+std::unique_ptr<Container> Content::open(const std::string& path) {
+    switch (media_) {
+        case Media::zip:
+            return open_zip(std::make_unique<BodyStream>(loaded_ ? loaded_ : kept_, context_.limit,
+                                                         is_input_ && layers_ == 0),
+                            context_.limit, context_.notes);
+        case Media::tar: return open_tar(input(), context_.limit, context_.notes);
+        case Media::warc: return open_warc(input(), context_.limit, context_.notes);
+        case Media::mbox: return open_mbox(input());
+        case Media::mail:
+            if (is_input_ && layers_ == 0 && !input_) context_.limit.count_packed(loaded_->bytes.size());
+            return open_mail(loaded_->bytes);
+        case Media::sitemap: return open_sitemap(input(), charset());
+        case Media::csv:
+        case Media::json_lines: {
+            input();
+            const std::string parameters =
+                declared_type_.substr(std::min(declared_type_.find(';'), declared_type_.size()));
+            const std::string name = !path.empty() ? path : file_name_.empty() ? "line" : file_name_;
+            return open_rows({input_, name, type_ + parameters, charset()}, context_.options, context_.notes);
+        }
+        default: return nullptr;
+    }
+}
+
+Document Content::read(std::string_view address) {
+    if (media_ == Media::unknown) {
+        throw StageError("unsupported",
+                         "cannot decode " + in_quotes(type_) +
+                             (is_outermost_ ? R"(; if it is really text, set "type")"
+                                            : R"(; "unsupported: skip" passes over such parts)"));
+    }
+    const bool is_binary = media_ == Media::pdf || media_ == Media::docx;
+    return context_.reader.read({media_, loaded_, is_binary ? std::nullopt : charset(), address},
+                                context_.limit, context_.notes, context_.stop);
+}
+
+void Content::finish() {
+    if (is_streamed(media_)) input().skip_rest();
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,45 @@
+#include "decode/document.hpp"
+
+#include "decode/docx.hpp"
+#include "decode/markdown_title.hpp"
+#include "decode/pdf.hpp"
+#include "decode/utf8_text.hpp"
+
+namespace weirline::stages {
+namespace {
+
+void count_replaced(Notes& notes, std::size_t replaced) {
+    if (replaced > 0) notes.count("invalid byte sequences replaced by U+FFFD", replaced);
+}
+
+}  // namespace
+
+Document DocumentReader::read(const Source& source, UnpackLimit& limit, Notes& notes,
+                              const std::stop_token& stop) try {
+    const std::string& bytes = source.body->bytes;
+    if (source.media == Media::html) {
+        Page page = html_.read(bytes, source.charset, source.address, stop);
+        count_replaced(notes, page.replaced);
+        return {std::move(page.text), std::move(page.title)};
+    }
+    if (source.media == Media::pdf) {
+        PdfText pdf = pdf_text(bytes, options_.max_size, stop);
+        return {std::move(pdf.text), std::move(pdf.title)};
+    }
+    if (source.media == Media::docx) {
+        DocxText docx = docx_text(source.body, false, options_.max_size, limit, notes);
+        return {std::move(docx.text), std::move(docx.title)};
+    }
+    const Utf8Text text(bytes, source.charset.value_or(Charset()));
+    count_replaced(notes, text.replaced());
+    // Or a sitemap that came empty would pass for a text.
+    if (source.media == Media::xml && trim(text.view()).empty()) throw StageError("xml", "the XML is empty");
+    if (source.media == Media::json) return {json_.parse(text.view())};
+    if (source.media == Media::markdown) return {std::string(text.view()), markdown_title(text.view())};
+    return {std::string(text.view())};
+} catch (...) {
+    html_.release();
+    throw;
+}
+
+}  // namespace weirline::stages

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "decode/decode_options.hpp"
+#include "decode/media_type.hpp"
+#include "decode/streams.hpp"
+
+namespace weirline::stages {
+
+struct Document {
+    Json content;
+    std::optional<std::string> title{};
+};
+
+// Decodes what holds no further parts. It keeps its parsers between documents. For one thread at a time.
+class DocumentReader {
+public:
+    struct Source {
+        Media media;
+        std::shared_ptr<const Body> body;
+        std::optional<Charset> charset;
+        std::string_view address;
+    };
+
+    explicit DocumentReader(const DecodeOptions& options) : options_(options) {}
+
+    // For a PDF it waits. Throws StageError.
+    Document read(const Source& source, UnpackLimit& limit, Notes& notes, const std::stop_token& stop);
+    std::string sniff_type(std::string_view bytes) { return sniffer_.type_of(bytes); }
+
+private:
+    const DecodeOptions& options_;
+    PageReader html_{options_};
+    JsonParser json_;
+    TypeSniffer sniffer_;
+};
+
+}  // namespace weirline::stages

@@ -1,0 +1,72 @@
+#include "decode/rows.hpp"
+
+#include "decode/media_type.hpp"
+#include "read/csv_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace weirline::stages {
+namespace {
+
+// A bad row is saved below its header, as a file of its own. Its type gets these parameters, so that
+// `retry` reads it as it was read before: the delimiter's code, and a sign that the text was converted.
+constexpr std::string_view row_parameter = "row-delimiter";
+constexpr std::string_view converted_parameter = "row-converted";
+
+class Rows final : public Container {
+public:
+    Rows(const RowsFile& file, const DecodeOptions& options, Notes& notes)
+        : type_(essence_of(file.type)), notes_(notes) {
+        CsvHints hints{std::nullopt, options.header, type_ == "text/tab-separated-values" ? '\t' : ','};
+        const std::string code = parameter_of(file.type, row_parameter);
+        int delimiter = 0;
+        is_saved_row_ = std::from_chars(code.data(), code.data() + code.size(), delimiter).ec == std::errc();
+        if (is_saved_row_) hints = {static_cast<char>(delimiter), 1};
+        if (options.delimiter) hints.delimiter = options.delimiter->letter;
+        const bool is_converted = !parameter_of(file.type, converted_parameter).empty();
+        LineReader lines(file.bytes, file.name, is_converted ? Charset() : file.charset, options.max_size);
+        reader_ = is_csv_ ? read_csv(std::move(lines), hints) : read_json_lines(std::move(lines), "value");
+    }
+
+    std::optional<Part> next() override {
+        std::optional<Row> row = reader_->next(notes_);
+        if (!row) return std::nullopt;
+        if (row->error && is_saved_row_) throw StageError(*row->error);
+        Part part{.name = is_saved_row_ ? "" : std::to_string(row->line.number),
+                  .error = std::move(row->error)};
+        if (part.error) {
+            part.body = save(row->line);
+        } else {
+            part.value = is_csv_ ? Json(std::move(row->fields)) : std::move(row->fields.front().value);
+        }
+        return part;
+    }
+
+private:
+    // Null if the line's text has lost some of its bytes.
+    std::shared_ptr<const Body> save(const Line& line) const {
+        const bool is_converted = reader_->lines().converts();
+        if (line.fault == Line::Fault::too_long || (line.fault == Line::Fault::charset && is_converted))
+            return nullptr;
+        const RecordReader::Heading& heading = reader_->heading();
+        std::string type = fmt::format("{}; {}={}", type_, row_parameter, int(heading.delimiter));
+        if (is_converted) type += fmt::format("; {}=yes", converted_parameter);
+        return std::make_shared<const Body>(Body{heading.text + line.text, std::move(type)});
+    }
+
+    const std::string type_;
+    const bool is_csv_ = media_of(type_) == Media::csv;
+    Notes& notes_;
+    bool is_saved_row_ = false;
+    std::unique_ptr<RecordReader> reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<Container> open_rows(const RowsFile& file, const DecodeOptions& options, Notes& notes) {
+    return std::make_unique<Rows>(file, options, notes);
+}
+
+}  // namespace weirline::stages
