@@ -6,8 +6,8 @@ namespace weirline {
 
 Registry builtin_stages() {
     using namespace stages;
-    return {{read_kind(), fetch_kind(), decode_kind(), chunk_kind(), transform_kind(), write_kind(),
-             sqlite_kind()},
+    return {{read_kind(), fetch_kind(), decode_kind(), chunk_kind(), transform_kind(), embed_kind(),
+             exec_kind(), write_kind(), sqlite_kind()},
             compile_lua_condition};
 }
 

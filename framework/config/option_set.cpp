@@ -10,6 +10,10 @@ namespace {
 
 constexpr Duration network_timeout = std::chrono::seconds(30);
 
+struct KeysFound {
+    std::vector<OptionInfo> keys;
+};
+
 std::string listed(const std::vector<std::string>& names, std::string_view last_joint) {
     std::string list;
     for (const std::string& name : names) {
@@ -24,6 +28,7 @@ std::string listed(const std::vector<std::string>& names, std::string_view last_
 void detail::read_options(const Config& config, const std::vector<OptionInfo>& options,
                           const std::string& where,
                           const std::function<void(std::size_t, const Config&)>& read) {
+    if (config.asks_for_keys) throw KeysFound{options};
     if (config.faulty || (config.kind != Config::Kind::map && config.kind != Config::Kind::null)) {
         reject(config, options.empty() ? "empty" : "a map such as {" + options.front().name + ": …}");
     }
@@ -52,6 +57,21 @@ void detail::read_options(const Config& config, const std::vector<OptionInfo>& o
         }
     }
     problems.throw_if_any();
+}
+
+// A nested map's keys are declared where it is read, so the reader is asked.
+std::vector<OptionInfo> keys_below(const OptionInfo& option) {
+    Config probe;
+    probe.kind = Config::Kind::map;
+    probe.asks_for_keys = true;
+    try {
+        if (option.try_reading) option.try_reading(probe);
+    } catch (KeysFound& found) {
+        return std::move(found.keys);
+    } catch (const ConfigError&) {
+        // It takes no map.
+    }
+    return {};
 }
 
 std::size_t detail::read_choice(const Config& config, const std::vector<std::string>& choices) {

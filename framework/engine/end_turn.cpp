@@ -132,7 +132,9 @@ void Dataflow::end_guarded_call(Slot& slot) {
         slot.permit = {};
         return;
     }
-    if (guard.auto_cap) {
+    if (slot.outcome.waives_cost && !setback) {
+        slot.permit.waive();
+    } else if (guard.auto_cap) {
         if (setback) guard.auto_cap->note_overload(slot.call_began, now);
         if (!setback && !was_paused) guard.auto_cap->note_success(slot.call_began, now, stage.calls + 1);
         set_cap(stage, guard.auto_cap->cap());

@@ -74,6 +74,7 @@ struct TurnOutcome {
     std::optional<Error> failure;  // The first among its products.
     std::optional<Error> fatal;
     bool closes_run = false;
+    bool waives_cost = false;
     std::optional<limits::Setback> setback;  // With Step::again: the call had a transient error.
     bool movable = false;                    // Nothing of the failed call is left in the slot but its input.
 };

@@ -37,6 +37,7 @@ void Turn::set_output_at(std::size_t index, Value output, std::size_t bytes) {
     OneOfBatch& one = each_[open_.at(index)];
     one.output = std::move(output);
     one.bytes = bytes;
+    one.error.reset();
 }
 
 void Turn::run() noexcept {

@@ -39,6 +39,7 @@ public:
     bool hold(std::size_t bytes) override { return services_.hold(slot_, bytes); }
     Waker waker() override { return services_.make_waker(slot_); }
     void wake_after(Duration delay) override { slot_.outcome.wake_after = delay; }
+    void waive_cost() override { slot_.outcome.waives_cost = true; }
     std::stop_token stop_token() const override { return slot_.stop.get_token(); }
     TimePoint now() const override { return services_.now(); }
     Origin origin() const override;

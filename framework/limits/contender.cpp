@@ -37,6 +37,15 @@ void Permit::end(Evidence evidence, TimePoint now) noexcept {
     places_.clear();
 }
 
+void Permit::waive() noexcept {
+    for (const Place& place : places_) {
+        const std::lock_guard lock(place.at->mutex_);
+        // After a later call has started, a refund would let the next one follow it too closely.
+        if (place.at->pacer_ && place.at->entered_ == place.number) place.at->pacer_->refund_last();
+    }
+    end(Evidence::none, {});
+}
+
 void Contender::begin_round() {
     nudged_.store(false);
     ++round_;
@@ -69,7 +78,7 @@ std::optional<Contender::Refusal> Contender::try_enter(std::span<const Demand> d
     permit.places_.reserve(demands.size());
     for (const Demand& demand : demands) {
         request.cost = demand.cost;
-        permit.places_.push_back({demand.at, demand.at->enter(*this, request, now)});
+        permit.places_.push_back({demand.at, demand.at->enter(*this, request, now), demand.at->entered_});
     }
 
     return std::nullopt;

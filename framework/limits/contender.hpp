@@ -30,6 +30,8 @@ public:
     bool is_on_trial() const;
     // Gives it back, and tells the breakers how the call went.
     void end(Evidence evidence, TimePoint now) noexcept;
+    // Gives it back, and its cost too.
+    void waive() noexcept;
 
 private:
     friend class Contender;
@@ -37,6 +39,7 @@ private:
     struct Place {
         std::shared_ptr<Turnstile> at;
         bool probe = false;
+        std::uint64_t number = 0;  // Among the calls there.
     };
 
     std::vector<Place> places_;

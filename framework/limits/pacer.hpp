@@ -3,6 +3,7 @@
 #include <weirline/units.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace weirline::limits {
 
@@ -34,6 +35,8 @@ public:
         last_owed_ = owed;
         behind_ = paid_at_ < now;
     }
+
+    void refund_last() { paid_at_ -= std::exchange(last_owed_, {}); }
 
 private:
     // Above 500 calls a second, an ordinary timer is late by more than half an interval.

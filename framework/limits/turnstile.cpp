@@ -84,6 +84,7 @@ Turnstile::Obstacle Turnstile::obstacle_for(const Contender& contender, const Re
 
 bool Turnstile::enter(const Contender& contender, const Request& request, TimePoint now) {
     ++calls_;
+    ++entered_;
     const auto is_bulk = [](const Contender* one) { return one->priority() == Priority::bulk; };
     bulk_passed_over_ =
         !is_bulk(&contender) && std::ranges::any_of(line_, is_bulk) ? bulk_passed_over_ + 1 : 0;

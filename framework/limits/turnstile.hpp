@@ -75,6 +75,7 @@ private:
     const std::shared_ptr<const LimitOptions> options_;
     mutable std::mutex mutex_;
     std::size_t calls_ = 0;
+    std::uint64_t entered_ = 0;
     std::size_t concurrency_;
     std::optional<Rate> new_rate_;  // Taken up by the next caller, who brings the time.
     std::optional<Pacer> pacer_;

@@ -1,8 +1,9 @@
 set(weirline_part stages)
 
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX /main.cpp$)
 weirline_library(runner
-    SOURCES check.cpp command_line.cpp report_json.cpp resuming.cpp run_pipeline.cpp signals.cpp summary.cpp
-            table.cpp
+    SOURCES ${sources}
     PUBLIC weirline::yaml
     PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt)
 weirline_public_target(stages weirline_runner weirline_stages)

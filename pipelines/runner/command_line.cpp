@@ -64,8 +64,18 @@ int run_command_line(int argc, const char* const* argv, const Registry& registry
         add_pipeline_command(app, "status", "Says what is done, has failed and is left", arguments);
     add_pipeline_command(app, "check", "Validates a pipeline, and prints every bound in force", arguments);
 
+    std::string kind;
+    bool as_page = false;
+    CLI::App* stages = app.add_subcommand("stages", "Lists the kinds of stage, or one kind's options");
+    stages->add_option("KIND", kind);
+    stages->add_flag("--markdown", as_page, "Prints the reference page");
+
     try {
         app.parse(argc, argv);
+        if (stages->parsed()) {
+            std::cout << (as_page ? reference_page(registry) : describe_kinds(registry, kind));
+            return exit_code::ok;
+        }
         const Purpose purpose = retry->parsed()    ? Purpose::retry
                                 : status->parsed() ? Purpose::survey
                                 : arguments.fresh  ? Purpose::fresh

@@ -29,6 +29,10 @@ void set_outputs_aside(const Pipeline& pipeline);
 // `pipeline` was loaded for a survey.
 std::string describe_status(const Pipeline& pipeline);
 
+// All kinds in a line each, or the options of the one named.
+std::string describe_kinds(const Registry& registry, const std::string& name);
+std::string reference_page(const Registry& registry);
+
 // What `check` prints: every bound in force, and the worst case that they add up to.
 std::string describe_bounds(const Pipeline& pipeline);
 // With `quiet`, only what went wrong.

@@ -35,17 +35,14 @@ public:
         : options_(options), embedder_(service, options.batch) {}
 
     Step step(Call& call) override {
-        if (call.starting()) has_continued_ = false;
         // A call that timed out in its last step is tried again after its results were given.
         if (call.starting() || !is_under_way_) start(call);
         std::optional<Error> setback;
         try {
             const Step step = embedder_.step(call);
-            has_continued_ = has_continued_ || step == Step::again;
+
             if (step != Step::done) return step;
         } catch (const StageError& error) {
-            // After Step::again, only a call as a whole can be tried again.
-            if (has_continued_) throw;
             setback = error.error();
         }
         give_results(call, setback);
@@ -104,7 +101,6 @@ private:
     Embedder embedder_;
     std::vector<std::size_t> inputs_;  // Where each text stands in the batch.
     bool is_under_way_ = false;
-    bool has_continued_ = false;
 };
 
 class Embed final : public StageWork {
@@ -140,8 +136,8 @@ void build(EmbedOptions options, StageDraft& draft) {
 StageKind embed_kind() {
     OptionSet<EmbedOptions> options;
     add_embedding_options(options)
-        .option("field", &EmbedOptions::field, "The field to embed. By default, `text`.")
-        .option("into", &EmbedOptions::into, "The field for the vector. By default, `embedding`.")
+        .option("field", &EmbedOptions::field, "The field to embed.")
+        .option("into", &EmbedOptions::into, "The field for the vector.")
         .add(
             {"batch",
              "`{items, tokens, wait}`: the most texts and tokens in a request, and how long a batch waits to "

@@ -27,6 +27,7 @@ Embedder::Embedder(EmbeddingService& service, RequestBounds bounds)
     : service_(service), bounds_(bounds), http_(service.client(), service.settings(), service.secrets()) {}
 
 void Embedder::start(std::vector<TextToEmbed> texts) {
+    has_asked_ = false;
     abandon();
     texts_ = std::move(texts);
     results_.assign(texts_.size(), {});
@@ -55,6 +56,7 @@ Step Embedder::step(Call& call) {
     // What was paid for is on disk before anything else can go wrong.
     if (errand_ && !errand_->done) return Step::wait;
     errand_.reset();
+    if (!has_asked_) call.waive_cost();
     return groups_.empty() ? Step::done : Step::again;
 }
 
@@ -120,6 +122,7 @@ void Embedder::form_groups() {
 }
 
 bool Embedder::make_request(Call& call) {
+    has_asked_ = true;
     if (!http_.is_under_way()) {
         if (!call.hold(result_bytes_)) return false;
         std::vector<std::string_view> texts;

@@ -54,6 +54,7 @@ private:
     std::vector<std::size_t> first_alike_;  // Of equal texts, only the first is looked up or sent.
     std::deque<Group> groups_;
     bool has_groups_ = false;
+    bool has_asked_ = false;
     std::size_t rejections_ = 0;
     std::size_t result_bytes_ = 0;
 };

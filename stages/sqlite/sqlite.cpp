@@ -56,7 +56,7 @@ StageKind sqlite_kind() {
         OptionSet<SqliteOptions>()
             .option("path", &SqliteOptions::path, "The database, which is made if need be.", required)
             .option("table", &SqliteOptions::table,
-                    "By default `records`. It is made, or given more columns, if need be.")
+                    "It is made, or given more columns, if need be.")
             .option("columns", &SqliteOptions::columns,
                     "Columns, each with its field. By default, one for each top-level field.")
             .option("vectors", &SqliteOptions::vectors,

@@ -1,8 +1,6 @@
 #include "support/nginx.hpp"
 #include "support/waiting.hpp"
 
-#include <weirline/stages.hpp>
-
 #include <catch2/catch.hpp>
 
 #include <set>
@@ -151,13 +149,7 @@ TEST_CASE("the example service answers while its bulk job runs") {
     CHECK(service.wait().out == "1 answered\n");
 }
 
-TEST_CASE("the reference names every option of every kind") {
-    const std::string reference = read_file(WEIRLINE_SOURCE "/docs/stages.md");
-    for (const weirline::StageKind& kind : weirline::builtin_stages().kinds) {
-        const std::size_t start = reference.find("\n## " + kind.name + "\n");
-        REQUIRE(start != std::string::npos);
-        const std::string section = reference.substr(start, reference.find("\n## ", start + 1) - start);
-        for (const weirline::OptionInfo& option : kind.options)
-            CHECK_THAT(section, Catch::Contains("| `" + option.name + "`"));
-    }
+TEST_CASE("the reference page is what the kinds declare") {
+    INFO("to bring it up to date: build/weirline stages --markdown > docs/stages.md");
+    CHECK(Workspace().weirline({"stages", "--markdown"}).out == read_file(WEIRLINE_SOURCE "/docs/stages.md"));
 }

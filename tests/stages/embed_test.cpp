@@ -387,3 +387,15 @@ TEST_CASE("vectors larger than the memory budget still pass") {
     for (int run = 0; run < 2; ++run) CHECK(embed(here, texts(100), job).out == embedded(texts(100)));
     CHECK(server.inputs().size() == 100);
 }
+
+TEST_CASE("a batch that is all in the cache costs nothing against the rate") {
+    const EmbeddingsServer server;
+    const Workspace here;
+    here.write("in.txt", numbered_lines(5));
+    const std::string pipeline = "{deadline: 60s, stages: [read: {path: in.txt, field: text}, {embed: {" +
+                                 server.options() +
+                                 ", batch: 1, cache: c}, rate: '${rate}'}, write: {path: out.jsonl}]}";
+    CHECK(here.run(pipeline, {"--set", "rate=none"}).exit_code == 0);
+    CHECK(here.run(pipeline, {"--set", "rate=1/h"}).exit_code == 0);
+    CHECK(server.request_count() == 5);
+}

@@ -129,6 +129,9 @@ public:
     // If it says no, return Step::wait. The call's clock stands still, and it is woken once it has them.
     [[nodiscard]] virtual bool hold(std::size_t bytes) = 0;
 
+    // This call has asked nothing of its service, so the rates give back what it cost.
+    virtual void waive_cost() = 0;
+
     // Stopped when the call times out or the run is cancelled, and for a source when the run stops.
     virtual std::stop_token stop_token() const = 0;
     virtual TimePoint now() const = 0;

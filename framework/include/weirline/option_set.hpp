@@ -30,7 +30,13 @@ struct OptionInfo {
     std::string help;
     OptionRules rules;
     std::vector<std::string> choices{};
+    std::string default_text{};  // Empty if it has no plain default.
+    // Reads a value and keeps nothing.
+    std::function<void(const Config&)> try_reading{};
 };
+
+// The keys of the map that an option takes. Empty if it takes none, or keys of the user's choice.
+std::vector<OptionInfo> keys_below(const OptionInfo& option);
 
 namespace detail {
 
@@ -38,6 +44,23 @@ namespace detail {
 void read_options(const Config& config, const std::vector<OptionInfo>& options, const std::string& where,
                   const std::function<void(std::size_t, const Config&)>& read);
 std::size_t read_choice(const Config& config, const std::vector<std::string>& choices);
+
+template <class T>
+std::string text_of_default(const T& value) {
+    if constexpr (std::is_same_v<T, bool>) {
+        return value ? "true" : "false";
+    } else if constexpr (std::is_same_v<T, std::size_t>) {
+        return value >= no_bound ? "" : std::to_string(value);
+    } else if constexpr (std::is_same_v<T, Bytes> || std::is_same_v<T, Duration>) {
+        return weirline::to_string(value);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        return value;
+    } else if constexpr (std::is_same_v<T, FieldPath>) {
+        return value.text();
+    } else {
+        return {};
+    }
+}
 
 template <class T>
 void check_minimum(const Config& config, const T& value, std::size_t minimum) {
@@ -61,24 +84,33 @@ class OptionSet {
 public:
     template <class T, class Owner>
     OptionSet& option(std::string name, T Owner::*member, std::string help, OptionRules rules = {}) {
-        return add({std::move(name), std::move(help), rules}, [=](const Config& config, Options& options) {
-            read_config(config, options.*member);
-            detail::check_minimum(config, options.*member, rules.minimum);
-        });
+        return add({std::move(name), std::move(help), rules, {}, detail::text_of_default(defaults().*member)},
+                   [=](const Config& config, Options& options) {
+                       read_config(config, options.*member);
+                       detail::check_minimum(config, options.*member, rules.minimum);
+                   });
     }
 
     template <class T, class Owner>
     OptionSet& choice(std::string name, T Owner::*member, std::string help,
                       Named<std::type_identity_t<T>> choices, OptionRules rules = {}) {
         std::vector<std::string> names;
-        for (const auto& entry : choices) names.push_back(entry.first);
-        return add({std::move(name), std::move(help), rules, names},
+        std::string preset;
+        for (const auto& [choice, value] : choices) {
+            names.push_back(choice);
+            if (preset.empty() && defaults().*member == value) preset = choice;
+        }
+        return add({std::move(name), std::move(help), rules, names, preset},
                    [=](const Config& config, Options& options) {
                        options.*member = choices[detail::read_choice(config, names)].second;
                    });
     }
 
     OptionSet& add(OptionInfo info, std::function<void(const Config&, Options&)> reader) {
+        info.try_reading = [reader](const Config& config) {
+            Options unused;
+            reader(config, unused);
+        };
         info_.push_back(std::move(info));
         readers_.push_back(std::move(reader));
         return *this;
@@ -94,6 +126,11 @@ public:
     const std::vector<OptionInfo>& info() const { return info_; }
 
 private:
+    static const Options& defaults() {
+        static const Options options{};
+        return options;
+    }
+
     std::vector<OptionInfo> info_;
     std::vector<std::function<void(const Config&, Options&)>> readers_;
 };

@@ -1,0 +1,47 @@
+# From a sitemap to a table with full-text search and vectors. A second run pays only for changed pages.
+#   weirline run rag.yaml --set sitemap=https://example.com/sitemap.xml
+#   sqlite3 rag.db "SELECT url, chunks.text FROM chunks_search('word') JOIN chunks USING (rowid) ORDER BY rank"
+name: rag
+params:
+  sitemap: http://127.0.0.1:8080/sitemap.xml
+  embeddings: https://api.openai.com/v1/embeddings
+  model: text-embedding-3-small
+  out: rag.db
+
+state: "${out}.state"
+limits:
+  polite: {concurrency: 8, per: host}
+  provider: {concurrency: 8, rate: 3000/min, breaker: true}
+
+stages:
+  - read: {records: [{url: "${sitemap}"}]}
+  - {name: get-sitemap, fetch: {}}
+  - {name: entries, decode: {}}
+
+  # An index lists further sitemaps.
+  - {name: get-listed, when: sitemap.index, fetch: {url: "{{sitemap.loc}}"}, limit: polite}
+  - {name: listed-entries, decode: {}}
+
+  - {name: own-entries, from: entries, when: otherwise, transform: {keep: [sitemap]}}
+  - name: pages
+    from: [own-entries, listed-entries]
+    transform: {set: {url: sitemap.loc}, keep: [url, sitemap]}
+    key: "{{sitemap.loc}}"
+    version: "{{sitemap.lastmod}}"
+
+  - {name: get-page, fetch: {}, limit: polite}
+  - {name: article, decode: {html: article, markdown: true}}
+  - chunk: {size: 1500, overlap: 100}
+  - embed:
+      url: "${embeddings}"
+      model: "${model}"
+      api_key: "${OPENAI_API_KEY:-}"
+      cache: {path: "${out}.vectors"}    # So a changed page pays only for its changed chunks.
+    limit: provider
+  - sqlite:
+      path: "${out}"
+      table: chunks
+      columns: {url: url, title: doc.title, headings: chunk.headings, position: chunk.index, text: text, embedding: embedding}
+      search: [title, text]
+      replace_by: url
+      prune: true
