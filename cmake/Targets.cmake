@@ -15,8 +15,9 @@ function(weirline_target name)
     target_compile_features(${name} PUBLIC cxx_std_20)
     set_target_properties(${name} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
     # g++ 12 sees overlapping copies in plain std::string concatenation (its bug 105329).
+    # In a unity build it takes each source for a header, and warns of their anonymous namespaces.
     target_compile_options(${name} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion
-        $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -fno-semantic-interposition>
+        $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-subobject-linkage -fno-semantic-interposition>
         $<$<BOOL:${WEIRLINE_WERROR}>:-Werror>)
 endfunction()
 

@@ -1,6 +1,6 @@
 # From a sitemap to a table with full-text search and vectors. A second run pays only for changed pages.
 #   weirline run rag.yaml --set sitemap=https://example.com/sitemap.xml
-#   sqlite3 rag.db "SELECT url, chunks.text FROM chunks_search('word') JOIN chunks USING (rowid) ORDER BY rank"
+#   sqlite3 rag.db "SELECT url, chunks.text FROM chunks_search('word') JOIN chunks ON chunks.rowid = chunks_search.rowid ORDER BY rank"
 name: rag
 params:
   sitemap: http://127.0.0.1:8080/sitemap.xml

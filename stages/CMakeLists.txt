@@ -20,8 +20,12 @@ target_include_directories(weirline_stage_support PUBLIC $<BUILD_INTERFACE:${CMA
 weirline_stage(read weirline_found::csv)
 weirline_stage(fetch CURL::libcurl)
 target_compile_definitions(weirline_stage_fetch PRIVATE WEIRLINE_VERSION="${PROJECT_VERSION}")
+file(GLOB html_sources CONFIGURE_DEPENDS decode/html/*.cpp)
+weirline_library(html
+    SOURCES ${html_sources}
+    PRIVATE weirline_stage_support fmt::fmt weirline_found::modest m PkgConfig::weirline_gmime_3_0)
 weirline_stage(decode
-    weirline_stage_read weirline_found::modest m OpenSSL::Crypto PkgConfig::weirline_expat
+    weirline_html weirline_stage_read OpenSSL::Crypto PkgConfig::weirline_expat
     PkgConfig::weirline_gmime_3_0 PkgConfig::weirline_libarchive PkgConfig::weirline_libmagic)
 weirline_stage(embed weirline_stage_fetch CURL::libcurl)
 weirline_stage(chunk ${kinds} CURL::libcurl OpenSSL::Crypto PkgConfig::weirline_libpcre2_8)

@@ -10,7 +10,7 @@
 namespace weirline::state {
 namespace {
 
-constexpr std::uint64_t format_version = 1;
+constexpr std::uint64_t line_version = 1;
 
 [[noreturn]] void wrong(std::string_view name, std::string_view expected) {
     throw StageError("json", in_quotes(name) + " must be " + std::string(expected));
@@ -56,7 +56,7 @@ FailedRecord describe_failure(Call& call, const Secrets& secrets) {
 std::string to_line(const FailedRecord& failed, const std::string& body_path) {
     Json::Object fields;
     for (const Record::Field& field : failed.record.fields()) fields.push_back({field.name, field.value});
-    Json::Object line{{"version", format_version},
+    Json::Object line{{"version", line_version},
                       {"item", failed.item},
                       {"stage", failed.at.stage},
                       {"error", Json::Object{{"kind", failed.error.kind}, {"message", failed.error.message}}},
@@ -79,7 +79,7 @@ std::string to_line(const FailedRecord& failed, const std::string& body_path) {
 
 FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& body_path) {
     const Json json = parser.parse(line);
-    if (count_in(json, "version") != format_version)
+    if (count_in(json, "version") != line_version)
         wrong("version", "1; this is not a failure file, or it is from a newer weirline");
     const Json* record = json.find("record");
     if (record == nullptr || !record->is(Json::Type::object)) wrong("record", "an object");

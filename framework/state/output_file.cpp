@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail(std::string_view action, const std::string& path) {
+[[noreturn]] void fail_to(std::string_view action, const std::string& path) {
     throw StageError("io", describe_errno(action, path == "-" ? "standard output" : path), Severity::fatal);
 }
 
@@ -58,7 +58,7 @@ bool wait_for_descriptor(int descriptor, short events, const std::stop_token& st
     if (::poll(watched.data(), 1, 0) > 0) return true;
 
     const FileDescriptor stopped(::eventfd(0, EFD_CLOEXEC));
-    if (!stopped) fail("wait for", "a pipe");
+    if (!stopped) fail_to("wait for", "a pipe");
     const std::stop_callback on_stop(stop, [&] { ::eventfd_write(stopped.get(), 1); });
     watched[1].fd = stopped.get();
     while (::poll(watched.data(), watched.size(), -1) < 0 && errno == EINTR) continue;
@@ -105,7 +105,7 @@ void OutputFile::open_directly() {
         // A named pipe has no reader yet, and waiting inside open() could not be cancelled.
         if (const int cause = errno; cause != ENXIO || !fs::is_fifo(path_)) {
             errno = cause;
-            fail("open", path_);
+            fail_to("open", path_);
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
@@ -118,17 +118,17 @@ void OutputFile::open_beside() {
     if (fs::is_symlink(path_, ignored)) path_ = fs::weakly_canonical(path_);
     if (fs::is_directory(path_, ignored) || path_.ends_with('/')) {
         errno = EISDIR;
-        fail("write", path_);
+        fail_to("write", path_);
     }
     fs::create_directories(fs::path(path_).parent_path(), ignored);
     unfinished_path_ = path_ + std::string(unfinished_suffix);
     file_ =
         FileDescriptor(::open(unfinished_path_.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
-    if (!file_) fail("create", unfinished_path_);
+    if (!file_) fail_to("create", unfinished_path_);
     if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         throw StageError("io", "another run is writing " + path_, Severity::fatal);
     }
-    if (::ftruncate(file_.get(), 0) != 0) fail("empty", unfinished_path_);
+    if (::ftruncate(file_.get(), 0) != 0) fail_to("empty", unfinished_path_);
     // A private file stays private when it is replaced.
     if (struct stat earlier{}; ::stat(path_.c_str(), &earlier) == 0)
         ::fchmod(file_.get(), (earlier.st_mode & 0777U) | S_IWUSR);
@@ -148,18 +148,19 @@ bool OutputFile::write(std::string_view bytes) {
         } else if (errno == EPIPE) {
             return false;
         } else if (errno != EINTR && errno != EAGAIN) {
-            fail("write", path_);
+            fail_to("write", path_);
         }
     }
     return true;
 }
 
 void OutputFile::finish() {
-    if (!is_direct() && !cancelled_.stop_requested() && ::fdatasync(file_.get()) != 0) fail("write", path_);
+    if (!is_direct() && !cancelled_.stop_requested() && ::fdatasync(file_.get()) != 0)
+        fail_to("write", path_);
 }
 
 void OutputFile::publish() {
-    if (!is_direct() && ::rename(unfinished_path_.c_str(), path_.c_str()) != 0) fail("replace", path_);
+    if (!is_direct() && ::rename(unfinished_path_.c_str(), path_.c_str()) != 0) fail_to("replace", path_);
     published_ = true;
 }
 

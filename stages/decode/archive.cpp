@@ -13,7 +13,7 @@
 namespace weirline::stages {
 namespace {
 
-constexpr Bytes block_size = kibibytes(64);
+constexpr Bytes archive_block = kibibytes(64);
 
 // libarchive gives names in the thread's character set, and loses those that do not fit it.
 class Utf8Names {
@@ -139,7 +139,7 @@ private:
     UnpackLimit& limit_;
     Notes& notes_;
     std::string fed_;
-    std::string content_ = std::string(block_size.count, '\0');
+    std::string content_ = std::string(archive_block.count, '\0');
     std::optional<Error> feed_error_;
     bool grows_ = false;  // The current part is larger than what is read for it.
     Handle<std::remove_pointer_t<locale_t>, freelocale> utf8_{newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)};

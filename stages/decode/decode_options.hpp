@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/html_page.hpp"
+#include "decode/html/page.hpp"
 #include "support/delimiter.hpp"
 
 namespace weirline::stages {

@@ -10,7 +10,7 @@ namespace weirline::stages {
 namespace {
 
 constexpr std::size_t longest_line = 4096;  // A longer one is taken in pieces.
-constexpr Bytes block_size = kibibytes(64);
+constexpr Bytes mbox_block = kibibytes(64);
 constexpr std::string_view separator = "From ";
 
 bool is_empty_line(std::string_view line) { return line == "\n" || line == "\r\n"; }
@@ -71,7 +71,7 @@ private:
 
     bool read_message(std::string& out) {
         const std::size_t before = out.size();
-        while (in_message_ && out.size() - before < block_size.count) {
+        while (in_message_ && out.size() - before < mbox_block.count) {
             std::string_view line = input_.peek_line(longest_line);
             const std::size_t size = line.size();
             if (size == 0) {

@@ -14,7 +14,7 @@ using std::views::iota;
 
 namespace {
 
-int same(int n) { return n; }
+int unchanged(int n) { return n; }
 int unless_tenth(int n) { return n % 10 == 9 ? throw std::domain_error("tenth") : n; }
 
 }  // namespace
@@ -37,19 +37,20 @@ TEST_CASE("map_bounded reaches its cap, and gives results in input order") {
 }
 
 TEST_CASE("map_bounded takes empty input, input that all fails, and a body with no result") {
-    CHECK(map_bounded(std::vector<int>(), same).empty());
+    CHECK(map_bounded(std::vector<int>(), unchanged).empty());
     CHECK(map_bounded(std::vector{9, 19}, unless_tenth).at(1).error().message == "tenth");
     CHECK(map_bounded(std::vector{1}, [](int) {}).at(0).ok());
     std::istringstream unsized("4 5 6");
-    CHECK(map_all(std::views::istream<int>(unsized), same) == std::vector{4, 5, 6});
+    CHECK(map_all(std::views::istream<int>(unsized), unchanged) == std::vector{4, 5, 6});
 }
 
 TEST_CASE("map_bounded refuses a cap of 0 and too long an input") {
-    CHECK_THROWS_AS(map_bounded(iota(0, 3), same, {.concurrency = 0}), std::invalid_argument);
-    CHECK_THROWS_AS(map_stream(iota(0, 3), same, {.concurrency = 0}), std::invalid_argument);
-    CHECK_THROWS_AS(map_bounded(iota(0, 11), same, {.max_results = 10}), std::length_error);
-    CHECK_THROWS_AS(map_bounded(iota(0), same, {.max_results = 10}), std::length_error);
-    CHECK(map_all(iota(0) | std::views::take_while([](int n) { return n < 10; }), same, {.max_results = 10})
+    CHECK_THROWS_AS(map_bounded(iota(0, 3), unchanged, {.concurrency = 0}), std::invalid_argument);
+    CHECK_THROWS_AS(map_stream(iota(0, 3), unchanged, {.concurrency = 0}), std::invalid_argument);
+    CHECK_THROWS_AS(map_bounded(iota(0, 11), unchanged, {.max_results = 10}), std::length_error);
+    CHECK_THROWS_AS(map_bounded(iota(0), unchanged, {.max_results = 10}), std::length_error);
+    CHECK(map_all(iota(0) | std::views::take_while([](int n) { return n < 10; }), unchanged,
+                  {.max_results = 10})
               .size() == 10);
 }
 
@@ -65,8 +66,9 @@ TEST_CASE("map_bounded retries and paces on the clock that it is given") {
 }
 
 TEST_CASE("after a deadline or a cancellation every input still has a result") {
-    const auto results = map_bounded(
-        iota(0, 1000), same, {.rate = Rate{1}, .deadline = 2500ms, .clock = std::make_shared<ManualClock>()});
+    const auto results =
+        map_bounded(iota(0, 1000), unchanged,
+                    {.rate = Rate{1}, .deadline = 2500ms, .clock = std::make_shared<ManualClock>()});
     REQUIRE(results.size() == 1000);
     CHECK(results[2].value() == 2);
     CHECK(results[3].error().kind == "deadline");
@@ -75,7 +77,7 @@ TEST_CASE("after a deadline or a cancellation every input still has a result") {
     std::stop_source stop;
     const auto cancel = [&](int) { stop.request_stop(); };
     CHECK(map_bounded(iota(0, 1000), cancel, {}, stop.get_token()).at(999).error().kind == "cancelled");
-    CHECK_THROWS_AS(map_bounded(iota(0), same, {}, stop.get_token()), RunError);
+    CHECK_THROWS_AS(map_bounded(iota(0), unchanged, {}, stop.get_token()), RunError);
 }
 
 TEST_CASE("map_all lets every item finish, and then throws with every failure") {
@@ -112,7 +114,7 @@ TEST_CASE("map_stream stays a bounded way ahead on endless input, behind a slow 
 
 TEST_CASE("an input that throws is not taken for one that has ended") {
     const auto broken = iota(0, 100) | std::views::transform(unless_tenth);
-    CHECK_THROWS_WITH(map_bounded(broken, same), Contains("tenth"));
-    auto stream = map_stream(broken, same);
+    CHECK_THROWS_WITH(map_bounded(broken, unchanged), Contains("tenth"));
+    auto stream = map_stream(broken, unchanged);
     CHECK_THROWS_WITH(std::ranges::distance(stream), Contains("tenth"));
 }

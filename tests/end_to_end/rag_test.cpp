@@ -59,6 +59,6 @@ TEST_CASE("the rag pipeline makes a searchable table, and a second night pays on
     CHECK(site.request_count() - requests == (has_index ? 2 : 1) + 3);
     CHECK(embeddings.inputs().size() - texts == 3);
     CHECK(ask("SELECT count(*) FROM chunks") == fmt::format("{}\n", listed - 1));
-    CHECK(ask("SELECT url FROM chunks_search('page1 edition2') JOIN chunks USING (rowid)") ==
-          site.url("/1\n"));
+    CHECK(ask("SELECT url FROM chunks_search('page1 edition2') JOIN chunks ON chunks.rowid = "
+              "chunks_search.rowid") == site.url("/1\n"));
 }

@@ -19,7 +19,7 @@ Strings texts(std::size_t count, std::size_t first = 0) {
     return all;
 }
 
-std::string as_records(const Strings& all) {
+std::string text_records(const Strings& all) {
     std::string lines;
     for (const std::string& text : all) lines += R"({"text":)" + weirline::to_json(text) + "}\n";
     return lines;
@@ -35,7 +35,7 @@ std::string pipeline(const std::string& options, const std::string& batch = "ite
 }
 
 Finished embed(const Workspace& here, const Strings& all, const std::string& job, const Strings& flags = {}) {
-    here.write("in.jsonl", as_records(all));
+    here.write("in.jsonl", text_records(all));
     return here.run(job, flags);
 }
 
@@ -326,7 +326,7 @@ TEST_CASE("two runs at once, and two stages of each, share a new cache") {
     const EmbeddingsServer server({.dimensions = 8});
     const Workspace here;
     const std::string stage = "- embed: {" + server.options() + ", cache: c.db, batch: 8}\n";
-    here.write("in.jsonl", as_records(texts(200)));
+    here.write("in.jsonl", text_records(texts(200)));
     here.write("job.yaml", "stages:\n- read: {path: in.jsonl}\n" + stage + stage + "- write: {path: '-'}\n");
     const Finished both = here.shell("$WEIRLINE run job.yaml >a & $WEIRLINE run job.yaml >b && wait $!");
     CHECK(both.exit_code == 0);

@@ -8,10 +8,10 @@ using Clock = std::chrono::steady_clock;
 
 namespace {
 
-constexpr auto quick_retries = "retry: {attempts: 3, backoff: 1ms}";
+constexpr auto three_quick_attempts = "retry: {attempts: 3, backoff: 1ms}";
 
-Finished fetch(const Workspace& here, const std::string& url, const std::string& options = "",
-               const std::string& keys = quick_retries) {
+Finished fetch_retrying(const Workspace& here, const std::string& url, const std::string& options = "",
+                        const std::string& keys = three_quick_attempts) {
     return here.run_stages({"read: {records: [{url: '" + url + "'}]}", "fetch: {" + options + "}\n  " + keys,
                             "decode: {type: text/plain}"});
 }
@@ -31,7 +31,7 @@ TEST_CASE("only a status that may pass is retried") {
                                                                       {503, 3}}));
     const HttpServer server([status = status](Exchange& exchange) { exchange.respond(status); });
     const Workspace here;
-    fetch(here, server.url());
+    fetch_retrying(here, server.url());
     CHECK(server.request_count() == attempts);
     CHECK(number(here.failures(), "attempts") == attempts);
     CHECK(number(here.report(), "stages.1.retries") == attempts - 1);
@@ -46,7 +46,7 @@ TEST_CASE("a cut body is a failed attempt, and by default there are three") {
         if (call == 2) exchange.respond(200, packed, "Content-Encoding: gzip\r\n");
         if (call == 3) exchange.respond(200, "whole");
     });
-    CHECK(field(fetch(Workspace(), server.url(), "", "").out, "text") == "whole");
+    CHECK(field(fetch_retrying(Workspace(), server.url(), "", "").out, "text") == "whole");
 }
 
 TEST_CASE("a POST is repeated only if it is idempotent, or was certainly not processed") {
@@ -59,8 +59,9 @@ TEST_CASE("a POST is repeated only if it is idempotent, or was certainly not pro
     const ReservedPort closed;
     const Workspace here;
     const auto attempts = [&](const std::string& url, const std::string& options = "") {
-        fetch(here, url, "json: {a: 1}" + options,
-              std::string(quick_retries) + (url.ends_with("hang") ? "\n  timeout: 500ms" : ""));
+        fetch_retrying(
+            here, url, "json: {a: 1}" + options,
+            std::string(three_quick_attempts) + (url.ends_with("hang") ? "\n  timeout: 500ms" : ""));
         return number(here.failures(), "attempts");
     };
     for (const char* target : {"/hang", "/close", "/503", "/done"}) {

@@ -7,13 +7,13 @@ using Catch::Contains;
 
 namespace {
 
-Finished decode(const Workspace& here, const std::string& html, const std::string& options) {
+Finished decode_page(const Workspace& here, const std::string& html, const std::string& options) {
     here.write("page.html", html);
     return here.run_stages({"read: {format: files, path: page.html}", "decode: {" + options + "}"});
 }
 
 std::string text_of(const std::string& html, const std::string& options) {
-    const Finished run = decode(Workspace(), html, options);
+    const Finished run = decode_page(Workspace(), html, options);
     INFO(run.err);
     REQUIRE(run.exit_code == 0);
     return field(run.out, "text");
@@ -161,9 +161,10 @@ TEST_CASE("text that looks like Markdown stays text") {
 
 TEST_CASE("Markdown out of all proportion to its page is refused") {
     const Workspace here;
-    decode(here,
-           "<base href=http://a.example/" + std::string(2000, 'b') + "/>" + repeated("<a href=c>d</a>", 2000),
-           "markdown: true");
+    decode_page(
+        here,
+        "<base href=http://a.example/" + std::string(2000, 'b') + "/>" + repeated("<a href=c>d</a>", 2000),
+        "markdown: true");
     CHECK(field(here.failures(), "error.kind") == "too_large");
 }
 
@@ -187,7 +188,7 @@ TEST_CASE("select and drop take CSS selectors") {
         {"drop: ['p:first-child', b, video]", "be"},
     }));
     CAPTURE(options);
-    const Finished run = decode(Workspace(), page, options);
+    const Finished run = decode_page(Workspace(), page, options);
     CAPTURE(run.err);
     std::string text = field(run.out, "text");
     std::erase(text, '\n');
@@ -203,7 +204,7 @@ TEST_CASE("reader mode looks only at what select and drop leave") {
 
 TEST_CASE("a select that matches nothing fails the record") {
     const Workspace here;
-    decode(here, "<p>a", "select: [main, .post]");
+    decode_page(here, "<p>a", "select: [main, .post]");
     CHECK(field(here.failures(), "error.message") == R"(nothing on the page matches "select": main, .post)");
 }
 
@@ -221,7 +222,7 @@ TEST_CASE("a wrong selector is an error in the file") {
 TEST_CASE("html: keep refuses the options that would change a page") {
     const std::string options =
         GENERATE("html: keep, markdown: true", "select: p, html: keep", "html: keep, drop: p");
-    const Finished run = decode(Workspace(), "", options);
+    const Finished run = decode_page(Workspace(), "", options);
     CHECK(run.exit_code == 78);
     CHECK_THAT(run.err, Contains(R"(cannot go with "html: keep")"));
 }

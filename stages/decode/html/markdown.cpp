@@ -1,8 +1,8 @@
-#include "decode/html_markdown.hpp"
+#include "decode/html/markdown.hpp"
 
-#include "decode/html_head.hpp"
-#include "decode/html_layout.hpp"
-#include "decode/html_markdown_writer.hpp"
+#include "decode/html/head.hpp"
+#include "decode/html/layout.hpp"
+#include "decode/html/markdown_writer.hpp"
 
 #include <weirline/text.hpp>
 #include <weirline/units.hpp>

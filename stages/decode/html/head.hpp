@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/html_tree.hpp"
+#include "decode/html/tree.hpp"
 
 namespace weirline::stages {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/html_outline.hpp"
+#include "decode/html/outline.hpp"
 
 #include <optional>
 

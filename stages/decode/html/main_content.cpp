@@ -1,4 +1,4 @@
-#include "decode/html_content.hpp"
+#include "decode/html/main_content.hpp"
 
 #include <algorithm>
 #include <unordered_set>
@@ -69,7 +69,7 @@ float trust_within(const Block& block, float share_of_page, bool opens_text) {
 }
 
 // The block with the most undivided prose, weighed by its hints and by how soon it follows the headline.
-Index find_core(const Outline& page, const Content& content) {
+Index find_core(const Outline& page, const MainContent& content) {
     std::vector<float> prose_before(page.lines.size() + 1);
     for (Index at = 0; at < page.lines.size(); ++at)
         prose_before[at + 1] = prose_before[at] + page.prose_of(page.lines[at]);
@@ -106,7 +106,7 @@ Index find_core(const Outline& page, const Content& content) {
 
 // The prose in the siblings that are built like `child`, or are bare paragraphs: the rest of a text that is
 // split.
-float prose_continuing(const Outline& page, const Content& content, Index child, bool twins_only) {
+float prose_continuing(const Outline& page, const MainContent& content, Index child, bool twins_only) {
     const Block& model = page.blocks[child];
     float prose = 0;
     for (Index at = model.parent + 1; at < page.blocks[model.parent].end; at = page.blocks[at].end) {
@@ -118,7 +118,7 @@ float prose_continuing(const Outline& page, const Content& content, Index child,
     return prose;
 }
 
-float prose_before_sibling(const Outline& page, const Content& content, Index child) {
+float prose_before_sibling(const Outline& page, const MainContent& content, Index child) {
     float prose = 0;
     for (Index at = page.blocks[child].parent + 1; at < child; at = page.blocks[at].end)
         prose += page.blocks[at].hints.noise == Noise::none ? content.tallies[at].prose : 0;
@@ -132,7 +132,7 @@ Index post_around(const Outline& page, Index inner) {
 }
 
 // Climbs from the core for as long as that adds more prose than clutter.
-Index widen(const Outline& page, const Content& content, Index core) {
+Index widen(const Outline& page, const MainContent& content, Index core) {
     Index chosen = core;
     const Index post = post_around(page, core);
     bool is_named = false;
@@ -170,7 +170,7 @@ Index widen(const Outline& page, const Content& content, Index core) {
 }
 
 // A doubtful name does not outweigh a good part of the text.
-void pardon_long_blocks(Outline& page, const Content& content) {
+void pardon_long_blocks(Outline& page, const MainContent& content) {
     const float total = content.tallies[content.block].prose;
     for (Index at = content.block + 1; at < page.blocks[content.block].end; ++at) {
         Hints& hints = page.blocks[at].hints;
@@ -183,8 +183,8 @@ void pardon_long_blocks(Outline& page, const Content& content) {
 
 }  // namespace
 
-Content find_content(Outline& page, std::string_view title, const PageHead& head) {
-    Content content;
+MainContent find_content(Outline& page, std::string_view title, const PageHead& head) {
+    MainContent content;
     content.headline = find_headline(page, title, head);
     hint_from_shape(page, content.headline);
     if (content.headline && page.blocks[page.lines[content.headline->line].block].heading > 0)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/html_selector.hpp"
+#include "decode/html/selector.hpp"
 
 #include <weirline/stage_kind.hpp>
 

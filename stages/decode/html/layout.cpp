@@ -1,4 +1,4 @@
-#include "decode/html_layout.hpp"
+#include "decode/html/layout.hpp"
 
 #include <weirline/text.hpp>
 

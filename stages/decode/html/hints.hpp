@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/html_tree.hpp"
+#include "decode/html/tree.hpp"
 
 // What tags, ARIA roles, microdata and the names common to many publishing systems say of an element.
 namespace weirline::stages {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/html_tree.hpp"
+#include "decode/html/tree.hpp"
 
 // How a browser lays an element out, as far as its tag and attributes tell.
 namespace weirline::stages {

@@ -1,4 +1,4 @@
-#include "decode/html_landmarks.hpp"
+#include "decode/html/landmarks.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "decode/html_options.hpp"
+#include "decode/html/options.hpp"
 
 namespace weirline::stages {
 namespace {

@@ -1,7 +1,7 @@
-#include "decode/html_article.hpp"
+#include "decode/html/article.hpp"
 
-#include "decode/html_content.hpp"
-#include "decode/html_layout.hpp"
+#include "decode/html/layout.hpp"
+#include "decode/html/main_content.hpp"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ constexpr std::size_t least_hidden_text = 800;
 // Decides which lines in and above the content's block to keep.
 class Sieve {
 public:
-    Sieve(const Outline& page, const Content& content)
+    Sieve(const Outline& page, const MainContent& content)
         : page_(page),
           content_(content),
           first_(page.blocks[content.block].first_line),
@@ -218,7 +218,7 @@ private:
     }
 
     const Outline& page_;
-    const Content& content_;
+    const MainContent& content_;
     Index first_;
     Index end_;
     Tally total_;
@@ -256,7 +256,7 @@ bool reveal_hidden_texts(const HtmlNodes& roots) {
 HtmlNodes cut_to_article(const HtmlNodes& roots, std::string_view title, const PageHead& head,
                          Headline headline) {
     Outline page(roots, head.host);
-    Content content = find_content(page, title, head);
+    MainContent content = find_content(page, title, head);
     if (content.tallies[content.block].prose < least_article && reveal_hidden_texts(roots)) {
         page = Outline(roots, head.host);
         content = find_content(page, title, head);

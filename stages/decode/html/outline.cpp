@@ -1,6 +1,6 @@
-#include "decode/html_outline.hpp"
+#include "decode/html/outline.hpp"
 
-#include "decode/html_layout.hpp"
+#include "decode/html/layout.hpp"
 
 #include <weirline/text.hpp>
 

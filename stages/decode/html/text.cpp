@@ -1,6 +1,6 @@
-#include "decode/html_text.hpp"
+#include "decode/html/text.hpp"
 
-#include "decode/html_layout.hpp"
+#include "decode/html/layout.hpp"
 
 #include <weirline/text.hpp>
 

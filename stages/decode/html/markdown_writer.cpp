@@ -1,4 +1,4 @@
-#include "decode/html_markdown_writer.hpp"
+#include "decode/html/markdown_writer.hpp"
 
 #include <weirline/error.hpp>
 #include <weirline/text.hpp>

@@ -1,4 +1,4 @@
-#include "decode/html_vocabulary.hpp"
+#include "decode/html/vocabulary.hpp"
 
 #include <algorithm>
 #include <unordered_map>

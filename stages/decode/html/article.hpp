@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/html_head.hpp"
+#include "decode/html/head.hpp"
 
 namespace weirline::stages {
 

@@ -1,4 +1,4 @@
-#include "decode/html_tree.hpp"
+#include "decode/html/tree.hpp"
 
 #include "decode/media_type.hpp"
 

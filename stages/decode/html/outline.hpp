@@ -1,8 +1,8 @@
 #pragma once
 
-#include "decode/html_head.hpp"
-#include "decode/html_hints.hpp"
-#include "decode/html_vocabulary.hpp"
+#include "decode/html/head.hpp"
+#include "decode/html/hints.hpp"
+#include "decode/html/vocabulary.hpp"
 
 #include <cstdint>
 

@@ -1,4 +1,4 @@
-#include "decode/html_head.hpp"
+#include "decode/html/head.hpp"
 
 #include <weirline/text.hpp>
 

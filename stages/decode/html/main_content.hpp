@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/html_landmarks.hpp"
+#include "decode/html/landmarks.hpp"
 
 namespace weirline::stages {
 
@@ -14,7 +14,7 @@ struct Tally {
 };
 
 // Where on a page its main content is.
-struct Content {
+struct MainContent {
     Outline::Index block = 0;
     Outline::Index core = 0;  // The block in it that is most surely content.
     std::optional<HeadlineAt> headline;
@@ -22,6 +22,6 @@ struct Content {
 };
 
 // Also corrects the page's hints: those that prove wrong are taken back, and teasers become noise.
-Content find_content(Outline& page, std::string_view title, const PageHead& head);
+MainContent find_content(Outline& page, std::string_view title, const PageHead& head);
 
 }  // namespace weirline::stages

@@ -1,8 +1,8 @@
-#include "decode/html_page.hpp"
+#include "decode/html/page.hpp"
 
-#include "decode/html_article.hpp"
-#include "decode/html_markdown.hpp"
-#include "decode/html_text.hpp"
+#include "decode/html/article.hpp"
+#include "decode/html/markdown.hpp"
+#include "decode/html/text.hpp"
 #include "decode/utf8_text.hpp"
 
 #include <weirline/error.hpp>

@@ -1,7 +1,7 @@
-#include "decode/html_hints.hpp"
+#include "decode/html/hints.hpp"
 
-#include "decode/html_layout.hpp"
-#include "decode/html_vocabulary.hpp"
+#include "decode/html/layout.hpp"
+#include "decode/html/vocabulary.hpp"
 
 #include <weirline/text.hpp>
 

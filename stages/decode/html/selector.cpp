@@ -1,4 +1,4 @@
-#include "decode/html_selector.hpp"
+#include "decode/html/selector.hpp"
 
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>

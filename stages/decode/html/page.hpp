@@ -1,7 +1,7 @@
 #pragma once
 
-#include "decode/html_options.hpp"
-#include "decode/html_tree.hpp"
+#include "decode/html/options.hpp"
+#include "decode/html/tree.hpp"
 #include "support/charset.hpp"
 
 namespace weirline::stages {
