@@ -1,3 +1,4 @@
+#include <weirline/detail/byte_block.hpp>
 #include <weirline/error.hpp>
 #include <weirline/json.hpp>
 #include <weirline/text.hpp>
@@ -5,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace weirline {
@@ -38,12 +40,71 @@ bool needs_escape(char byte) {
     return static_cast<unsigned char>(byte) < 0x20 || byte == '"' || byte == '\\';
 }
 
+constexpr std::size_t longest_escape = 6;
+
+char* write_escape(char* to, char byte) {
+    *to++ = '\\';
+    switch (byte) {
+        case '\n': *to++ = 'n'; break;
+        case '\r': *to++ = 'r'; break;
+        case '\t': *to++ = 't'; break;
+        case '"':
+        case '\\': *to++ = byte; break;
+        default: to = fmt::format_to(to, "u{:04x}", static_cast<int>(byte));
+    }
+    return to;
+}
+
+// `to` has room for the longest escape of every byte.
+char* write_escaped(char* to, std::string_view text) {
+    const char* from = text.data();
+    const char* const end = from + text.size();
+    while (static_cast<std::size_t>(end - from) >= detail::block_bytes) {
+        const detail::ByteBlock block = detail::load_block(from);
+        std::memcpy(to, &block, sizeof block);
+        const unsigned escapes = detail::match_bits((block < 0x20) | (block == '"') | (block == '\\'));
+        if (escapes == 0) {
+            from += sizeof block;
+            to += sizeof block;
+            continue;
+        }
+        const int plain = std::countr_zero(escapes);
+        to = write_escape(to + plain, from[plain]);
+        from += plain + 1;
+    }
+    for (; from != end; ++from) {
+        if (needs_escape(*from)) {
+            to = write_escape(to, *from);
+        } else {
+            *to++ = *from;
+        }
+    }
+    return to;
+}
+
 }  // namespace
 
 Json::Json(std::string text) : type_(Type::string), text_(repair_utf8(std::move(text))) {
     if (text_.size() < shortest_shared) return;
     shared_bytes_ = text_.size();
-    shared_ = std::make_shared<const std::string>(std::exchange(text_, {}));
+    const auto owner = std::make_shared<const std::string>(std::exchange(text_, {}));
+    shared_ = {owner, owner->data()};
+}
+
+Json Json::substring(std::string_view part) const {
+    const std::string_view whole = text();
+    const auto start = static_cast<std::size_t>(part.data() - whole.data());
+    const auto splits = [&](std::size_t at) { return at < whole.size() && is_continuation_byte(whole[at]); };
+    if (part.size() < shortest_shared || start > whole.size() || part.size() > whole.size() - start ||
+        splits(start) || splits(start + part.size()))
+        return std::string(part);
+    Json copy;
+    copy.type_ = Type::string;
+    copy.shared_bytes_ = part.size();
+    auto bytes = std::make_shared_for_overwrite<char[]>(part.size());
+    part.copy(bytes.get(), part.size());
+    copy.shared_ = std::move(bytes);
+    return copy;
 }
 
 Json::Json(Array elements) : type_(Type::array) {
@@ -76,7 +137,8 @@ std::optional<Json> Json::from_number_token(std::string_view token) {
 }
 
 std::string_view Json::text() const {
-    return type_ == Type::string && shared_ ? *static_cast<const std::string*>(shared_.get()) : text_;
+    if (type_ != Type::string || !shared_) return text_;
+    return {static_cast<const char*>(shared_.get()), shared_bytes_};
 }
 
 const Json::Array& Json::array() const {
@@ -108,23 +170,15 @@ std::string_view describe(Json::Type type) {
 }
 
 void append_json_string(std::string& out, std::string_view text) {
-    out += '"';
-    while (true) {
-        const auto plain = static_cast<std::size_t>(
-            std::ranges::find_if(text, [](char byte) { return needs_escape(byte); }) - text.begin());
-        out.append(text.substr(0, plain));
-        if (plain == text.size()) break;
-        switch (const char byte = text[plain]) {
-            case '\n': out += "\\n"; break;
-            case '\r': out += "\\r"; break;
-            case '\t': out += "\\t"; break;
-            case '"': out += "\\\""; break;
-            case '\\': out += "\\\\"; break;
-            default: out += fmt::format("\\u{:04x}", static_cast<int>(byte));
-        }
-        text.remove_prefix(plain + 1);
-    }
-    out += '"';
+    constexpr std::size_t piece = 1024;
+    std::array<char, piece * longest_escape + 2> escaped;
+    char* to = escaped.data();
+    *to++ = '"';
+    for (; text.size() > piece; text.remove_prefix(piece), to = escaped.data())
+        out.append(escaped.data(), write_escaped(to, text.substr(0, piece)) - escaped.data());
+    to = write_escaped(to, text);
+    *to++ = '"';
+    out.append(escaped.data(), to - escaped.data());
 }
 
 void append_json(std::string& out, const Json& value) {

@@ -88,6 +88,13 @@ Record::Record(Json::Object source_fields, bool any_case) : any_case_(any_case) 
     }
 }
 
+Record Record::copy_with_room(std::size_t more_fields) const {
+    Record copy;
+    copy.fields_.reserve(fields_.size() + more_fields);
+    copy = *this;
+    return copy;
+}
+
 const Record::Field* Record::find_field(std::string_view name) const {
     const auto exact = std::ranges::find(fields_.rbegin(), fields_.rend(), name, &Field::name);
     if (exact != fields_.rend()) return &*exact;

@@ -66,22 +66,17 @@ void build(ChunkOptions options, StageDraft& draft) {
 
 StageKind chunk_kind() {
     OptionSet<ChunkOptions> options;
-    options
-        .option("size", &ChunkOptions::size, "The longest that a chunk may be. By default 1000.", at_least(1))
+    options.option("size", &ChunkOptions::size, "The longest that a chunk may be.", at_least(1))
         .option("overlap", &ChunkOptions::overlap,
-                "The most of the previous chunk to repeat, in whole words. By default 0.")
-        .choice("unit", &ChunkOptions::unit,
-                "What `size` and `overlap` count. By default `characters`, which are code points.",
+                "The most of the previous chunk to repeat, in whole words.")
+        .choice("unit", &ChunkOptions::unit, "What `size` and `overlap` count. Characters are code points.",
                 {{"characters", Unit::characters}, {"bytes", Unit::bytes}, {"tokens", Unit::tokens}})
-        .option(
-            "tokenizer", &ChunkOptions::tokenizer,
-            "A `.tiktoken` file, which `unit: tokens` needs and which gives `chunk.tokens` with any unit. "
-            "By default there is none.")
-        .option("field", &ChunkOptions::field,
-                "The field to split; the chunks have `text` in its place. By default `text`.")
+        .option("tokenizer", &ChunkOptions::tokenizer,
+                "A `.tiktoken` file, which `unit: tokens` needs and which gives `chunk.tokens` with any "
+                "unit. By default there is none.")
+        .option("field", &ChunkOptions::field, "The field to split; the chunks have `text` in its place.")
         .choice("by", &ChunkOptions::by,
-                "What decides the cuts. `similarity` embeds the sentences, and needs `url` and `model`. "
-                "By default `structure`.",
+                "What decides the cuts. `similarity` embeds the sentences, and needs `url` and `model`.",
                 {{"structure", Method::structure}, {"similarity", Method::similarity}});
     add_embedding_options(options, false);
     return define_stage("chunk", Role::inner, "Splits text at its most natural boundaries.", options, build);

@@ -48,12 +48,14 @@ Step Chunker::give_next(Call& call) {
     const std::optional<Piece> piece = splitter_.next();
     if (!piece) return Step::done;
 
-    Record chunk = call.input().as<Record>();
+    const auto& input = call.input().as<Record>();
+    Record chunk = input.copy_with_room(2);
+    Json text = input.at(rule_.field).substring(piece->text);
     if (rule_.field.text() == "text") {
-        chunk.set(rule_.field, std::string(piece->text));
+        chunk.set(rule_.field, std::move(text));
     } else {
         chunk.erase(rule_.field);
-        chunk.set_learnt("text", std::string(piece->text), call.notes(), way_out);
+        chunk.set_learnt("text", std::move(text), call.notes(), way_out);
     }
     Json::Object facts;
     facts.reserve(piece->tokens ? 5 : 4);

@@ -156,26 +156,24 @@ StageKind decode_kind() {
                     "Overrides the body's media type, but not those of its parts: text/html, or just html. "
                     "By default the declared type, else the extension's, else what the content shows.")
             .option("field", &DecodeOptions::field, "Decodes this field. By default the body is decoded.")
-            .option("base64", &DecodeOptions::base64, "The field is base64. By default it is text.")
+            .option("base64", &DecodeOptions::base64, "The field is base64.")
             .option("into", &DecodeOptions::into,
                     "The field for the result. By default `text`, `data` or `sitemap`.")
             .choice("data", &DecodeOptions::data_as_text,
-                    "Whether JSON, JSON Lines, CSV and sitemaps are parsed or kept as text. By default they "
-                    "are parsed.",
+                    "Whether JSON, JSON Lines, CSV and sitemaps are parsed or kept as text.",
                     {{"parse", false}, {"text", true}})
             .choice("unsupported", &DecodeOptions::skips_unsupported,
-                    "Whether what has no decoder, such as an image, fails or is skipped and counted. By "
-                    "default it fails.",
+                    "Whether what has no decoder, such as an image, fails or is skipped and counted.",
                     {{"fail", false}, {"skip", true}})
             .option("delimiter", &DecodeOptions::delimiter, "For CSV. By default it is found in the file.")
             .option("header", &DecodeOptions::header, "For CSV: the header's line. By default it is found.",
                     at_least(1))
             .option("max_size", &DecodeOptions::max_size,
                     "The largest document, and the most that a container may unpack to beyond 200 times its "
-                    "own size. By default 64MiB.",
+                    "own size.",
                     a_limit)
-            .option("max_depth", &DecodeOptions::max_depth,
-                    "How many containers may be inside one another. By default 8.", a_limit),
+            .option("max_depth", &DecodeOptions::max_depth, "How many containers may be inside one another.",
+                    a_limit),
         build);
 }
 

@@ -41,7 +41,15 @@ std::string content_of(GMimeObject* object) {
         if (GMimeMessage* message = g_mime_message_part_get_message(GMIME_MESSAGE_PART(object)))
             g_mime_object_write_to_stream(GMIME_OBJECT(message), nullptr, stream.get());
     } else if (GMimeDataWrapper* content = g_mime_part_get_content(GMIME_PART(object))) {
-        g_mime_data_wrapper_write_to_stream(content, stream.get());
+        // The line ends of a message's text are those of the system that saved it.
+        const Object<GMimeStream> filtered(g_mime_stream_filter_new(stream.get()));
+        if (is_own_text(object) &&
+            g_mime_data_wrapper_get_encoding(content) != GMIME_CONTENT_ENCODING_BASE64) {
+            const Object<GMimeFilter> line_ends(g_mime_filter_dos2unix_new(0));
+            g_mime_stream_filter_add(GMIME_STREAM_FILTER(filtered.get()), line_ends.get());
+        }
+        g_mime_data_wrapper_write_to_stream(content, filtered.get());
+        g_mime_stream_flush(filtered.get());
     }
     const GByteArray* bytes = g_mime_stream_mem_get_byte_array(GMIME_STREAM_MEM(stream.get()));
     return {bytes->data, bytes->data + bytes->len};

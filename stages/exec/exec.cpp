@@ -103,14 +103,13 @@ StageKind exec_kind() {
             .choice("mode", &ExecOptions::mode,
                     "With `lines`, long-lived workers answer each record's JSON line with one line, which "
                     "becomes the record. With `each`, one process for each record turns its body into a new "
-                    "body. By default `lines`.",
+                    "body.",
                     {{"lines", Mode::lines}, {"each", Mode::each}})
             .option("env", &ExecOptions::env,
                     "Environment variables to add or replace. By default the program has those of weirline.",
                     {.secrecy = Secrecy::all})
             .option("max_size", &ExecOptions::max_size,
-                    "The largest answer or body that the program may give for one record. By default 64MiB.",
-                    a_limit),
+                    "The largest answer or body that the program may give for one record.", a_limit),
         build);
 }
 

@@ -190,8 +190,7 @@ StageKind read_kind() {
             .option("field", &ReadOptions::field,
                     "The field that takes each line, JSON value or path. By default `line` or `path`, and a "
                     "JSON object is the record.")
-            .option("trim", &ReadOptions::trim,
-                    "For lines: removes white space from both ends. By default true.")
+            .option("trim", &ReadOptions::trim, "For lines: removes white space from both ends.")
             .option("delimiter", &ReadOptions::delimiter, "For CSV. By default it is found in the file.")
             .option("header", &ReadOptions::header, "For CSV: the header's line. By default it is found.",
                     at_least(1))

@@ -99,6 +99,11 @@ TEST_CASE("a mail gives one text and its attachments, each with the message's he
     CHECK(column(run.out, "doc.subject") == Strings{"Café", "Café", "Forwarded"});
 }
 
+TEST_CASE("a mail gives the same text with either kind of line end") {
+    const std::string mail = GENERATE("Subject: a\n\none\ntwo\n", "Subject: a\r\n\r\none\r\ntwo\r\n");
+    CHECK(field(decode(Workspace(), "a.eml", mail).out, "text") == "one\ntwo\n");
+}
+
 TEST_CASE("an mbox file is split at its separators, and a bad message fails alone") {
     const Workspace here;
     const Finished run = decode(here, "a.mbox",

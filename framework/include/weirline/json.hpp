@@ -28,13 +28,9 @@ public:
     Json(Array elements);
     Json(Object members);
     template <std::integral T>
-    Json(T value) : type_(std::same_as<T, bool> ? Type::boolean : Type::number) {
-        if constexpr (std::same_as<T, bool>) {
-            text_ = value ? "true" : "false";
-        } else {
-            text_ = std::to_string(value);
-        }
-    }
+    Json(T value) : type_(Type::number), text_(std::to_string(value)) {}
+    template <std::integral T>
+    requires std::same_as<T, bool> Json(T value) : type_(Type::boolean), text_(value ? "true" : "false") {}
     // Throws StageError for an infinity or a NaN.
     static Json from_double(double value);
     // Empty unless `token` follows JSON's grammar for a number.
@@ -45,6 +41,8 @@ public:
     bool is_true() const { return type_ == Type::boolean && text_ == "true"; }
     // A string's text, a number's digits, "true" or "false". Empty for the rest.
     std::string_view text() const;
+    // A copy of `part`, a view into text(), which need not be checked for valid UTF-8 again.
+    Json substring(std::string_view part) const;
     // These are empty for a value of another type.
     const Array& array() const;
     const Object& object() const;

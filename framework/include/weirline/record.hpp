@@ -62,6 +62,8 @@ public:
     }
 
     bool finds_any_case() const { return any_case_; }
+    // A copy to which this many fields can be added without moving the others.
+    Record copy_with_room(std::size_t more_fields) const;
     const std::vector<Field>& fields() const { return fields_; }
     const Json* find(std::string_view name) const;
     // A part that is a number indexes a list, from 0.

@@ -240,7 +240,8 @@ bool reveal_hidden_texts(const HtmlNodes& roots) {
             return !is_unseen(inner);
         };
         walk_html(node, count, [](HtmlTree::Node*) {});
-        if (in_paragraphs < least_hidden_text || hints_of(node).noise != Noise::none) return false;
+        if (in_paragraphs < least_hidden_text || HintReader().hints_of(node).noise != Noise::none)
+            return false;
         if (node->tag_id == MyHTML_TAG_NOSCRIPT) node->tag_id = MyHTML_TAG_DIV;
         for (const std::string_view key : {"hidden", "style"})
             myhtml_attribute_remove_by_key(node, key.data(), key.size());

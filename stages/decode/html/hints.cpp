@@ -127,7 +127,7 @@ void read_tag(const Node* node, Hints& hints) {
 }
 
 void read_attribute(std::string_view key, std::string_view value, Hints& hints) {
-    if (key == "class" || key == "data-testid" || key == "data-component") {
+    if (key == "data-testid" || key == "data-component") {
         read_names(value, hints);
     } else if (key == "role") {
         hints.is_post |= value == "main" || value == "article";
@@ -158,7 +158,20 @@ bool id_is_anchor(const Node* node, std::string_view id) {
 
 }  // namespace
 
-Hints hints_of(Node* node) {
+void HintReader::read_classes(std::string_view classes, Hints& hints) {
+    auto& [known, found] = seen_[std::hash<std::string_view>()(classes) % seen_.size()];
+    if (known != classes) {
+        known = classes;
+        found = {};
+        read_names(classes, found);
+    }
+    raise(hints, found.noise, found.cause);
+    for (const auto flag :
+         {&Hints::is_body, &Hints::is_lead, &Hints::is_note, &Hints::is_entry, &Hints::is_unread})
+        hints.*flag |= found.*flag;
+}
+
+Hints HintReader::hints_of(Node* node) {
     Hints hints;
     if (node->tag_id == MyHTML_TAG_HTML || node->tag_id == MyHTML_TAG_BODY) return hints;
     read_tag(node, hints);
@@ -166,7 +179,9 @@ Hints hints_of(Node* node) {
     for (const auto* attribute = node->token->attr_first; attribute != nullptr; attribute = attribute->next) {
         const std::string_view key(attribute->key.data, attribute->key.length);
         const std::string_view value(attribute->value.data, attribute->value.length);
-        if (key != "id") {
+        if (key == "class") {
+            read_classes(value, hints);
+        } else if (key != "id") {
             read_attribute(key, value, hints);
         } else if (!id_is_anchor(node, value)) {
             read_names(value, hints);

@@ -2,6 +2,8 @@
 
 #include "decode/html/tree.hpp"
 
+#include <array>
+
 // What tags, ARIA roles, microdata and the names common to many publishing systems say of an element.
 namespace weirline::stages {
 
@@ -19,7 +21,17 @@ struct Hints {
     bool is_unread = false;  // A control, or text for screen readers alone.
 };
 
-Hints hints_of(HtmlTree::Node* node);
+// For one page.
+class HintReader {
+public:
+    Hints hints_of(HtmlTree::Node* node);
+
+private:
+    void read_classes(std::string_view classes, Hints& hints);
+
+    // A page repeats a few lists of classes thousands of times.
+    std::array<std::pair<std::string_view, Hints>, 128> seen_{};
+};
 
 // Appends in lower case, with one space for each run of punctuation and white space.
 void append_plain_words(std::string_view text, std::string& words);

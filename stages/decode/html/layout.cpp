@@ -69,6 +69,12 @@ bool keeps_spacing(const Node* node) {
            node->tag_id == MyHTML_TAG_PLAINTEXT;
 }
 
+bool style_hides(std::string_view declarations) {
+    std::string style = ascii_lower(declarations);
+    std::erase_if(style, is_ascii_space);
+    return style.starts_with("display:none") || style.find(";display:none") != std::string::npos;
+}
+
 bool is_unseen(Node* node) {
     switch (node->tag_id) {
         case MyHTML_TAG__COMMENT:
@@ -93,11 +99,15 @@ bool is_unseen(Node* node) {
         case MyHTML_TAG_BODY: return false;
         default: break;
     }
-    if (node->token == nullptr || node->token->attr_first == nullptr) return false;
-    if (HtmlTree::has_attribute(node, "hidden")) return HtmlTree::attribute(node, "hidden") != "until-found";
-    std::string style = ascii_lower(HtmlTree::attribute(node, "style"));
-    std::erase_if(style, is_ascii_space);
-    return style.starts_with("display:none") || style.find(";display:none") != std::string::npos;
+    if (node->token == nullptr) return false;
+    bool is_styled_away = false;
+    for (const auto* attribute = node->token->attr_first; attribute != nullptr; attribute = attribute->next) {
+        const std::string_view key(attribute->key.data, attribute->key.length);
+        const std::string_view value(attribute->value.data, attribute->value.length);
+        if (key == "hidden") return value != "until-found";
+        is_styled_away = is_styled_away || (key == "style" && style_hides(value));
+    }
+    return is_styled_away;
 }
 
 bool is_code(const Node* node) {

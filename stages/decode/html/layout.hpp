@@ -12,6 +12,7 @@ Gap gap_around(const HtmlTree::Node* node);
 bool keeps_spacing(const HtmlTree::Node* node);
 bool is_code(const HtmlTree::Node* node);
 bool is_cell(const HtmlTree::Node* node);
+bool style_hides(std::string_view declarations);
 bool is_unseen(HtmlTree::Node* node);
 // From 1 to 6, or 0 for what is no heading.
 int heading_level(const HtmlTree::Node* node);

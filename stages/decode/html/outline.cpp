@@ -52,7 +52,7 @@ public:
 
         Open state = open_.back();
         // Highlighted code has classes such as "comment".
-        const Hints hints = state.in_code || node->child == nullptr ? Hints() : hints_of(node);
+        const Hints hints = state.in_code || node->child == nullptr ? Hints() : hints_.hints_of(node);
         const bool is_block = gap_around(node) >= Gap::line || is_cell(node) || wraps_blocks(node);
         // The heading of a section that folds is often a button.
         if (hints.is_unread &&
@@ -169,6 +169,7 @@ private:
     std::string_view last_;
     int breaks_ = 0;
     bool after_image_ = false;
+    HintReader hints_;
 };
 
 }  // namespace
