@@ -55,8 +55,7 @@ StageKind sqlite_kind() {
         "sqlite", Role::sink, "Writes records as the rows of an SQLite table.",
         OptionSet<SqliteOptions>()
             .option("path", &SqliteOptions::path, "The database, which is made if need be.", required)
-            .option("table", &SqliteOptions::table,
-                    "It is made, or given more columns, if need be.")
+            .option("table", &SqliteOptions::table, "It is made, or given more columns, if need be.")
             .option("columns", &SqliteOptions::columns,
                     "Columns, each with its field. By default, one for each top-level field.")
             .option("vectors", &SqliteOptions::vectors,

@@ -61,7 +61,7 @@ TEST_CASE("a full inlet refuses, and the caller keeps the item") {
     auto outlet = inlet.outlet("out");
     std::string item = "123456";
     CHECK(inlet.try_push(item));
-    CHECK_FALSE(inlet.try_push(std::move(item)));  // NOLINT(bugprone-use-after-move)
+    CHECK_FALSE(inlet.try_push(std::move(item)));           // NOLINT(bugprone-use-after-move)
     CHECK_FALSE(inlet.try_push_for(std::move(item), 1ms));  // NOLINT(bugprone-use-after-move)
     CHECK(inlet.try_push("a"));
     CHECK(inlet.try_push("b"));
