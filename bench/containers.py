@@ -35,7 +35,8 @@ def response(number: int, texts: list[bytes]) -> bytes:
             % (number, len(block), block))
 
 
-def run(folder: Path, pipeline: str, param: str, name: str, make: Callable[[int, list[bytes]], bytes]) -> None:
+def run(folder: Path, pipeline: str, param: str, name: str,
+        make: Callable[[int, list[bytes]], bytes]) -> None:
     chance, pool = random.Random(2), paragraphs(2000)
     entries = [make(number, chance.choices(pool, k=chance.randint(6, 100))) for number in range(1000)]
     block = b"".join(gzip.compress(entry) if name.endswith(".gz") else entry for entry in entries)
