@@ -74,15 +74,14 @@ private:
         while (in_message_ && out.size() - before < mbox_block.count) {
             std::string_view line = input_.peek_line(longest_line);
             const std::size_t size = line.size();
-            if (size == 0) {
+            const bool is_empty = is_empty_line(line);
+            if (size == 0 || (at_line_start_ && line.starts_with(separator) && is_separator(0, false))) {
                 in_message_ = false;
-            } else if (at_line_start_ && is_empty_line(line)) {
+            } else if (at_line_start_ && is_empty) {
                 // The empty line before a separator belongs to the file, not to the message.
                 in_message_ = !is_separator(size, true) && input_.peek(size + 1).size() > size;
                 if (in_message_) out += input_.peek().substr(0, size);
                 input_.skip(size);
-            } else if (at_line_start_ && line.starts_with(separator) && is_separator(0, false)) {
-                in_message_ = false;
             } else {
                 line = input_.peek().substr(0, size);
                 const std::size_t quotes = std::min(line.find_first_not_of('>'), size);
