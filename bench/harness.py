@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 WEIRLINE = str(ROOT / "build/weirline")
+TOOL = str(ROOT / "scripts/tool")
 
 # From the calls at work and the seconds since the start, a status and the seconds until it is sent.
 Policy = Callable[[int, float], tuple[int, float]]
@@ -70,7 +71,7 @@ def nginx(folder: Path, server: str, http: str = "", listen: str = "") -> Iterat
         "daemon off; master_process off; pid nginx.pid; error_log stderr crit; events {}"
         f"http {{ access_log off; sendfile on; types {{ text/html html; }} {temporary} {http}"
         f"server {{ listen 127.0.0.1:{port} {listen}; {server} }} }}")
-    command = [str(ROOT / "scripts/nginx"), "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
+    command = [TOOL, "nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
     with subprocess.Popen(command) as process:
         try:
             for _ in range(500):

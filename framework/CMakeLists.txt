@@ -11,7 +11,7 @@ weirline_library(plan
     PUBLIC weirline_headers)
 
 weirline_library(observe
-    SOURCES observe/notes.cpp observe/report.cpp
+    SOURCES observe/bottleneck.cpp observe/demands.cpp observe/notes.cpp observe/readings.cpp observe/report.cpp
     PUBLIC weirline_plan)
 
 weirline_library(limits
@@ -23,8 +23,8 @@ target_include_directories(weirline_limits INTERFACE $<BUILD_INTERFACE:${CMAKE_C
 weirline_library(engine
     SOURCES engine/admit.cpp engine/blocking_pool.cpp engine/claim.cpp engine/commit.cpp engine/dataflow.cpp
             engine/end_turn.cpp engine/flow_graph.cpp engine/guard.cpp engine/lineage.cpp engine/lobby.cpp
-            engine/memory.cpp engine/products.cpp engine/run.cpp engine/scheduler.cpp engine/stall.cpp
-            engine/turn.cpp
+            engine/measure.cpp engine/memory.cpp engine/products.cpp engine/run.cpp engine/scheduler.cpp
+            engine/stall.cpp engine/turn.cpp
     PUBLIC weirline_observe Threads::Threads
     PRIVATE weirline_limits TBB::tbb)
 
@@ -59,7 +59,7 @@ weirline_library(state
 
 weirline_library(yaml
     SOURCES yaml/limit_keys.cpp yaml/load_pipeline.cpp yaml/load_stage.cpp yaml/params.cpp yaml/parse_yaml.cpp
-            yaml/shape.cpp yaml/shared_keys.cpp
+            yaml/schema.cpp yaml/shape.cpp yaml/shared_keys.cpp yaml/trial.cpp
     PUBLIC weirline_config weirline_embed weirline_state
     PRIVATE weirline_limits yaml-cpp)
 weirline_public_target(yaml weirline_yaml weirline::weirline)

@@ -1,18 +1,28 @@
-"""Serves a folder on loopback while a command runs: with_site.py FOLDER URL_LIST COMMAND..."""
+"""Serves a folder on loopback, as slowly as a distant site, while a command runs.
+
+Usage: with_site.py FOLDER URL_LIST COMMAND...
+"""
 
 import os
 import subprocess
 import sys
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 from urllib.parse import quote
 
+LATENCY_SECONDS = 0.2
+
 
 class QuietHandler(SimpleHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def do_GET(self) -> None:
+        time.sleep(LATENCY_SECONDS)
+        super().do_GET()
 
     def log_message(self, format: str, *args: object) -> None:
         pass

@@ -13,7 +13,7 @@ function(weirline_tests name)
     catch_discover_tests(${name} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "skipped:")
 endfunction()
 
-file(GLOB framework_sources CONFIGURE_DEPENDS embed/*.cpp engine/*.cpp limits/*.cpp stress/*.cpp)
+file(GLOB framework_sources CONFIGURE_DEPENDS embed/*.cpp engine/*.cpp limits/*.cpp observe/*.cpp stress/*.cpp)
 weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline TBB::tbb)
 
 if(with_stages)

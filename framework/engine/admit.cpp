@@ -34,6 +34,8 @@ Slot* Dataflow::admit(Stage& stage) {
         Guard& guard = *stage.guard;
         round.now = timers_.now();
         guard.contender.begin_round();
+        guard.waits_for = nullptr;
+        guard.backs_off = false;
         slot = admit_resuming(stage, round);
         if (slot == nullptr) slot = admit_retry(stage, round);
         if (slot == nullptr && !stage.is_batch()) slot = admit_from_lobby(stage, round);
@@ -66,6 +68,7 @@ bool Dataflow::admit_call(Stage& stage, Applicant applicant, limits::Permit& per
     round.refused = true;
     if (ticket.not_before > round.now) {
         round.next_look = std::min(round.next_look, ticket.not_before);
+        guard.backs_off = true;
         return false;
     }
     const std::size_t footprint = stage.plan.options.footprint.of(applicant.input_bytes);
@@ -79,11 +82,13 @@ bool Dataflow::admit_call(Stage& stage, Applicant applicant, limits::Permit& per
         guard.is_served = true;
         stage.tally.retries += ticket.attempts > 0 ? 1 : 0;
         guard.retries.begin_call(ticket, round.now);
+        guard.note_call(ticket);
         return true;
     }
     round.overdraws = false;
     guard.retries.note_refusal(ticket, *refusal, round.now);
     if (ticket.standing == Ticket::Standing::fails) return true;
+    guard.note_refusal(ticket, *refusal);
     round.next_look = std::min(round.next_look, refusal->obstacle.until);
     round.probe_wanted = round.probe_wanted || refusal->obstacle.kind == Obstacle::wants_probe;
     round.all_blocked = refusal->obstacle.kind == Obstacle::wait && guard.is_common(ticket, refusal->at);
@@ -100,8 +105,10 @@ bool Dataflow::may_resume(Slot& slot, Round& round) {
         }
         if (!stage.guard || slot.permit.held()) return true;
         round.refused = true;
-        return !stage.guard->contender.try_enter(slot.ticket.demands, {.resumes = true}, round.now,
-                                                 slot.permit);
+        const auto refusal =
+            stage.guard->contender.try_enter(slot.ticket.demands, {.resumes = true}, round.now, slot.permit);
+        if (refusal) stage.guard->note_refusal(slot.ticket, *refusal);
+        return !refusal;
     }
     // The cap has been lowered. The other calls may be waiting for this one's place, or its overdraft.
     if (stage.calls >= stage.cap && !(stage.is_ordered() && is_oldest) && stage.memory.overdraft != &slot) {

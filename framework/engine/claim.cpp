@@ -152,6 +152,7 @@ void Dataflow::start(Slot& slot, std::size_t input_bytes) {
     slot.seen_running = false;
 
     ++running_;
+    ++stage.gauges.running;
     slot.light = stage.light;
     light_turns_ += slot.light ? 1 : 0;
     needs_watching_ = needs_watching_ || slot.quota.steps > 1;
@@ -160,6 +161,7 @@ void Dataflow::start(Slot& slot, std::size_t input_bytes) {
         slot.in_call = true;
         slot.time_left = stage.plan.options.timeout.value_or(Duration());
         ++stage.calls;
+        slot.is_first_call = stage.gauges.calls_begun++ < std::max<std::size_t>(2, stage.cap / 4);
         if (!is_doomed(slot.ticket) && !stage.cancelled) {
             slot.footprint = stage.plan.options.footprint.of(input_bytes);
             stage.tally.concurrency.peak = std::max(stage.tally.concurrency.peak, stage.calls);

@@ -43,6 +43,7 @@ void Dataflow::flush(Slot& slot, bool ahead_of_waiters) {
             Edge& edge = product.target->input;
             if (!edge.admits(product.bytes) || (!ahead_of_waiters && !edge.waiters.empty())) {
                 edge.waiters.push_back(&slot);
+                ++stage.gauges.without_room;
                 slot.parked = true;
                 return;
             }
@@ -184,6 +185,7 @@ Lineage* Dataflow::descend(Slot& slot, Product::Descent descent) {
     if (blamed != &stage) ++blamed->tally.in;
     ++failed_;
     if (blamed->tally.failed++ == 0) blamed->tally.first_error = failure.error;
+    add_failures(blamed->tally.failures, failure.error, 1);
 }
 
 void Dataflow::retire_inputs(Slot& slot, const Product& product) {
@@ -217,6 +219,7 @@ void Dataflow::unblock(Stage& stage) {
         Slot& slot = *edge.waiters.front();
         if (!stage.cancelled && !edge.admits(slot.products[slot.committed].bytes)) break;
         edge.waiters.pop_front();
+        --slot.stage.gauges.without_room;
         unpark(slot, true);
     }
 }

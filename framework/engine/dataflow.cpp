@@ -61,6 +61,7 @@ Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
 }
 
 void Dataflow::begin() {
+    began_ = sampled_until_ = timers_.now();
     if (!options_.deadline) return;
     deadline_ = timers_.now() + std::min(*options_.deadline, forever);
     timers_.arm(deadline_timer_, deadline_);
@@ -200,6 +201,9 @@ void Dataflow::wake(Slot& slot) {
     if (slot.phase == Slot::Phase::gathering) {
         slot.stage.gathering = nullptr;
         slot.needs_admission = true;
+    } else {
+        --slot.stage.gauges.waiting;
+        if (slot.waiting_since != TimePoint::max()) slot.call_took += timers_.now() - slot.waiting_since;
     }
     if (slot.wanted_extra > 0) Memory::unpause(slot);
     timers_.disarm(slot.wake_timer);
@@ -287,36 +291,6 @@ void Dataflow::cancel_stage(Stage& stage) {
 Errands Dataflow::take_errands() {
     errands_.settled = std::exchange(lineages_.newly_settled(), {});
     return std::exchange(errands_, {});
-}
-
-Report Dataflow::report() const {
-    Report report;
-    report.items = lineages_.counts();
-    report.memory = memory_.report();
-    for (const auto& stage : stages_) {
-        if (stage->failures == nullptr) break;
-        if (!stage->plan.part_of.empty()) {
-            StageReport& owner = *std::ranges::find(report.stages, stage->plan.part_of, &StageReport::name);
-            owner.failed += stage->tally.failed;
-            if (!owner.first_error) owner.first_error = stage->tally.first_error;
-            continue;
-        }
-        StageReport& row = report.stages.emplace_back(stage->tally);
-        if (!stage->is_source()) row.buffer = stage->input.report();
-        row.warnings = stage->notes.warnings();
-        row.counts = stage->notes.counts();
-    }
-    report.error = ending_.error;
-    if (report.error) {
-        report.status = Status::failed;
-    } else if (ending_.deadline) {
-        report.status = Status::deadline;
-    } else if (ending_.interrupted) {
-        report.status = Status::interrupted;
-    } else if (report.items.failed > 0) {
-        report.status = Status::partial;
-    }
-    return report;
 }
 
 }  // namespace weirline::engine

@@ -30,8 +30,8 @@ struct Ending {
 // Where every item and slot of a run is, as a state machine with no thread and no lock of its own.
 // The Scheduler holds the run's lock around every call, and calls advance() after every change.
 //
-// admit.cpp picks the next call and claim.cpp starts its turn. end_turn.cpp and commit.cpp end it, and
-// stall.cpp explains a run that cannot go on.
+// admit.cpp picks the next call and claim.cpp starts its turn. end_turn.cpp and commit.cpp end it.
+// stall.cpp explains a run that cannot go on, and measure.cpp says where a run's time goes.
 class Dataflow {
 public:
     Dataflow(Plan plan, std::size_t cores, CallServices& services);
@@ -84,10 +84,23 @@ public:
     bool has_errands() { return !errands_.empty() || !lineages_.newly_settled().empty(); }
     Errands take_errands();
     const Ending& ending() const { return ending_; }
+    bool is_cancelled() const { return cancelled_; }
+
+    // Call it before a change, with the latest reading of the real clock.
+    void note_time(TimePoint real_time) {
+        const TimePoint now = timers_.manual() ? timers_.now() : real_time;
+        if (now - sample_interval >= sampled_until_) sample(now);
+    }
+    // For a manual clock, when nothing else can happen.
+    void skip_to_next_timer();
     Report report() const;
+    observe::Readings readings() const;
 
 private:
     struct Round;
+    // No multiple of it is a round time, so samples do not fall in step with a rate.
+    static constexpr Duration sample_interval = std::chrono::microseconds(211);
+
     // An input that wants a call. `slot` is null if it has none yet.
     struct Applicant {
         limits::Ticket& ticket;
@@ -145,6 +158,11 @@ private:
     void retire_inputs(Slot& slot, const Product& product);
     void unblock(Stage& stage);
 
+    void sample(TimePoint now);
+    void measure_turn(Slot& slot);
+    static void add_failures(std::vector<FailureGroup>& groups, const Error& error, std::uint64_t count);
+    std::optional<std::uint64_t> expected_items() const;
+
     const RunOptions options_;
     const std::size_t cores_;
     CallServices& services_;
@@ -155,6 +173,9 @@ private:
     Timer grace_timer_;
     Timer deadline_timer_;
     TimePoint deadline_ = TimePoint::max();
+    TimePoint began_ = TimePoint::max();
+    TimePoint sampled_until_ = TimePoint::max();
+    Duration short_of_memory_{};
     std::uint64_t failed_ = 0;  // At all stages.
     std::stop_source cancellation_;
     Errands errands_;

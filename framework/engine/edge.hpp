@@ -154,7 +154,7 @@ public:
     }
 
     BufferReport report() const {
-        return {capacity_.items, peak().items, capacity_.bytes.count, peak().bytes};
+        return {capacity_.items, peak().items, capacity_.bytes.count, peak().bytes, held_.items, held_.bytes};
     }
 
     std::deque<Slot*> waiters;

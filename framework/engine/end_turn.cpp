@@ -19,6 +19,7 @@ void Dataflow::end_turn(Slot& slot) {
     Stage& stage = slot.stage;
     TurnOutcome& outcome = slot.outcome;
     --running_;
+    measure_turn(slot);
     const bool had_room = cut(slot);
     resize_turns(stage, slot);
 
@@ -30,6 +31,10 @@ void Dataflow::end_turn(Slot& slot) {
     } else if (outcome.closes_run) {
         ending_.closed = true;
         cancel_stages();
+    }
+    if (outcome.ends_items) lineages_.end_items();
+    for (std::size_t index = 0; outcome.ends_items && index < stages_.size(); ++index) {
+        if (Stage& above = *stages_[index]; above.is_above_items && !above.cancelled) cancel_stage(above);
     }
 
     const bool limited_by_step = stage.guard && stage.is_source() && outcome.last == Step::more;
@@ -55,6 +60,10 @@ void Dataflow::end_turn(Slot& slot) {
 
 void Dataflow::wait(Slot& slot) {
     slot.phase = Slot::Phase::waiting;
+    ++slot.stage.gauges.waiting;
+    slot.waiting_since = slot.wanted_extra > 0 ? TimePoint::max()
+                         : timers_.manual()    ? timers_.now()
+                                               : slot.outcome.ended;
     if (slot.outcome.wake_after) timers_.arm(slot.wake_timer, timers_.now() + *slot.outcome.wake_after);
     if (slot.wanted_extra == 0) return;
     stop_clock(slot);

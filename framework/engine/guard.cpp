@@ -65,6 +65,20 @@ limits::Ticket Guard::ticket_for(const Value& input, TimePoint now) const {
     return ticket;
 }
 
+void Guard::note_call(const limits::Ticket& ticket) {
+    for (std::size_t index = 0; index < ticket.demands.size(); ++index)
+        sums[index].cost += ticket.demands[index].cost;
+}
+
+void Guard::note_refusal(const limits::Ticket& ticket, const limits::Contender::Refusal& refusal) {
+    constexpr std::array by_cause{&observe::LimitSums::at_cap, &observe::LimitSums::at_rate,
+                                  &observe::LimitSums::paused};
+    for (std::size_t index = 0; index < ticket.demands.size() && waits_for == nullptr; ++index) {
+        if (ticket.demands[index].at.get() == refusal.at)
+            waits_for = &(sums[index].*by_cause.at(refusal.obstacle.cause));
+    }
+}
+
 bool Guard::is_common(const limits::Ticket& ticket, const limits::Turnstile* turnstile) const {
     for (std::size_t index = 0; index < ticket.demands.size(); ++index) {
         if (ticket.demands[index].at.get() == turnstile) return !limits[index].is_keyed();

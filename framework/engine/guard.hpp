@@ -2,6 +2,7 @@
 
 #include "limits/auto_cap.hpp"
 #include "lobby.hpp"
+#include "observe/readings.hpp"
 #include "timers.hpp"
 
 #include <weirline/plan.hpp>
@@ -26,6 +27,8 @@ struct Guard {
     bool is_common(const limits::Ticket& ticket, const limits::Turnstile* turnstile) const;
     // Of a stage that has a rate.
     const Limit& own_limit() const { return limits.back(); }
+    void note_call(const limits::Ticket& ticket);
+    void note_refusal(const limits::Ticket& ticket, const limits::Contender::Refusal& refusal);
 
     // The stage will ask for no further call.
     void withdraw(Timers& timers) {
@@ -42,6 +45,10 @@ struct Guard {
     Lobby lobby;
     Timer timer;
     bool is_served = false;  // It has had a call, and has not been out of work since.
+
+    std::vector<observe::LimitSums> sums = std::vector<observe::LimitSums>(limits.size());
+    double* waits_for = nullptr;  // Among `sums`, for what refused it in its last round.
+    bool backs_off = false;       // In that round, a retry was not yet due.
 };
 
 }  // namespace weirline::engine

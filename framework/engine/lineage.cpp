@@ -70,7 +70,8 @@ void Lineages::retire(Lineage* node) {
         newly_settled_.push_back({0, {node->ordinal, outcome}, std::move(node->tracked), !node->abandoned});
     if (node->parent == nullptr) {
         // It was cancelled before it came to be an item.
-        if (outcome == ItemOutcome::pending && !node->is_item && !node->has_items) ++counts_.read;
+        if (outcome == ItemOutcome::pending && !node->is_item && !node->has_items && wants_items_)
+            ++counts_.read;
         if (node->tells_source)
             newly_settled_.push_back({node->source, {node->ordinal, outcome, std::move(node->error)}});
         node->error.reset();

@@ -61,6 +61,8 @@ public:
     }
     // A failure above the run's items counts as one.
     void count_failure(const Lineage& node);
+    // What is cancelled above the items from now on was never going to be one.
+    void end_items() { wants_items_ = false; }
 
     Lineage* child(Lineage* parent, std::uint64_t ordinal) { return make(retain(parent), ordinal); }
 
@@ -103,6 +105,7 @@ private:
     std::deque<Lineage> nodes_;
     std::vector<Lineage*> free_;
     ItemCounts counts_;
+    bool wants_items_ = true;
     std::vector<Settled> newly_settled_;
 };
 

@@ -27,6 +27,7 @@ Lobby::Guest Lobby::take(Heads::iterator head) {
 }
 
 void Lobby::queue_retry(Guest guest) {
+    peak_retries_ = std::max(peak_retries_, retries_.size() + 1);
     retry_bytes_ += guest.item.bytes;
     const TimePoint due = guest.ticket.not_before;
     retries_.emplace(due, std::move(guest));

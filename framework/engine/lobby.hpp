@@ -37,6 +37,7 @@ public:
     Retries& retries() { return retries_; }
     Guest take(Retries::iterator retry);
     std::size_t retry_bytes() const { return retry_bytes_; }
+    RetryReport retry_queue() const { return {most_retries_, peak_retries_, retries_.size()}; }
 
 private:
     const bool keeps_order_;
@@ -45,6 +46,7 @@ private:
     Heads heads_;
     Retries retries_;
     std::size_t retry_bytes_ = 0;
+    std::size_t peak_retries_ = 0;
 };
 
 }  // namespace weirline::engine

@@ -23,6 +23,13 @@ bool has_backlog(const Stage& stage, std::size_t budget) {
         stage.consumers, [&](const Stage* consumer) { return consumer->input.held().bytes > budget / 8; });
 }
 
+// A stage that holds this little gives a later one nothing by waiting, and would only leave it without input.
+bool holds_a_trifle(const Stage& stage, std::size_t more, std::size_t budget) {
+    std::size_t bytes = stage.memory.in_slots + more;
+    for (const Stage* consumer : stage.consumers) bytes += consumer->input.held().bytes;
+    return bytes < budget / 64;
+}
+
 }  // namespace
 
 bool Memory::survey(Stages stages) {
@@ -96,7 +103,7 @@ Slot* Memory::lend(Stages stages) {
 
 bool Memory::leaves_room(const Stage& stage, std::size_t bytes) const {
     const std::size_t total = held_ + promised_ + std::max<std::size_t>(bytes, 1);
-    if (stage.memory.gives_way || total > budget_) return false;
+    if (total > budget_ || (stage.memory.gives_way && !holds_a_trifle(stage, bytes, budget_))) return false;
     return total <= budget_ - budget_ / 4 || !has_backlog(stage, budget_);
 }
 

@@ -75,7 +75,7 @@ public:
     void share(Stage& stage, std::uint64_t sequence, const std::shared_ptr<SharedBytes>& common);
     void unshare(Stage& stage, std::uint64_t sequence);
 
-    MemoryReport report() const { return {budget_, peak_}; }
+    MemoryReport report() const { return {budget_, peak_, held_}; }
 
 private:
     bool leaves_room(const Stage& stage, std::size_t bytes) const;

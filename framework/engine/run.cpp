@@ -1,4 +1,4 @@
-#include "scheduler.hpp"
+#include "reporter.hpp"
 
 #include <weirline/detail/port.hpp>
 #include <weirline/run.hpp>
@@ -39,6 +39,7 @@ class Run::Driver {
 public:
     Driver(const Plan& plan, std::size_t cores)
         : scheduler(plan, cores),
+          reporter_(scheduler, !plan.options.clock),
           policy_(plan.options.policy),
           may_achieve_nothing_(plan.may_achieve_nothing) {
         each_port([](detail::Port& port) { port.attach(); });
@@ -71,8 +72,8 @@ public:
         return report;
     }
 
-    Report snapshot() const {
-        Report report = scheduler.inspect([](const Dataflow& flow) { return flow.report(); });
+    Report snapshot() {
+        Report report = reporter_.report();
         report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
         for (const auto& stage : scheduler.stages()) {
             if (const auto& port = stage->plan.port)
@@ -194,6 +195,7 @@ private:
             opened_, [this](Stage* stage) { return attempt(*stage, [&] { stage->work->publish(); }); });
     }
 
+    engine::Reporter reporter_;
     const FailurePolicy policy_;
     const bool may_achieve_nothing_;
     bool detached_ = false;

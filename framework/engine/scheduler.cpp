@@ -76,6 +76,12 @@ void Scheduler::shut_down() {
     pool_.join();
 }
 
+std::pair<Report, observe::Readings> Scheduler::measure() {
+    const std::lock_guard lock(mutex_);
+    note_time(std::chrono::steady_clock::now());
+    return {flow_.report(), flow_.readings()};
+}
+
 void Scheduler::serve(Stage& stage) {
     const bool blocking = stage.is_blocking();
     std::unique_lock lock(mutex_, std::defer_lock);
@@ -92,7 +98,7 @@ void Scheduler::serve(Stage& stage) {
             FlowGraph::run_isolated(*slot->turn);
         }
         acquire(lock);
-        recent_ = std::max(recent_, slot->outcome.ended);
+        note_time(slot->outcome.ended);
         flow_.end_turn(*slot);
         flow_.advance();
         yield_at = std::min(yield_at, slot->outcome.ended - slot->outcome.took + longest_task);
@@ -169,11 +175,11 @@ void Scheduler::resolve_idleness() {
     while (is_idle()) {
         if (flow_.expects_progress()) {
             if (!flow_.timers().manual() || flow_.timers().armed() == 0) return;
-            flow_.timers().skip_to_next();
+            flow_.skip_to_next_timer();
         } else if (!flow_.lend_memory()) {
             if (flow_.waits_for_another_run()) return;
             // Cancelling gives every slot a last turn, so a second stall would be a bug in the engine.
-            if (flow_.stages().front()->cancelled) std::terminate();
+            if (flow_.is_cancelled()) std::terminate();
             flow_.fail({"stall", flow_.describe_stall(), Severity::fatal});
         }
         flow_.advance();
@@ -200,7 +206,7 @@ void Scheduler::keep_time() {
         lock.lock();
         if (closing_) return;
         timekeeper_wakes_ = TimePoint::min();
-        recent_ = std::chrono::steady_clock::now();
+        note_time(std::chrono::steady_clock::now());
         if (recent_ >= next_watch_) {
             next_watch_ = flow_.rescue_slow_turns() ? recent_ + watch_interval : TimePoint::max();
         }

@@ -34,8 +34,8 @@ public:
     void update(Change change) {
         gate_->pass([&] {
             std::unique_lock lock(mutex_);
+            note_time(std::chrono::steady_clock::now());
             change(flow_);
-            recent_ = std::chrono::steady_clock::now();
             release(lock, nullptr);
         });
     }
@@ -46,6 +46,9 @@ public:
         return look(flow_);
     }
 
+    // Both as of now.
+    std::pair<Report, observe::Readings> measure();
+
 private:
     Waker make_waker(Slot& slot) override;
     Receipt make_receipt(Slot& slot, Lineage* lineage) override;
@@ -53,6 +56,10 @@ private:
     bool hold(Slot& slot, std::size_t bytes) override;
     void ring() override { timekeeper_bell_.ring(); }
 
+    void note_time(TimePoint time) {
+        recent_ = std::max(recent_, time);
+        flow_.note_time(recent_);
+    }
     void serve(Stage& stage);
     Slot* next_turn_on_graph(const Stage& last, Stage& own);
     void keep_time();

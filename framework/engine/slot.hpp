@@ -68,12 +68,14 @@ struct TurnOutcome {
     Step last = Step::done;
     std::size_t steps = 0;
     Duration took{};
+    std::size_t calls_ended = 0;
     TimePoint ended;
     bool began_call = false;  // The call that is still under way began in this turn.
     std::optional<Duration> wake_after;
     std::optional<Error> failure;  // The first among its products.
     std::optional<Error> fatal;
     bool closes_run = false;
+    bool ends_items = false;
     bool waives_cost = false;
     std::optional<limits::Setback> setback;  // With Step::again: the call had a transient error.
     bool movable = false;                    // Nothing of the failed call is left in the slot but its input.
@@ -149,6 +151,9 @@ struct Slot {
     limits::Permit permit;
     TimePoint call_began;
     bool was_paused = false;  // So the call's time says nothing about the service.
+    Duration call_took{};     // So far.
+    TimePoint waiting_since;  // The end of time, if the wait is not the call's own.
+    bool is_first_call = false;
 
     std::size_t charged = 0;  // Its share of StageMemory::in_slots.
     std::size_t footprint = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gauges.hpp"
 #include "guard.hpp"
 #include "slot.hpp"
 
@@ -76,6 +77,7 @@ struct Stage {
     bool signalled = false;
     TimePoint signalled_at;
     StageReport tally;
+    Gauges gauges;
 };
 
 // The error as the whole run reports it.

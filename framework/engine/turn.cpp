@@ -115,7 +115,9 @@ void Turn::run_steps() {
         if (stage_.is_batch()) open_batch();
         if (stage_.plan.copies_input) spare_input_ = slot_.inputs.front().value.copy();
     }
-    if (stage_.is_source()) {
+    if (stage_.is_source() && emitted_ >= stage_.plan.most_items) {
+        worker_->abandon();  // The turn ends as done, without a step.
+    } else if (stage_.is_source()) {
         run_steps_as<Plain::source>();
     } else if (stage_.plan.shape != Shape::one_to_one) {
         run_steps_as<Plain::none>();
@@ -158,6 +160,9 @@ void Turn::run_steps_as() {
 
     std::size_t steps = 0;
     std::size_t last_step = quota.steps;
+    if constexpr (Kind == Plain::source)
+        last_step = std::min<std::size_t>(last_step, stage_.plan.most_items - emitted_);
+    const std::size_t first_input = current_;
     Step step = Step::done;
     while (true) {
         if constexpr (Kind != Plain::source) input_ = &inputs[current_].value;
@@ -193,6 +198,12 @@ void Turn::run_steps_as() {
     }
     slot.outcome.steps = steps;
     slot.outcome.last = step;
+    const std::size_t last_call = step == Step::done || step == Step::again ? 1 : 0;
+    if constexpr (Kind == Plain::source) {
+        slot.outcome.calls_ended = step == Step::wait ? steps - 1 : steps;
+    } else {
+        slot.outcome.calls_ended = (stage_.is_batch() ? 0 : current_ - first_input) + last_call;
+    }
 }
 
 Step Turn::record(Step step) {

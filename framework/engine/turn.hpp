@@ -51,6 +51,7 @@ public:
         skipped_as_ = had_failed ? Product::Tally::failed_earlier : Product::Tally::done_earlier;
     }
     Receipt defer_settling() override;
+    void end_items() override { slot_.outcome.ends_items = true; }
     Notes& notes() override { return stage_.notes; }
     void close_run() override;
 

@@ -41,6 +41,20 @@ Demand KeyTable::demand_of(const Limit& limit, const Value& item, TimePoint now)
     return {limit.key_of_ ? table.find(limit.key_of_(item), now) : table.unkeyed_, cost};
 }
 
+LimitReport KeyTable::describe(const Limit& limit) {
+    const KeyTable& table = *limit.table_;
+    const std::lock_guard lock(table.mutex_);
+    LimitReport report;
+    report.name = table.options_->name;
+    if (table.bounds_.concurrency < no_bound) report.concurrency = table.bounds_.concurrency;
+    report.rate = table.bounds_.rate;
+    report.keys = table.keyed_.size();
+    report.has_breaker = table.options_->breaker.has_value();
+    table.unkeyed_->describe(report);
+    for (const auto& entry : table.keyed_) entry.second->describe(report);
+    return report;
+}
+
 std::shared_ptr<Turnstile> KeyTable::find(std::string key, TimePoint now) {
     if (key.size() > longest_key) {
         throw StageError("limit", "a key of the limit " + in_quotes(options_->name) + " is longer than " +

@@ -14,6 +14,7 @@ public:
 
     // Runs the limit's functions on the item, so no run's lock may be held. Throws what they throw.
     static Demand demand_of(const Limit& limit, const Value& item, TimePoint now);
+    static LimitReport describe(const Limit& limit);
 
     // Takes the concurrency and the rate that `changes` has.
     void retune(const LimitOptions& changes);

@@ -24,9 +24,11 @@ public:
             left += share_ * static_cast<double>(second.first_attempts);
             left -= static_cast<double>(second.retries);
         }
-        if (left >= 1) ++present.retries;
+        ++(left >= 1 ? present.retries : refused_);
         return left >= 1;
     }
+
+    std::uint64_t refused() const { return refused_; }
 
 private:
     static constexpr std::int64_t window = 10;
@@ -46,6 +48,7 @@ private:
     }
 
     double share_;
+    std::uint64_t refused_ = 0;
     std::array<Second, window> seconds_{};
 };
 

@@ -49,6 +49,7 @@ public:
     void review(Ticket& ticket, TimePoint now) const;
     // For a ticket that a limit has refused: fails it if waiting is of no use.
     void note_refusal(Ticket& ticket, const Contender::Refusal& refusal, TimePoint now) const;
+    const RetryBudget& budget() const { return budget_; }
 
 private:
     bool obey_retry_after(Ticket& ticket, TimePoint now, TimePoint deadline) const;

@@ -42,6 +42,14 @@ std::size_t Turnstile::waiting() const {
     return line_.size();
 }
 
+void Turnstile::describe(LimitReport& report) const {
+    const std::lock_guard lock(mutex_);
+    report.calls += calls_;
+    if (!circuit_) return;
+    report.open_breakers += circuit_->is_open() ? 1 : 0;
+    report.breaker_openings += circuit_->openings();
+}
+
 bool Turnstile::is_owed(TimePoint now) const {
     const std::lock_guard lock(mutex_);
     return paused_until_ > now || (pacer_ && !pacer_->is_paid(now));
@@ -75,11 +83,16 @@ Turnstile::Obstacle Turnstile::obstacle_for(const Contender& contender, const Re
     const Contender* first = first_in_line();
     const bool outranked = first != nullptr && first != &contender && goes_before(*first, contender);
     if (until > now) {
-        if (pacer_ && until == pacer_->ready_at()) pacer_->note_wait();
-        return {Obstacle::wait, outranked ? TimePoint::max() : until};
+        const bool is_paced = pacer_ && until == pacer_->ready_at();
+        if (is_paced) pacer_->note_wait();
+        return {Obstacle::wait, outranked ? TimePoint::max() : until,
+                is_paced ? Obstacle::rate : Obstacle::pause};
     }
     const bool full = calls_ >= concurrency_;
-    return {full || outranked ? Obstacle::wait : Obstacle::none};
+    // One that goes first is about to take what is free: the last place, or else the rate's token.
+    const bool lacks_place = calls_ + 1 >= concurrency_ || !pacer_;
+    return {full || outranked ? Obstacle::wait : Obstacle::none, TimePoint::max(),
+            lacks_place ? Obstacle::cap : Obstacle::rate};
 }
 
 bool Turnstile::enter(const Contender& contender, const Request& request, TimePoint now) {

@@ -3,6 +3,8 @@
 #include "circuit.hpp"
 #include "pacer.hpp"
 
+#include <weirline/report.hpp>
+
 #include <mutex>
 #include <vector>
 
@@ -28,6 +30,8 @@ public:
         enum Kind { none, wait, wants_probe, given_up, queue_full };
         Kind kind = none;
         TimePoint until = TimePoint::max();  // Without a time, the first in line is nudged.
+        enum Cause { cap, rate, pause };
+        Cause cause = pause;
     };
 
     struct Request {
@@ -52,6 +56,8 @@ public:
     BreakerView view_breaker(TimePoint now) const;
     std::size_t calls() const;
     std::size_t waiting() const;
+    // Adds its counts.
+    void describe(LimitReport& report) const;
     // Whether forgetting it would let a call start sooner than its rate or a pause allows.
     bool is_owed(TimePoint now) const;
     bool remembers_failures() const;

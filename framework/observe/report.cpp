@@ -1,6 +1,7 @@
 #include <weirline/report.hpp>
 
 #include <algorithm>
+#include <array>
 
 namespace weirline {
 
@@ -13,6 +14,21 @@ std::string_view to_string(Status status) {
         case Status::interrupted: break;
     }
     return "interrupted";
+}
+
+std::string_view to_string(Activity activity) {
+    constexpr std::array names{"working", "starved", "blocked", "throttled", "done"};
+    return names.at(static_cast<std::size_t>(activity));
+}
+
+std::string_view to_string(LimitKind kind) {
+    constexpr std::array names{"concurrency", "rate", "cpu", "memory", "source", "sink"};
+    return names.at(static_cast<std::size_t>(kind));
+}
+
+std::string to_string(const Load& load) {
+    return load.stage + ": " + std::string(to_string(load.limit)) +
+           (load.shared.empty() ? "" : " of " + load.shared);
 }
 
 const StageReport& Report::stage(std::string_view name) const {

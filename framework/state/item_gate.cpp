@@ -36,6 +36,8 @@ private:
     void pass(Call& call) {
         auto& record = call.input().as<Record>();
         const std::uint64_t number = arrived_++;
+        if (arrived_ >= settings_.most_items) call.end_items();
+        if (number >= settings_.most_items) return;
         const Identity identity = identify(record);
         if (settings_.surveyed_folder) return survey(call, identity);
 

@@ -10,6 +10,7 @@ struct GateSettings {
     bool gives_keys = false;
     std::shared_ptr<KeeperSource> keepers{};  // Null in a run without a state.
     std::optional<std::string> surveyed_folder{};
+    std::size_t most_items = no_bound;
 };
 
 // The stage that follows the one whose records are the run's items. It names each, and lets it pass

@@ -68,7 +68,7 @@ void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Set
 }
 
 void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
-               const std::shared_ptr<KeeperSource>& keepers) {
+               const std::shared_ptr<KeeperSource>& keepers, std::size_t most_items) {
     const Layout layout(plan, stages);
     const bool gives_keys = std::ranges::any_of(stages, &StageSettings::uses_record_key);
     std::vector<StagePlan> all;
@@ -79,7 +79,12 @@ void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
                 stage.from[place] = gate_name(stage.from[place]);
         }
         if (layout.makes_items(index))
-            all.push_back(item_gate({stage.name, stages[index], gives_keys, keepers}));
+            all.push_back(item_gate({stage.name,
+                                     stages[index],
+                                     gives_keys,
+                                     keepers,
+                                     {},
+                                     stage.role == Role::source ? no_bound : most_items}));
     }
     plan.stages = std::move(all);
 }
@@ -138,17 +143,20 @@ void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, Setti
     const bool keeps_some = keeps_all || std::ranges::any_of(stages, &StageSettings::needs_state);
     const auto keepers = keeps_some ? std::make_shared<KeeperSource>(settings) : nullptr;
 
+    const Layout layout(plan, stages);
+    const std::size_t most_items = settings.most_items.value_or(no_bound);
     bool needs_gates = bool(keepers);
     for (std::size_t index = 0; index < stages.size(); ++index) {
         StagePlan& stage = plan.stages[index];
         if ((keeps_all && stages[index].make_durable) || stages[index].needs_state)
             stage.make_work = kept_sink(stage.name, stages[index].make_durable, keepers);
         if (stages[index].uses_record_key) provide_keys(stage);
+        if (layout.makes_items(index)) stage.most_items = most_items;
         if (retries && stage.role == Role::source) stage.make_work = no_work();
         needs_gates = needs_gates || stages[index].key || stages[index].uses_record_key;
     }
     auto entrances = entrances_of(plan, stages);
-    if (needs_gates) add_gates(plan, stages, keepers);
+    if (needs_gates) add_gates(plan, stages, keepers, most_items);
     if (!keepers) return;
     plan.make_failure_work = kept_failures(keepers);
     plan.keeps_state = true;

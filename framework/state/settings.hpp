@@ -29,6 +29,7 @@ struct Settings {
     // Whatever decides what the outputs look like, by names such as "chunk.size".
     std::map<std::string, detail::Digest> shape{};
     std::shared_ptr<const Secrets> secrets{};
+    std::optional<std::size_t> most_items{};  // For a trial.
 };
 
 }  // namespace weirline::state

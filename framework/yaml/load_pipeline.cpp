@@ -3,6 +3,7 @@
 #include "parse_yaml.hpp"
 #include "shared_keys.hpp"
 #include "state/item_plan.hpp"
+#include "trial.hpp"
 
 #include <weirline/failure_file.hpp>
 #include <weirline/output_file.hpp>
@@ -155,8 +156,22 @@ private:
         if (!pipeline.state_folder.empty()) outputs.push_back({pipeline.state_folder, keys_.state->position});
         check_files(std::move(outputs));
         problems_.throw_if_any();
+        facts_->shows_progress = options_.shows_progress && !options_.trial;
+        if (options_.trial) make_trial(pipeline);
         add_items(pipeline);
         return pipeline;
+    }
+
+    void make_trial(Pipeline& pipeline) {
+        const Config printing = yaml::parse_yaml("write: {path: '-', format: jsonl}", problems_);
+        auto printer = yaml::StageLoader(registry_, keys_.limits, facts_, problems_).load(printing);
+        problems_.throw_if_any();
+        stages_ = yaml::trial_of(std::move(stages_), *options_.trial, std::move(*printer));
+        pipeline.plan.stages.clear();
+        for (const LoadedStage& stage : stages_) pipeline.plan.stages.push_back(stage.plan);
+        pipeline.plan.options.on_failure = [](Failure&) {};  // The report has their causes.
+        pipeline.failure_path.clear();
+        pipeline.state_folder.clear();
     }
 
     // Empty text or `none` leaves it out, which is useful in a param.
@@ -185,9 +200,12 @@ private:
         state::Settings settings{.folder = pipeline.state_folder,
                                  .failure_path = pipeline.failure_path,
                                  .purpose = options_.purpose,
-                                 .secrets = {facts_, &facts_->secrets}};
+                                 .secrets = {facts_, &facts_->secrets},
+                                 .most_items = options_.trial ? options_.trial->items : std::nullopt};
         for (LoadedStage& stage : stages_) {
             settings.shape.merge(stage.shape);
+            pipeline.reads_standard_input |=
+                std::ranges::count(stage.inputs, "-", &StageDraft::Path::path) > 0;
             for (const StageDraft::Path& output : stage.outputs) {
                 if (stage.plan.role == Role::sink && !stage.items.needs_state)
                     pipeline.outputs.push_back(output.path);

@@ -5,7 +5,20 @@ list(FILTER sources EXCLUDE REGEX /main.cpp$)
 weirline_library(runner
     SOURCES ${sources}
     PUBLIC weirline::yaml
-    PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt)
+    PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt PkgConfig::weirline_cpp_httplib)
+target_compile_definitions(weirline_runner PRIVATE WEIRLINE_VERSION="${PROJECT_VERSION}")
+
+# `weirline init` carries the ready pipelines, so that the binary needs no file beside it.
+file(GLOB ready_pipelines CONFIGURE_DEPENDS ../*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ready_pipelines})
+foreach(path IN LISTS ready_pipelines)
+    cmake_path(GET path STEM name)
+    file(READ ${path} text)
+    string(APPEND entries "{\"${name}\", R\"yaml(${text})yaml\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT ready_pipelines.inc CONTENT "@entries@" @ONLY)
+target_include_directories(weirline_runner PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 weirline_public_target(stages weirline_runner weirline_stages)
 
 if(WEIRLINE_INSTALL OR PROJECT_IS_TOP_LEVEL)

@@ -29,21 +29,6 @@ std::string describe(const Retry& retry, std::size_t queue) {
                        format_count(queue));
 }
 
-std::string describe(const NamedLimit& named) {
-    const LimitOptions& options = named.limit.options();
-    std::vector<std::string> parts;
-    if (options.concurrency) parts.push_back("concurrency " + format_count(*options.concurrency));
-    if (options.rate) parts.push_back("rate " + to_string(*options.rate));
-    if (named.limit.is_weighed()) parts.emplace_back("by cost");
-    if (const auto& breaker = options.breaker) {
-        parts.push_back(fmt::format("breaker after {} with a probe every {}, giving up after {}",
-                                    breaker->after, to_string(breaker->pause),
-                                    format_time(breaker->give_up)));
-    }
-    if (!named.per.empty()) parts.push_back("per " + named.per);
-    return fmt::format("limit {}: {}\n", options.name, parts.empty() ? "Retry-After only" : joined(parts));
-}
-
 // What most stages do not have, so it has no column.
 std::string describe_further_bounds(const StagePlan& stage) {
     const StageOptions& options = stage.options;
@@ -65,14 +50,6 @@ std::string describe_further_bounds(const StagePlan& stage) {
     return text;
 }
 
-std::string producers_of(const StagePlan& stage, const Plan& plan) {
-    std::vector<std::string> names = stage.from;
-    for (const StagePlan& other : plan.stages) {
-        if (!other.part_of.empty()) std::ranges::replace(names, other.name, other.part_of);
-    }
-    return joined(names);
-}
-
 std::string describe_stages(const Plan& plan) {
     std::vector<Row> rows{{"stage", "from", "concurrency", "buffer", "buffer bytes", "timeout", "ordered"}};
     std::string further;
@@ -80,14 +57,11 @@ std::string describe_stages(const Plan& plan) {
         if (!stage.part_of.empty()) continue;
         const StageOptions& options = stage.options;
         const bool has_edge = stage.role != Role::source;
-        const bool adapts = options.concurrency.rule == Concurrency::Rule::automatic && has_edge &&
-                            stage.execution != Execution::cpu;
-        rows.push_back(
-            {stage.name, producers_of(stage, plan),
-             (adapts ? "auto to " : "") + format_count(concurrency_of(stage, core_count(plan.options))),
-             has_edge ? format_count(options.buffer.items) : "",
-             has_edge ? format_bytes(options.buffer.bytes.count) : "", format_time(options.timeout),
-             options.ordered || plan.options.ordered ? "yes" : "no"});
+        rows.push_back({stage.name, joined(producers_of(stage, plan)), describe_cap(stage, plan),
+                        has_edge ? format_count(options.buffer.items) : "",
+                        has_edge ? format_bytes(options.buffer.bytes.count) : "",
+                        format_time(options.timeout),
+                        options.ordered || plan.options.ordered ? "yes" : "no"});
         further += describe_further_bounds(stage);
     }
     return format_table(rows, 2) + further;
@@ -125,10 +99,41 @@ std::string describe_worst_case(const Plan& plan) {
 
 }  // namespace
 
+std::vector<std::string> bounds_of(const NamedLimit& named) {
+    const LimitOptions& options = named.limit.options();
+    std::vector<std::string> parts;
+    if (options.concurrency) parts.push_back("concurrency " + format_count(*options.concurrency));
+    if (options.rate) parts.push_back("rate " + to_string(*options.rate));
+    if (named.limit.is_weighed()) parts.emplace_back("by cost");
+    if (const auto& breaker = options.breaker) {
+        parts.push_back(fmt::format("breaker after {} with a probe every {}, giving up after {}",
+                                    breaker->after, to_string(breaker->pause),
+                                    format_time(breaker->give_up)));
+    }
+    if (!named.per.empty()) parts.push_back("per " + named.per);
+    if (parts.empty()) parts.emplace_back("Retry-After only");
+    return parts;
+}
+
+std::vector<std::string> producers_of(const StagePlan& stage, const Plan& plan) {
+    std::vector<std::string> names = stage.from;
+    for (const StagePlan& other : plan.stages) {
+        if (!other.part_of.empty()) std::ranges::replace(names, other.name, other.part_of);
+    }
+    return names;
+}
+
+std::string describe_cap(const StagePlan& stage, const Plan& plan) {
+    const bool adapts = stage.options.concurrency.rule == Concurrency::Rule::automatic &&
+                        stage.role != Role::source && stage.execution != Execution::cpu;
+    return (adapts ? "auto to " : "") + format_count(concurrency_of(stage, core_count(plan.options)));
+}
+
 std::string describe_bounds(const Pipeline& pipeline) {
     const Plan& plan = pipeline.plan;
     std::string text = fmt::format("{} is valid.\n{}", plan.name, describe_stages(plan));
-    for (const NamedLimit& limit : pipeline.limits) text += describe(limit);
+    for (const NamedLimit& limit : pipeline.limits)
+        text += fmt::format("limit {}: {}\n", limit.limit.options().name, joined(bounds_of(limit)));
     text += fmt::format("memory: {}\ndeadline: {}\ngrace: {}\n", format_bytes(plan.options.memory.count),
                         format_time(plan.options.deadline), to_string(plan.options.grace));
     if (!pipeline.state_folder.empty()) text += fmt::format("state: {}\n", pipeline.state_folder);

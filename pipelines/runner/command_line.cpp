@@ -1,10 +1,14 @@
 #include "commands.hpp"
 
+#include <weirline/output_file.hpp>
 #include <weirline/runner.hpp>
 
+#include <unistd.h>
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 
 namespace weirline {
@@ -12,40 +16,182 @@ namespace {
 
 using namespace runner;
 
-struct Arguments {
-    std::string file;
-    std::vector<std::string> settings;
-    RunFlags run;
-    bool fresh = false;
-};
-
-CLI::App* add_pipeline_command(CLI::App& app, const char* name, const char* help, Arguments& arguments) {
-    CLI::App* command = app.add_subcommand(name, help);
-    command->add_option("FILE", arguments.file, "The pipeline file")->required();
-    command->add_option("--set", arguments.settings, "Overrides a param")
-        ->type_name("NAME=VALUE")
-        ->allow_extra_args(false);
-    return command;
+bool can_draw() {
+    const char* terminal = std::getenv("TERM");
+    return ::isatty(STDERR_FILENO) != 0 && terminal != nullptr && std::string_view(terminal) != "dumb";
 }
 
-CLI::App* add_running_command(CLI::App& app, const char* name, const char* help, Arguments& arguments) {
-    CLI::App* command = add_pipeline_command(app, name, help, arguments);
-    command->add_option("--report", arguments.run.report_path, "Writes counts and peaks as JSON")
-        ->type_name("FILE");
-    command->add_flag("-q,--quiet", arguments.run.quiet, "Prints only what went wrong");
-    return command;
+// Drawing would overwrite records that are printed or typed on the same terminal.
+bool uses_terminal(const Pipeline& pipeline) {
+    return (::isatty(STDOUT_FILENO) != 0 && std::ranges::count(pipeline.facts->outputs, "-") > 0) ||
+           (::isatty(STDIN_FILENO) != 0 && pipeline.reads_standard_input);
 }
 
-Pipeline load(const Arguments& arguments, const Registry& registry, Purpose purpose) {
-    LoadOptions options{.purpose = purpose};
-    for (const std::string& setting : arguments.settings) {
-        const std::size_t equals = setting.find('=');
-        if (equals == 0 || equals == std::string::npos) throw std::invalid_argument("--set takes NAME=VALUE");
-        options.params[setting.substr(0, equals)] = setting.substr(equals + 1);
+std::string check_interval(const std::string& text) {
+    return parse_duration(text) >= std::chrono::milliseconds(10) ? ""
+                                                                 : "it is a time from 10ms up, such as 5s";
+}
+
+class CommandLine {
+public:
+    explicit CommandLine(const Registry& registry) : registry_(registry) {
+        app_.set_version_flag("--version", "weirline " WEIRLINE_VERSION);
+        app_.require_subcommand(0, 1);
+        app_.footer(
+            "To begin:\n  weirline init > job.yaml\n  weirline run job.yaml --limit 5\n  weirline run "
+            "job.yaml\n\n"
+            "\"weirline COMMAND --help\" shows a command's flags, with examples.");
+        add_running_commands();
+        add_describing_commands();
+        add_writing_commands();
     }
-    if (!arguments.run.report_path.empty()) options.other_outputs.push_back(arguments.run.report_path);
-    return load_pipeline(arguments.file, registry, options);
-}
+
+    int run(int argc, const char* const* argv) try {
+        app_.parse(argc, argv);
+        if (!app_.get_subcommands().empty()) return exit_code_;
+        std::cerr << app_.help();
+        return exit_code::usage;
+    } catch (const CLI::ParseError& error) {
+        return app_.exit(error) == 0 ? exit_code::ok : exit_code::usage;
+    }
+
+private:
+    CLI::App& add(const char* name, const char* help, const std::vector<std::string>& examples,
+                  std::function<void()> action) {
+        std::string footer = "Examples:";
+        for (const std::string& example : examples)
+            footer += "\n  weirline " + std::string(name) + " " + example;
+        return *app_.add_subcommand(name, help)->footer(footer)->callback(std::move(action));
+    }
+
+    CLI::App& with_pipeline(CLI::App& command) {
+        command.add_option("FILE", flags_.file, "The pipeline file")->required();
+        command.add_option("--set", flags_.settings, "Overrides a param")
+            ->type_name("NAME=VALUE")
+            ->allow_extra_args(false);
+        return command;
+    }
+
+    CLI::App& with_watching(CLI::App& command) {
+        command.add_option("--report", flags_.report_path, "Writes the report as JSON")->type_name("FILE");
+        command.add_option("--metrics", flags_.metrics_address, "Serves /metrics and /health")
+            ->type_name("HOST:PORT");
+        command.add_option("--progress", progress_, "By default live on a terminal, else plain")
+            ->type_name("STYLE")
+            ->check(CLI::IsMember({"live", "plain", "json", "none"}));
+        command.add_option("--interval", interval_, "The time between two showings of progress")
+            ->type_name("TIME")
+            ->check(check_interval);
+        command.add_flag("-q,--quiet", flags_.quiet, "Prints only what went wrong");
+        return with_pipeline(command);
+    }
+
+    void add_running_commands() {
+        CLI::App& run = with_watching(
+            add("run", "Runs a pipeline, or resumes it",
+                {"job.yaml --set out=chunks.jsonl --report report.json", "job.yaml --limit 3 --until decode",
+                 "job.yaml --progress json --metrics 127.0.0.1:9464"},
+                [this] {
+                    flags_.is_trial = trial_.items || !trial_.until.empty();
+                    const Pipeline pipeline = load_to_run(is_fresh_ ? Purpose::fresh : Purpose::run);
+                    if (is_fresh_) set_outputs_aside(pipeline);
+                    exit_code_ = run_pipeline(pipeline, flags_);
+                }));
+        CLI::Option* fresh =
+            run.add_flag("--fresh", is_fresh_, "Starts over, and keeps the old outputs as *.old");
+        run.add_option("--limit", trial_.items, "A trial: prints what the first N items give")
+            ->type_name("N")
+            ->check(CLI::Range(std::int64_t{1}, static_cast<std::int64_t>(no_bound)).description(""))
+            ->excludes(fresh);
+        run.add_option("--until", trial_.until, "A trial: prints what this stage gives")
+            ->type_name("STAGE")
+            ->excludes(fresh);
+        with_watching(add("retry", "Sends the failed records back in", {"job.yaml"},
+                          [this] { exit_code_ = retry_failures(load_to_run(Purpose::retry), flags_); }));
+    }
+
+    void add_describing_commands() {
+        with_pipeline(add("check", "Validates a pipeline, and prints every bound",
+                          {"job.yaml --set urls=more.txt"},
+                          [this] { std::cout << describe_bounds(load({})); }));
+        with_pipeline(add("status", "Says what is done, has failed and is left", {"job.yaml"},
+                          [this] { std::cout << describe_status(load({.purpose = Purpose::survey})); }));
+        add("why", "Says which limit held a run back", {"report.json"},
+            [this] { std::cout << explain_report(subject_); })
+            .add_option("REPORT", subject_, "What --report wrote")
+            ->required();
+        with_pipeline(add("graph", "Draws a pipeline with its bounds",
+                          {"job.yaml", "job.yaml --format dot | dot -Tsvg > job.svg"},
+                          [this] { std::cout << draw_pipeline(load({}), format_ == "dot"); }))
+            .add_option("--format", format_, "By default mermaid")
+            ->check(CLI::IsMember({"mermaid", "dot"}));
+    }
+
+    void add_writing_commands() {
+        CLI::App& init = add("init", "Prints a pipeline file to start from",
+                             {"> job.yaml", "rag --output rag.yaml"}, [this] { print_starting_file(); });
+        init.add_option("TEMPLATE", subject_,
+                        CLI::detail::join(starting_file_names(), ", ") + ". By default ingest");
+        init.add_option("-o,--output", output_, "Saves it under this name, which must be new")
+            ->type_name("FILE");
+        CLI::App& stages =
+            add("stages", "Lists the kinds of stage, or one kind's options", {"fetch"}, [this] {
+                std::cout << (as_page_ ? reference_page(registry_) : describe_kinds(registry_, subject_));
+            });
+        stages.add_option("KIND", subject_);
+        stages.add_flag("--markdown", as_page_, "Prints the reference page");
+        add("schema", "Prints a JSON Schema of pipeline files, for editors", {"> weirline.schema.json"},
+            [this] { std::cout << to_json(pipeline_schema(registry_)) << '\n'; });
+    }
+
+    void print_starting_file() const {
+        const std::string_view text = starting_file(subject_.empty() ? "ingest" : subject_);
+        if (!OutputFile::is_direct(output_) && std::filesystem::exists(output_))
+            throw std::runtime_error(output_ + " exists already");
+        OutputFile file(output_, {});
+        file.write(text);
+        file.publish();
+    }
+
+    Pipeline load(LoadOptions options) const {
+        for (const std::string& setting : flags_.settings) {
+            const std::size_t equals = setting.find('=');
+            if (equals == 0 || equals == std::string::npos)
+                throw std::invalid_argument("--set takes NAME=VALUE");
+            options.params[setting.substr(0, equals)] = setting.substr(equals + 1);
+        }
+        if (!flags_.report_path.empty()) options.other_outputs.push_back(flags_.report_path);
+        return load_pipeline(flags_.file, registry_, options);
+    }
+
+    Pipeline load_to_run(Purpose purpose) {
+        const bool shows_none = progress_.empty() ? flags_.quiet : progress_ == "none";
+        Pipeline pipeline = load({.purpose = purpose,
+                                  .trial = flags_.is_trial ? std::optional(trial_) : std::nullopt,
+                                  .shows_progress = !shows_none || !flags_.metrics_address.empty()});
+        const bool is_live = progress_.empty() ? can_draw() && !flags_.is_trial && !uses_terminal(pipeline)
+                                               : progress_ == "live";
+        flags_.progress = shows_none            ? Progress::none
+                          : is_live             ? Progress::live
+                          : progress_ == "json" ? Progress::json
+                                                : Progress::plain;
+        flags_.interval = parse_duration(interval_);
+        return pipeline;
+    }
+
+    const Registry& registry_;
+    CLI::App app_{"Runs staged dataflow pipelines in which everything is bounded.", "weirline"};
+    RunFlags flags_;
+    Trial trial_;
+    std::string subject_;
+    std::string progress_;
+    std::string interval_;
+    std::string format_;
+    std::string output_ = "-";
+    bool is_fresh_ = false;
+    bool as_page_ = false;
+    int exit_code_ = exit_code::ok;
+};
 
 }  // namespace
 
@@ -53,41 +199,8 @@ int run_command_line(int argc, const char* const* argv, const Registry& registry
     // These then come as errors from write(), where they can be explained.
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
-
-    Arguments arguments;
-    CLI::App app("Runs staged dataflow pipelines in which everything is bounded.", "weirline");
-    app.require_subcommand(1);
-    CLI::App* run = add_running_command(app, "run", "Runs a pipeline, or resumes it", arguments);
-    run->add_flag("--fresh", arguments.fresh, "Starts over, and keeps the old outputs as *.old");
-    const CLI::App* retry = add_running_command(app, "retry", "Sends the failed records back in", arguments);
-    const CLI::App* status =
-        add_pipeline_command(app, "status", "Says what is done, has failed and is left", arguments);
-    add_pipeline_command(app, "check", "Validates a pipeline, and prints every bound in force", arguments);
-
-    std::string kind;
-    bool as_page = false;
-    CLI::App* stages = app.add_subcommand("stages", "Lists the kinds of stage, or one kind's options");
-    stages->add_option("KIND", kind);
-    stages->add_flag("--markdown", as_page, "Prints the reference page");
-
     try {
-        app.parse(argc, argv);
-        if (stages->parsed()) {
-            std::cout << (as_page ? reference_page(registry) : describe_kinds(registry, kind));
-            return exit_code::ok;
-        }
-        const Purpose purpose = retry->parsed()    ? Purpose::retry
-                                : status->parsed() ? Purpose::survey
-                                : arguments.fresh  ? Purpose::fresh
-                                                   : Purpose::run;
-        const Pipeline pipeline = load(arguments, registry, purpose);
-        if (arguments.fresh) set_outputs_aside(pipeline);
-        if (run->parsed()) return run_pipeline(pipeline, arguments.run);
-        if (retry->parsed()) return retry_failures(pipeline, arguments.run);
-        std::cout << (status->parsed() ? describe_status(pipeline) : describe_bounds(pipeline));
-        return exit_code::ok;
-    } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? exit_code::ok : exit_code::usage;
+        return CommandLine(registry).run(argc, argv);
     } catch (const PipelineError& error) {
         std::cerr << error.what() << '\n';
         return exit_code::wrong_pipeline;

@@ -17,9 +17,17 @@ constexpr int deadline = 124;
 constexpr int signal_base = 128;
 }  // namespace exit_code
 
+enum class Progress { live, plain, json, none };
+
 struct RunFlags {
+    std::string file;
+    std::vector<std::string> settings;  // NAME=VALUE
     std::string report_path;
+    std::string metrics_address;
+    Progress progress = Progress::none;
+    std::optional<Duration> interval;
     bool quiet = false;
+    bool is_trial = false;
 };
 
 int run_pipeline(const Pipeline& pipeline, const RunFlags& flags);
@@ -35,8 +43,20 @@ std::string reference_page(const Registry& registry);
 
 // What `check` prints: every bound in force, and the worst case that they add up to.
 std::string describe_bounds(const Pipeline& pipeline);
+std::string describe_cap(const StagePlan& stage, const Plan& plan);
+std::vector<std::string> bounds_of(const NamedLimit& named);
+// As the file names them.
+std::vector<std::string> producers_of(const StagePlan& stage, const Plan& plan);
 // With `quiet`, only what went wrong.
-std::string summarise(const Pipeline& pipeline, const Report& report, bool quiet);
-std::string report_json(const Report& report, const Secrets& secrets);
+std::string summarise(const Pipeline& pipeline, const Report& report, const RunFlags& flags);
+// What `why` prints. Throws std::runtime_error if the file is no report.
+std::string explain_report(const std::string& path);
+// Mermaid, or else DOT.
+std::string draw_pipeline(const Pipeline& pipeline, bool as_dot);
+// One of the ready pipelines. Throws std::invalid_argument for an unknown name.
+std::string_view starting_file(const std::string& name);
+std::vector<std::string> starting_file_names();
+// With `is_final` false, it is a line of progress, and speaks of the present.
+std::string report_json(const Report& report, const Secrets& secrets, bool is_final = true);
 
 }  // namespace weirline::runner

@@ -1,12 +1,11 @@
 // The kinds and their options, for a terminal or as the manual's page.
 
 #include "commands.hpp"
+#include "table.hpp"
 
 #include <weirline/suggest.hpp>
 
 #include <fmt/format.h>
-
-#include <sstream>
 
 namespace weirline::runner {
 namespace {
@@ -33,22 +32,6 @@ std::vector<Entry> entries_of(const StageKind& kind) {
     std::vector<Entry> entries;
     list_options(kind.options, "", entries);
     return entries;
-}
-
-std::string wrapped(const std::string& text, std::size_t indent) {
-    constexpr std::size_t width = 79;
-    std::string lines;
-    std::size_t column = indent;
-    std::istringstream words(text);
-    for (std::string word; words >> word; column += word.size() + 1) {
-        if (column > indent && column + word.size() > width) {
-            lines.append("\n").append(column = indent, ' ');
-        } else if (column > indent) {
-            lines += ' ';
-        }
-        lines += word;
-    }
-    return lines + '\n';
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include "commands.hpp"
+#include "metrics.hpp"
+#include "progress.hpp"
 #include "signals.hpp"
 
+#include <weirline/output_file.hpp>
 #include <weirline/run.hpp>
 
 #include <fmt/format.h>
@@ -38,25 +41,31 @@ int exit_code_for(Status status, int signal) {
     return exit_code::failed;
 }
 
-Report drive(const Pipeline& pipeline, SignalWatch& signals, bool quiet) {
-    const auto run = std::make_shared<Run>(pipeline.plan);
-    signals.start([run, &signals, quiet, grace = pipeline.plan.options.grace](int count) {
+Report drive(const Pipeline& pipeline, SignalWatch& signals, const RunFlags& flags) {
+    Run run(pipeline.plan);
+    std::optional<MetricsServer> metrics;
+    if (!flags.metrics_address.empty()) {
+        metrics.emplace(flags.metrics_address, [&] {
+            return metrics_text(pipeline.plan.name, run.snapshot(), pipeline.facts->secrets);
+        });
+        if (!flags.quiet) std::cerr << fmt::format("Metrics are at http://{}/metrics\n", metrics->address());
+    }
+    ProgressDisplay display(run, pipeline, flags);
+    const std::jthread watching = signals.watch([&](int count) {
         if (count == 1) {
-            run->stop();
-            if (!quiet)
-                std::cerr << fmt::format(
-                    "\nStopping. Started items have {} to finish; signal again to cancel them.\n",
-                    to_string(grace));
+            run.stop();
+            if (!flags.quiet && flags.progress != Progress::json)
+                display.announce(
+                    fmt::format("Stopping. Started items have {} to finish; signal again to cancel them.",
+                                to_string(pipeline.plan.options.grace)));
         } else if (count == 2) {
-            run->cancel();
+            run.cancel();
         } else {
             // For a call that cannot be interrupted, such as a read from a dead network disk.
             std::_Exit(exit_code::signal_base + signals.first_signal());
         }
     });
-    Report report = run->drive();
-    signals.stop();
-    return report;
+    return run.drive();
 }
 
 }  // namespace
@@ -71,8 +80,9 @@ int run_pipeline(const Pipeline& pipeline, const RunFlags& flags) {
     for (const std::string& warning : pipeline.warnings)
         std::cerr << "warning: " << pipeline.facts->secrets.hide(warning) << '\n';
     SignalWatch signals;
-    const Report report = drive(pipeline, signals, flags.quiet);
-    std::cerr << summarise(pipeline, report, flags.quiet);
+    const Report report = drive(pipeline, signals, flags);
+    std::cerr << (flags.progress == Progress::json ? report_json(report, pipeline.facts->secrets)
+                                                   : summarise(pipeline, report, flags));
     if (report_file) {
         report_file->write(report_json(report, pipeline.facts->secrets));
         report_file->publish();

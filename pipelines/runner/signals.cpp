@@ -19,8 +19,8 @@ SignalWatch::SignalWatch() {
     if (!signals_) throw std::runtime_error(describe_errno("watch", "signals"));
 }
 
-void SignalWatch::start(std::function<void(int)> on_signal) {
-    thread_ = std::jthread([this, on_signal = std::move(on_signal)](const std::stop_token& stop) {
+std::jthread SignalWatch::watch(std::function<void(int)> on_signal) {
+    return std::jthread([this, on_signal = std::move(on_signal)](const std::stop_token& stop) {
         signalfd_siginfo signal{};
         for (int count = 1; wait_for_descriptor(signals_.get(), POLLIN, stop); ++count) {
             if (::read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
@@ -29,7 +29,5 @@ void SignalWatch::start(std::function<void(int)> on_signal) {
         }
     });
 }
-
-void SignalWatch::stop() { thread_ = {}; }
 
 }  // namespace weirline::runner

@@ -14,16 +14,14 @@ class SignalWatch {
 public:
     SignalWatch();
 
-    // `on_signal` gets 1 for the first signal, 2 for the second, and so on.
-    void start(std::function<void(int)> on_signal);
-    void stop();
+    // `on_signal` gets 1 for the first signal, 2 for the second, and so on, while the thread lives.
+    [[nodiscard]] std::jthread watch(std::function<void(int)> on_signal);
     // 0 if there was none.
     int first_signal() const { return first_signal_; }
 
 private:
     FileDescriptor signals_;
     std::atomic<int> first_signal_{0};
-    std::jthread thread_;
 };
 
 }  // namespace weirline::runner

@@ -1,12 +1,18 @@
 #include "commands.hpp"
 #include "table.hpp"
 
+#include <weirline/output_file.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 namespace weirline::runner {
 namespace {
+
+// A shorter run is mostly its start and its end.
+constexpr double least_judged_seconds = 0.2;
 
 std::string headline(const std::string& name, const Report& report) {
     const ItemCounts& items = report.items;
@@ -20,39 +26,84 @@ std::string headline(const std::string& name, const Report& report) {
 }
 
 std::string stage_table(const Report& report) {
-    std::vector<Row> rows{
-        {"stage", "in", "out", "dropped", "failed", "retries", "peak calls", "peak buffer"}};
+    std::vector<Row> rows{{"stage", "in", "out", "dropped", "failed", "retries", "calls", "buffer", "p95"}};
     const auto of = [](std::size_t peak, std::size_t limit) {
         return limit == 0 ? "" : format_count(peak) + "/" + format_count(limit);
     };
     for (const StageReport& stage : report.stages) {
-        rows.push_back({stage.name, format_count(stage.in), format_count(stage.out),
+        rows.push_back({printable(stage.name), format_count(stage.in), format_count(stage.out),
                         format_count(stage.dropped), format_count(stage.failed), format_count(stage.retries),
                         of(stage.concurrency.peak, stage.concurrency.limit),
-                        of(stage.buffer.peak, stage.buffer.limit)});
+                        of(stage.buffer.peak, stage.buffer.limit),
+                        stage.latency_ms.calls == 0 ? "" : format_seconds(stage.latency_ms.p95 / 1000)});
     }
-    return format_table(rows, 1) + fmt::format("  peak memory {} of {}\n", format_bytes(report.memory.peak),
+    return format_table(rows, 1) + fmt::format("  Calls and buffers are peaks. Memory peaked at {} of {}.\n",
+                                               format_bytes(report.memory.peak),
                                                format_bytes(report.memory.budget));
+}
+
+std::string stage_notes(const StageReport& stage, bool quiet) {
+    std::string text;
+    for (const auto& [what, count] : stage.counts) {
+        if (!quiet) text += fmt::format("{}: {} {}\n", stage.name, format_count(count), what);
+    }
+    for (const std::string& warning : stage.warnings)
+        text += fmt::format("warning: {}: {}\n", stage.name, warning);
+    if (stage.retry && stage.retry->over_budget > 0)
+        text += fmt::format("{}: the retry budget refused {} retries\n", stage.name,
+                            format_count(stage.retry->over_budget));
+    for (const auto& [error, count] : stage.failures) {
+        text += fmt::format(
+            "{}: {} failed{} {}\n", stage.name, format_count(count),
+            count > 1
+                ? fmt::format(" with {}, first:",
+                              error.code == 0 ? error.kind : fmt::format("{} {}", error.kind, error.code))
+                : ":",
+            printable(error.message));
+    }
+    return text;
+}
+
+std::string shell_word(const std::string& word) {
+    const auto is_plain = [](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+               std::string_view("%+,-./:=@_").find(letter) != std::string_view::npos;
+    };
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+    std::string quoted = "'";
+    for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+    return quoted + "'";
+}
+
+std::string next_command(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
+    std::string job = shell_word(flags.file);
+    for (const std::string& setting : flags.settings)
+        job += " --set " + shell_word(pipeline.facts->secrets.hide(setting));
+    const bool has_ended = report.status == Status::ok || report.status == Status::partial;
+    if (flags.is_trial || !has_ended) return "run " + job;
+    if (report.standing_failures.value_or(report.items.failed) > 0) return "retry " + job;
+    if (!OutputFile::is_direct(flags.report_path) && !flags.report_path.empty())
+        return "why " + shell_word(flags.report_path);
+    // This one lists the bounds that the advice speaks of.
+    return (pipeline.state_folder.empty() ? "check " : "status ") + job;
 }
 
 }  // namespace
 
-std::string summarise(const Pipeline& pipeline, const Report& report, bool quiet) {
+std::string summarise(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
+    const bool quiet = flags.quiet;
     std::string text;
     if (!quiet || report.status != Status::ok) text += headline(pipeline.plan.name, report);
     if (!quiet && report.items.read > 0) text += stage_table(report);
-    for (const StageReport& stage : report.stages) {
-        for (const auto& [what, count] : stage.counts) {
-            if (!quiet) text += fmt::format("{}: {} {}\n", stage.name, format_count(count), what);
-        }
-        for (const std::string& warning : stage.warnings)
-            text += fmt::format("warning: {}: {}\n", stage.name, warning);
-        if (stage.first_error) {
-            text += fmt::format("{}: {} failed{} {}\n", stage.name, format_count(stage.failed),
-                                stage.failed > 1 ? ", first:" : ":", stage.first_error->message);
-        }
+    if (!quiet && !flags.is_trial && report.bottleneck && report.seconds >= least_judged_seconds)
+        text += wrapped("Bottleneck: " + pipeline.facts->secrets.hide(report.bottleneck->advice), 0);
+    for (const LimitReport& limit : report.limits) {
+        if (limit.breaker_openings > 0)
+            text += fmt::format("{}: its breaker opened {} time{}\n", limit.name, limit.breaker_openings,
+                                limit.breaker_openings == 1 ? "" : "s");
     }
-    if (report.standing_failures.value_or(report.items.failed) > 0)
+    for (const StageReport& stage : report.stages) text += stage_notes(stage, quiet);
+    if (!flags.is_trial && report.standing_failures.value_or(report.items.failed) > 0)
         text += fmt::format("The failed records are in {}.\n", pipeline.failure_path);
     if (!pipeline.state_folder.empty() && !report.published && report.items.read > 0)
         text += fmt::format("What is done is kept in {}, and the same command goes on from there.\n",
@@ -61,6 +112,8 @@ std::string summarise(const Pipeline& pipeline, const Report& report, bool quiet
         text +=
             fmt::format("error: the deadline of {} has passed\n", to_string(*pipeline.plan.options.deadline));
     if (report.error) text += fmt::format("error: {}\n", report.error->message);
+    if (!quiet && flags.is_trial) text += "This was a trial, which has touched no output or state.\n";
+    if (!quiet) text += fmt::format("Next: weirline {}\n", next_command(pipeline, report, flags));
     return pipeline.facts->secrets.hide(std::move(text));
 }
 

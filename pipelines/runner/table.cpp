@@ -5,6 +5,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
 namespace weirline::runner {
 
 std::string format_table(const std::vector<Row>& rows, std::size_t text_columns) {
@@ -32,6 +36,51 @@ std::string format_count(std::uint64_t count) {
 
 std::string format_bytes(std::size_t count) {
     return count >= no_bound ? "unbounded" : to_string(Bytes{count});
+}
+
+std::string wrapped(const std::string& text, std::size_t indent) {
+    constexpr std::size_t width = 79;
+    std::string lines;
+    std::size_t column = indent;
+    std::istringstream words(text);
+    for (std::string word; words >> word; column += word.size() + 1) {
+        if (column > indent && column + word.size() > width) {
+            lines.append("\n").append(column = indent, ' ');
+        } else if (column > indent) {
+            lines += ' ';
+        }
+        lines += word;
+    }
+    return lines + '\n';
+}
+
+std::string format_short(double number) {
+    constexpr double exact_below = 9999.5;
+    if (number < exact_below)
+        return fmt::format("{:.{}f}", number, number < 9.95 && number != std::floor(number) ? 1 : 0);
+    const char* unit = "kMGT";
+    for (number /= 1000; number >= 999.5 && unit[1] != '\0'; ++unit) number /= 1000;
+    return fmt::format("{:.3g}{}", number, *unit);
+}
+
+std::string format_seconds(double seconds) {
+    if (const long whole = std::lround(seconds); whole >= 60) {
+        return whole < 3600 ? fmt::format("{}m{:02}s", whole / 60, whole % 60)
+                            : fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+    }
+    for (const char* unit : {"s", "ms", "us"}) {
+        if (seconds >= 0.9995) return fmt::format("{:.{}f}{}", seconds, seconds < 9.95 ? 1 : 0, unit);
+        seconds *= 1000;
+    }
+    return fmt::format("{:.0f}ns", seconds);
+}
+
+std::string format_share(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string printable(std::string text) {
+    std::ranges::replace_if(
+        text, [](char byte) { return static_cast<unsigned char>(byte) < ' ' || byte == '\x7F'; }, ' ');
+    return text;
 }
 
 }  // namespace weirline::runner

@@ -13,5 +13,14 @@ std::string format_table(const std::vector<Row>& rows, std::size_t text_columns)
 // "1,699", or "unbounded" for `no_bound` and above.
 std::string format_count(std::uint64_t count);
 std::string format_bytes(std::size_t count);
+// At most five characters: "7.5", "1699", "24.7k".
+std::string format_short(double number);
+// "12ms", "3.5s", "2m05s".
+std::string format_seconds(double seconds);
+std::string format_share(double share);
+// In lines that fit 80 columns, with the first taken to start at `indent`.
+std::string wrapped(const std::string& text, std::size_t indent);
+// With spaces for control characters, which a terminal would obey.
+std::string printable(std::string text);
 
 }  // namespace weirline::runner

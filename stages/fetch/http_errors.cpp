@@ -33,7 +33,9 @@ std::optional<Duration> retry_after(const Response& response) {
 
 Error status_error(const Response& response) {
     const long status = response.status;
-    Error error{"http", "the server answered " + std::to_string(status)};
+    Error error{.kind = "http",
+                .message = "the server answered " + std::to_string(status),
+                .code = static_cast<int>(status)};
     const std::optional<Duration> wait = retry_after(response);
     // Some APIs throttle with a 403 that says when to come back.
     if (status == 408 || status == 425 || status == 429 || (status == 403 && wait) ||

@@ -31,6 +31,7 @@ bool InputFile::read_raw(std::string& out) {
         const ssize_t size = ::read(file_.get(), block.data(), block.size());
         if (size >= 0) {
             out.append(block.data(), static_cast<std::size_t>(size));
+            bytes_read_ += static_cast<std::size_t>(size);
             return size > 0;
         }
         if (errno != EINTR && errno != EAGAIN) throw StageError("io", describe_errno("read", name_));
@@ -57,6 +58,11 @@ bool InputFile::read(std::string& out) {
 bool InputFile::has_data_ready() const {
     pollfd watched{file_.get(), POLLIN, 0};
     return regular_ || unpacking_ || ::poll(&watched, 1, 0) > 0;
+}
+
+double InputFile::share_read() const {
+    return size_ == 0 ? 0
+                      : static_cast<double>(bytes_read_ - packed_left_.size()) / static_cast<double>(size_);
 }
 
 // Files such as those in /proc have bytes and no size.

@@ -21,6 +21,7 @@ public:
     const std::string& name() const { return name_; }
     bool read(std::string& out) override;
     bool has_data_ready() const override;
+    double share_read() const override;
     std::string read_all(Bytes max_size);
     // Empty unless it is a regular file of at most `max_size`.
     std::optional<FileStamp> stamp(Bytes max_size) const;
@@ -33,6 +34,7 @@ private:
     FileDescriptor file_;
     bool regular_ = false;
     std::size_t size_ = 0;
+    std::size_t bytes_read_ = 0;
     std::int64_t changed_ns_ = 0;
     std::unique_ptr<Decompressor> decompressor_;
     std::string packed_;

@@ -13,6 +13,7 @@ LineReader::LineReader(std::shared_ptr<ByteStream> file, std::string name, std::
 
 void LineReader::fill() {
     buffer_.erase(0, start_);
+    dropped_ += start_;
     scanned_ -= std::exchange(start_, 0);
     std::string bytes;
     ended_ = !file_->read(bytes);
@@ -25,6 +26,11 @@ void LineReader::fill() {
     } else {
         buffer_ += bytes;
     }
+}
+
+double LineReader::share_read() const {
+    const auto given = static_cast<double>(dropped_ + start_);
+    return given == 0 ? 0 : file_->share_read() * given / static_cast<double>(dropped_ + buffer_.size());
 }
 
 // Returns the position after the line's break, or 0 if more input is needed to tell.

@@ -32,6 +32,8 @@ public:
     Bytes longest() const { return longest_; }
 
     std::optional<Line> next();
+    // As ByteStream::share_read(), for the lines that next() has given.
+    double share_read() const;
     // Whether next() would probably return without waiting for a pipe's writer.
     bool is_ready() const { return ended_ || start_ < buffer_.size() || file_->has_data_ready(); }
 
@@ -46,6 +48,7 @@ private:
     std::unique_ptr<CharsetDecoder> decoder_;
     std::string buffer_;
     std::size_t start_ = 0;
+    std::size_t dropped_ = 0;  // From the front of the buffer.
     std::size_t scanned_ = 0;
     std::size_t lines_ = 0;
     bool begun_ = false;

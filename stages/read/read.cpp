@@ -1,6 +1,7 @@
 #include "builtin.hpp"
 #include "read/csv_reader.hpp"
 #include "read/file_walk.hpp"
+#include "read/forecast.hpp"
 #include "read/input_file.hpp"
 #include "support/delimiter.hpp"
 
@@ -44,6 +45,7 @@ public:
 
     Step step(Call& call) override {
         if (next_ == options_.records->size()) return Step::done;
+        call.notes().expect(options_.records->size());
         const Json& value = (*options_.records)[next_++];
         const bool wraps = options_.field || !value.is(Json::Type::object);
         call.emit(Record(wraps ? Json::Object{{options_.field.value_or("line"), value}} : value.object()));
@@ -57,8 +59,10 @@ private:
 
 class FileRecords final : public Worker {
 public:
-    FileRecords(const ReadOptions& options, FileWalk& walk, bool leaves_unread)
-        : options_(options), walk_(walk), leaves_unread_(leaves_unread) {}
+    FileRecords(const ReadOptions& options, FileWalk& walk, const PipelineFacts& facts, bool leaves_unread)
+        : options_(options), walk_(walk), leaves_unread_(leaves_unread) {
+        if (facts.shows_progress) forecast_.emplace(*options.path, facts.outputs);
+    }
 
     Step step(Call& call) override {
         try {
@@ -83,6 +87,7 @@ public:
 private:
     bool give_row(Call& call) {
         std::optional<Row> row = reader_->next(call.notes());
+        if (row && forecast_) forecast_->note_record(reader_->lines().share_read(), call.notes());
         if (row && row->error) {
             call.fail(std::move(*row->error), Value::of(describe_line(reader_->lines(), row->line)));
         } else if (row) {
@@ -100,6 +105,7 @@ private:
     }
 
     void open(Call& call) {
+        if (forecast_) forecast_->begin_file();
         Format format = options_.format;
         if (format == Format::by_name)
             format = walk_.target() == FileWalk::Target::folder ? Format::files : format_of(path_);
@@ -108,6 +114,7 @@ private:
         if (format == Format::files) {
             Record record({{options_.field.value_or("path"), path_}});
             record.body = std::make_shared<const Body>(body_of(*file));
+            if (forecast_) forecast_->note_record(1, call.notes());
             call.emit(std::move(record));
             return;
         }
@@ -129,6 +136,7 @@ private:
     const bool leaves_unread_;
     std::string path_;
     std::unique_ptr<RecordReader> reader_;
+    std::optional<Forecast> forecast_;
     bool has_columns_ = false;
 };
 
@@ -145,7 +153,7 @@ public:
     }
 
     std::unique_ptr<Worker> make_worker() override {
-        return std::make_unique<FileRecords>(options_, *walk_,
+        return std::make_unique<FileRecords>(options_, *walk_, *facts_,
                                              std::ranges::count(facts_->sources_of_items, name_) > 0);
     }
 

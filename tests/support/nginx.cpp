@@ -29,9 +29,9 @@ Nginx::Nginx(const Setup& setup)
                     setup.http, port_.number(),
                     setup.tls ? "ssl http2; ssl_certificate cert.pem; ssl_certificate_key key.pem" : "",
                     setup.server));
-    process_.emplace(
-        Strings{WEIRLINE_SOURCE "/scripts/nginx", "-p", home_.folder(), "-c", "nginx.conf", "-e", "stderr"},
-        home_.folder());
+    process_.emplace(Strings{WEIRLINE_SOURCE "/scripts/tool", "nginx", "-p", home_.folder(), "-c",
+                             "nginx.conf", "-e", "stderr"},
+                     home_.folder());
     if (!eventually([this] { return port_.is_served(); })) {
         process_->signal(SIGKILL);
         throw std::runtime_error("nginx did not start: " + process_->wait().err);

@@ -108,10 +108,11 @@ std::string Process::read_line() {
     return line;
 }
 
-void Process::await_error_text(std::string_view text) {
+const std::string& Process::await_error_text(std::string_view text) {
     while (result_.err.find(text) == std::string::npos) {
         if (!pump(false)) throw std::runtime_error("the process ended without saying so: " + result_.err);
     }
+    return result_.err;
 }
 
 void Process::signal(int number) const {

@@ -34,7 +34,8 @@ public:
     void close_output() { output_ = {}; }
     // Without its line break. Throws if none comes.
     std::string read_line();
-    void await_error_text(std::string_view text);
+    // Returns all of standard error so far.
+    const std::string& await_error_text(std::string_view text);
     void signal(int number) const;
     // Reads both outputs to their ends. Standard input is left as it is.
     Finished wait();

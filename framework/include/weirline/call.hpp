@@ -142,6 +142,8 @@ public:
     // For a stage with `begins_items`: this step's output is an item, or its input was one in an earlier run.
     virtual void begin_item(std::shared_ptr<TrackedItem> item) = 0;
     virtual void skip_item(bool had_failed) = 0;
+    // For such a stage too: no further item is wanted, so the stages above the items are cancelled.
+    virtual void end_items() = 0;
     // Ends the run at once and without an error, because nobody reads its output any more.
     virtual void close_run() = 0;
 

@@ -23,6 +23,7 @@ struct Error {
     std::exception_ptr cause{};  // What the body threw, if it threw.
     // With a transient error: the service has asked for no calls for this long.
     std::optional<Duration> retry_after{};
+    int code = 0;  // Tells apart the causes of one kind, as an HTTP status does.
 };
 
 // What a body throws to choose its error's kind and severity. Any other exception is a permanent

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -17,14 +18,19 @@ public:
     void warn(const std::string& message);
     // `what` reads well after a number: "invalid byte sequences replaced".
     void count(const std::string& what, std::uint64_t amount);
+    // For a source: about how many outputs it will have given at its end.
+    void expect(std::uint64_t outputs) { expected_.store(outputs, std::memory_order_relaxed); }
 
     std::vector<std::string> warnings() const;
     std::map<std::string, std::uint64_t> counts() const;
+    // 0 if it is not known.
+    std::uint64_t expected() const { return expected_.load(std::memory_order_relaxed); }
 
 private:
     mutable std::mutex mutex_;
     std::vector<std::string> warnings_;
     std::map<std::string, std::uint64_t> counts_;
+    std::atomic<std::uint64_t> expected_{0};
 };
 
 }  // namespace weirline

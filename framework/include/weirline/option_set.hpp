@@ -30,7 +30,8 @@ struct OptionInfo {
     std::string help;
     OptionRules rules;
     std::vector<std::string> choices{};
-    std::string default_text{};  // Empty if it has no plain default.
+    std::string default_text{};    // Empty if it has no plain default.
+    std::string_view json_type{};  // "boolean" or "integer". Empty if other text may do too.
     // Reads a value and keeps nothing.
     std::function<void(const Config&)> try_reading{};
 };
@@ -63,6 +64,11 @@ std::string text_of_default(const T& value) {
 }
 
 template <class T>
+inline constexpr std::string_view json_type_of = std::is_same_v<T, bool>          ? "boolean"
+                                                 : std::is_same_v<T, std::size_t> ? "integer"
+                                                                                  : "";
+
+template <class T>
 void check_minimum(const Config& config, const T& value, std::size_t minimum) {
     if constexpr (std::is_same_v<T, std::size_t>) {
         if (value < minimum) reject(config, "at least " + std::to_string(minimum));
@@ -84,7 +90,12 @@ class OptionSet {
 public:
     template <class T, class Owner>
     OptionSet& option(std::string name, T Owner::*member, std::string help, OptionRules rules = {}) {
-        return add({std::move(name), std::move(help), rules, {}, detail::text_of_default(defaults().*member)},
+        return add({std::move(name),
+                    std::move(help),
+                    rules,
+                    {},
+                    detail::text_of_default(defaults().*member),
+                    detail::json_type_of<T>},
                    [=](const Config& config, Options& options) {
                        read_config(config, options.*member);
                        detail::check_minimum(config, options.*member, rules.minimum);

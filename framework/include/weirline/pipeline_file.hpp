@@ -11,6 +11,12 @@
 
 namespace weirline {
 
+// A run that prints its records, and touches no output or state.
+struct Trial {
+    std::optional<std::size_t> items{};  // The most from each source, or from the stages with a `key`.
+    std::string until{};  // The stage whose outputs are printed. By default, the sinks' inputs.
+};
+
 struct LoadOptions {
     // These override the file's `params`.
     std::map<std::string, std::string> params{};
@@ -20,6 +26,8 @@ struct LoadOptions {
     // the same name, so that many runs share it.
     std::vector<Limit> limits{};
     Purpose purpose = Purpose::run;
+    std::optional<Trial> trial{};
+    bool shows_progress = false;
 };
 
 // An entry of the file's `limits`.
@@ -37,6 +45,7 @@ struct Pipeline {
     std::vector<std::string> warnings{};
     std::string state_folder{};          // Empty if it has none.
     std::vector<std::string> outputs{};  // Those that a run without a state replaces.
+    bool reads_standard_input = false;
 };
 
 // Its message has a line of the form `file:line:column: what is wrong` for each problem.
@@ -48,6 +57,9 @@ public:
 // Reads no input and touches no output. Throws PipelineError for a wrong file, and
 // std::invalid_argument for a param that the file neither declares nor uses.
 Pipeline load_pipeline(const std::string& path, const Registry& registry, const LoadOptions& options = {});
+
+// A JSON Schema of pipeline files, for editors.
+Json pipeline_schema(const Registry& registry);
 
 // Adds stages to a typed graph, and returns the flow of the last. `stages` is YAML: one entry of a file's
 // "stages", or a list of them. The first takes from `input`, or is a source. They throw as load_pipeline().

@@ -63,6 +63,8 @@ struct StagePlan {
     WorkFactory make_work{};
     // For a source: call StageWork::settled().
     bool wants_settled = false;
+    // For a source: it ends after this many items.
+    std::size_t most_items = no_bound;
     std::shared_ptr<detail::Port> port{};
 
     // Its outputs are the run's items, in place of those of the sources above it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weirline/bottleneck.hpp>
 #include <weirline/error.hpp>
 
 #include <cstdint>
@@ -29,6 +30,7 @@ struct ItemCounts {
 struct ConcurrencyReport {
     std::size_t limit = 0;
     std::size_t peak = 0;
+    std::size_t now = 0;
 };
 
 struct BufferReport {
@@ -36,11 +38,63 @@ struct BufferReport {
     std::size_t peak = 0;
     std::size_t bytes_limit = 0;
     std::size_t bytes_peak = 0;
+    std::size_t now = 0;
+    std::size_t bytes_now = 0;
 };
 
 struct MemoryReport {
     std::size_t budget = 0;
     std::size_t peak = 0;
+    std::size_t now = 0;
+};
+
+// The time of one call, without what it waited for room, a limit or memory. Quick calls that ran back to
+// back each count for their mean.
+struct LatencyReport {
+    double p50 = 0;
+    double p95 = 0;
+    double p99 = 0;
+    double mean = 0;
+    std::uint64_t calls = 0;
+};
+
+// How a stage's slots spent their time until it finished. The shares add up to 1.
+struct TimeShares {
+    double working = 0;
+    double starved = 0;    // No input.
+    double blocked = 0;    // No room downstream, or not their place in the order.
+    double throttled = 0;  // By a rate, a shared limit, a backoff, memory or the cores.
+};
+
+enum class Activity { working, starved, blocked, throttled, done };
+
+std::string_view to_string(Activity activity);
+
+struct RetryReport {
+    std::size_t queue_limit = 0;
+    std::size_t queue_peak = 0;
+    std::size_t queue_now = 0;
+    double budget = 0;              // As Retry::budget.
+    std::uint64_t over_budget = 0;  // The retries that it refused.
+};
+
+// A stage's failures of one kind and code.
+struct FailureGroup {
+    Error first;
+    std::uint64_t count = 0;
+};
+
+// A shared limit. Its bounds hold for each key, and its counts are sums over them.
+struct LimitReport {
+    std::string name;
+    std::optional<std::size_t> concurrency;
+    std::optional<Rate> rate;
+    std::size_t keys = 0;
+    std::size_t calls = 0;      // Under way now, in any run.
+    double waited_seconds = 0;  // Summed over this run's stages.
+    bool has_breaker = false;
+    std::size_t open_breakers = 0;
+    std::uint64_t breaker_openings = 0;
 };
 
 struct StageReport {
@@ -53,7 +107,15 @@ struct StageReport {
     std::uint64_t retries = 0;
     ConcurrencyReport concurrency;
     BufferReport buffer;
+    LatencyReport latency_ms;
+    TimeShares time;
+    std::optional<RetryReport> retry;
+    // Of the last few seconds, if snapshots are taken that often.
+    Activity activity = Activity::starved;
+    double out_a_second = 0;
     std::optional<Error> first_error;
+    std::vector<FailureGroup>
+        failures;  // The largest first. Past 15 causes, the rest are of the kind "other".
     std::vector<std::string> warnings;
     std::map<std::string, std::uint64_t> counts;
 };
@@ -66,7 +128,13 @@ struct Report {
     ItemCounts items;
     // With a state or in a retry: the records in the failure file, those of earlier runs included.
     std::optional<std::uint64_t> standing_failures;
+    // About how many items there will be, once that can be told.
+    std::optional<std::uint64_t> expected_items;
     MemoryReport memory;
+    // Empty until the run has taken measurable time. `recent` is of the same time as a stage's `activity`.
+    std::optional<Bottleneck> bottleneck;
+    std::optional<Bottleneck> recent_bottleneck;
+    std::vector<LimitReport> limits;
     std::vector<StageReport> stages;
 
     // Throws std::out_of_range for an unknown name.

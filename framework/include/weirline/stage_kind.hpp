@@ -24,6 +24,8 @@ struct PipelineFacts {
     std::vector<std::string> outputs;
     // An item that has settled will not run again, so a sink must not keep its records in a buffer.
     bool keeps_state = false;
+    // Somebody watches the run, so a source should tell its notes what to expect.
+    bool shows_progress = false;
     // Files get their bytes once they are known to be new or changed, so a source leaves them unread.
     std::vector<std::string> sources_of_items;
 };
