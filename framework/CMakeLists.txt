@@ -23,8 +23,8 @@ target_include_directories(weirline_limits INTERFACE $<BUILD_INTERFACE:${CMAKE_C
 weirline_library(engine
     SOURCES engine/admit.cpp engine/blocking_pool.cpp engine/claim.cpp engine/commit.cpp engine/dataflow.cpp
             engine/end_turn.cpp engine/flow_graph.cpp engine/guard.cpp engine/lineage.cpp engine/lobby.cpp
-            engine/measure.cpp engine/memory.cpp engine/products.cpp engine/run.cpp engine/scheduler.cpp
-            engine/stall.cpp engine/turn.cpp
+            engine/measure.cpp engine/memory.cpp engine/products.cpp engine/relay.cpp engine/run.cpp
+            engine/scheduler.cpp engine/stall.cpp engine/turn.cpp
     PUBLIC weirline_observe Threads::Threads
     PRIVATE weirline_limits TBB::tbb)
 

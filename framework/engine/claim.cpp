@@ -45,6 +45,7 @@ Slot* Dataflow::begin_turn(Stage& stage) {
 
 Slot* Dataflow::resume(Slot& slot) {
     const Stage& stage = slot.stage;
+    if (stage.relay && begin_relay(slot)) return &slot;
     const bool generates = stage.plan.shape == Shape::one_to_many &&
                            (stage.is_source() || !runs_ahead(stage, slot.inputs[slot.retired]));
     reserve(slot, generates ? steps_wanted(stage) : 1);

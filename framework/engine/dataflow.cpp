@@ -48,6 +48,7 @@ Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
         failures.producers.push_back(stage.get());
         if (stage->is_source()) {
             Slot& slot = occupy_slot(*stage);
+            stage->relay = Relay::from(*stage);
             slot.phase = Slot::Phase::ready;
             if (stage->guard) slot.ticket = stage->guard->ticket_for({}, timers_.now());
             stage->resuming.push_back(&slot);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "turn.hpp"
+#include "relay.hpp"
 
 #include <memory>
 #include <optional>
@@ -47,6 +47,8 @@ public:
     // May be null even if there was work: a batch may still be gathering, or a limit may refuse.
     Slot* begin_turn(Stage& stage);
     void end_turn(Slot& slot);
+    // For the source's slot, if begin_turn() has begun a relay. The slot that it returns has a turn to run.
+    Slot& end_relay(Relay& relay);
     // Moves whatever the last change has unblocked.
     void advance();
     // Frees the inputs and products that are stuck with a slow step. Says whether to look again.
@@ -98,6 +100,8 @@ public:
 
 private:
     struct Round;
+    static constexpr Duration light_step = std::chrono::nanoseconds(100);
+    static constexpr Duration turn_overhead = std::chrono::nanoseconds(500);
     // No multiple of it is a round time, so samples do not fall in step with a rate.
     static constexpr Duration sample_interval = std::chrono::microseconds(211);
 
@@ -140,6 +144,10 @@ private:
     void start(Slot& slot, std::size_t input_bytes);
     void start_clock(Slot& slot);
     void stop_clock(Slot& slot);
+
+    bool begin_relay(Slot& source);
+    void disband(Relay& relay, TimePoint now);
+    bool rescue_relay(Relay& relay);
 
     bool cut(Slot& slot);
     static void resize_turns(Stage& stage, const Slot& slot);

@@ -10,8 +10,6 @@ namespace {
 // Long enough to make a trip to the lock cheap, and short enough to keep the cores evenly loaded.
 constexpr Duration turn_target = std::chrono::microseconds(50);
 constexpr std::size_t most_turn_steps = 256;
-constexpr Duration light_step = std::chrono::nanoseconds(100);
-constexpr Duration turn_overhead = std::chrono::nanoseconds(500);
 
 }  // namespace
 
@@ -87,6 +85,7 @@ bool Dataflow::cut(Slot& slot) {
 }
 
 void Dataflow::resize_turns(Stage& stage, const Slot& slot) {
+    if (slot.outcome.steps == 0) return;
     const Duration took = std::max(slot.outcome.took, Duration(1));
     const auto affordable = static_cast<std::size_t>(turn_target * slot.outcome.steps / took);
     stage.turn_steps =
@@ -100,6 +99,7 @@ void Dataflow::resize_turns(Stage& stage, const Slot& slot) {
 bool Dataflow::rescue_slow_turns() {
     bool look_again = std::exchange(needs_watching_, false);
     for (const auto& stage : stages_) {
+        if (stage->relay && rescue_relay(*stage->relay)) look_again = true;
         for (std::size_t index = 0; index < stage->slots.size() && stage->calls > 0; ++index) {
             Slot& slot = *stage->slots[index];
             if (slot.phase != Slot::Phase::running || (slot.reserved.items == 0 && !slot.light)) continue;

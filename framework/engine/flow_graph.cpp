@@ -1,7 +1,5 @@
 #include "flow_graph.hpp"
 
-#include "turn.hpp"
-
 #include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
@@ -80,9 +78,7 @@ void FlowGraph::signal(std::span<Stage* const> stages, const Stage* from) {
 
 void FlowGraph::work_until_idle() { nodes_->graph->wait_for_all(); }
 
-void FlowGraph::run_isolated(Turn& turn) {
-    tbb::this_task_arena::isolate([&turn] { turn.run(); });
-}
+void FlowGraph::run_isolated(const std::function<void()>& work) { tbb::this_task_arena::isolate(work); }
 
 bool FlowGraph::is_on_worker() { return tbb::this_task_arena::current_thread_index() > 0; }
 

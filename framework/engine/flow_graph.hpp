@@ -23,7 +23,7 @@ public:
     // Lends the calling thread to the graph until no node has anything to do.
     void work_until_idle();
     // Keeps a body that waits for TBB work of its own from picking up other stages meanwhile.
-    static void run_isolated(Turn& turn);
+    static void run_isolated(const std::function<void()>& work);
 
     static std::size_t available_threads();
     // Whether this is one of TBB's threads, which all runs share, and not the run's own.

@@ -11,6 +11,7 @@ struct Gauges {
     std::size_t running = 0;
     std::size_t waiting = 0;
     std::size_t without_room = 0;
+    std::size_t sharing_thread = 1;  // In a relay, so many stages look busy while one is.
 
     observe::StageSums sums;
     Duration on_graph{};

@@ -61,6 +61,11 @@ public:
     }
     // A failure above the run's items counts as one.
     void count_failure(const Lineage& node);
+    // For items that have come and gone without a node.
+    void count_ok(std::uint64_t items) {
+        counts_.read += items;
+        counts_.ok += items;
+    }
     // What is cancelled above the items from now on was never going to be one.
     void end_items() { wants_items_ = false; }
 

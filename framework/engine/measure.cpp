@@ -86,7 +86,9 @@ void Dataflow::sample(TimePoint now) {
     sampled_until_ += passed;
     bool lacks_memory = false;
     for (const auto& stage : stages_) {
-        if (!stage->finished) sample_stage(*stage, as_seconds(passed));
+        const double own = as_seconds(passed) / static_cast<double>(stage->gauges.sharing_thread);
+        if (!stage->finished) sample_stage(*stage, own);
+        stage->gauges.sums.time.starved += as_seconds(passed) - own;
         lacks_memory =
             lacks_memory || !stage->memory.paused.empty() || (stage->refused && stage->memory.wanted);
     }

@@ -91,11 +91,18 @@ void Scheduler::serve(Stage& stage) {
     if (slot == nullptr) slot = flow_.begin_turn(stage);
     for (TimePoint yield_at = TimePoint::max(); slot != nullptr;) {
         if (!blocking) precedence_.note_turn(slot->stage);
+        if (Relay* const relay = slot->stage.relay.get(); relay != nullptr && relay->holds_all) {
+            release(lock, &stage);
+            FlowGraph::run_isolated([relay] { relay->run(); });
+            acquire(lock);
+            note_time(relay->ended);
+            slot = &flow_.end_relay(*relay);
+        }
         release(lock, blocking ? nullptr : &stage);
         if (blocking) {
             slot->turn->run();
         } else {
-            FlowGraph::run_isolated(*slot->turn);
+            FlowGraph::run_isolated([slot] { slot->turn->run(); });
         }
         acquire(lock);
         note_time(slot->outcome.ended);
@@ -118,7 +125,9 @@ Slot* Scheduler::next_turn_on_graph(const Stage& last, Stage& own) {
     for (std::size_t ahead = 1; last.light && ahead <= stages.size(); ++ahead) {
         const std::size_t index = last.index + ahead;
         Stage& next = *stages[index < stages.size() ? index : index - stages.size()];
-        if (!next.light || flow_.leave_to_light_turn(next)) continue;
+        if (!next.light || (next.relay && next.relay->awaits_empty_edges()) ||
+            flow_.leave_to_light_turn(next))
+            continue;
         if (Slot* slot = flow_.begin_turn(next)) return slot;
     }
     return flow_.leave_to_light_turn(own) ? nullptr : flow_.begin_turn(own);

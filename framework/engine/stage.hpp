@@ -15,6 +15,8 @@
 
 namespace weirline::engine {
 
+struct Relay;
+
 // One stage during one run.
 struct Stage {
     Stage(StagePlan stage_plan, std::size_t position)
@@ -51,6 +53,7 @@ struct Stage {
     bool routes = false;          // Its outputs need sizing, copying, testing or a ticket on their way.
     bool is_above_items = false;  // The run's items begin further down.
     std::unique_ptr<Guard> guard;
+    std::shared_ptr<Relay> relay;  // That which a source may lead.
     Notes notes;
     std::unique_ptr<StageWork> work;
 

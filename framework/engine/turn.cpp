@@ -17,6 +17,7 @@ Origin Turn::origin() const {
 
 std::size_t Turn::input_bytes() const {
     if (stage_.is_source()) return 0;
+    if (slot_.claimed_at_start == 0) return *relayed_bytes_;
     return stage_.is_batch() ? slot_.gathered_bytes : slot_.inputs[current_].bytes;
 }
 
@@ -47,7 +48,9 @@ void Turn::run() noexcept {
     try {
         if (!worker_) prepare();
         const TimePoint began = std::chrono::steady_clock::now();
-        if (slot_.ticket.standing == limits::Ticket::Standing::fails) {
+        if (std::exchange(owes_record_, false)) {
+            record_relayed_step();
+        } else if (slot_.ticket.standing == limits::Ticket::Standing::fails) {
             record_verdict();
         } else {
             run_steps();
@@ -108,6 +111,14 @@ void Turn::record_verdict() {
     slot_.published.store(made_, std::memory_order_release);
 }
 
+void Turn::record_relayed_step() {
+    current_ = 0;
+    output_ = &slot_.products.front().value;
+    slot_.outcome.last = record(relayed_step_);
+    slot_.outcome.calls_ended = stage_.is_source() ? 0 : 1;
+    slot_.published.store(made_, std::memory_order_release);
+}
+
 void Turn::run_steps() {
     slot_.outcome.began_call = starting_;
     if (starting_) {
@@ -151,12 +162,11 @@ template <Turn::Plain Kind>
 template <Turn::Plain Kind>
 void Turn::run_steps_as() {
     Slot& slot = slot_;
-    Worker& worker = *worker_;
+
     const TurnQuota quota = slot.quota;
     Product* const products = slot.products.data();
     Item* const inputs = slot.inputs.data();
     Stage* const target = stage_.routes || stage_.consumers.empty() ? nullptr : stage_.consumers.front();
-    const auto calm = [&] { return slot.interrupt.load(std::memory_order_acquire) == Interrupt::none; };
 
     std::size_t steps = 0;
     std::size_t last_step = quota.steps;
@@ -168,18 +178,12 @@ void Turn::run_steps_as() {
         if constexpr (Kind != Plain::source) input_ = &inputs[current_].value;
         Product& product = products[made_];
         output_ = &product.value;
-        step = Step::done;
-        try {
-            if (calm()) step = worker.step(*this);
-        } catch (...) {
-            error_ = current_error();
-            worker.abandon();
-        }
+        step = take_step();
 
         const bool plain_step = Kind == Plain::source ? step == Step::more : step == Step::done && starting_;
         const bool plain_output =
             Kind == Plain::sink ? !product.value.has_value() : product.value.has_value() && target != nullptr;
-        if (Kind != Plain::none && plain_step && plain_output && !error_ && calm()) [[likely]] {
+        if (Kind != Plain::none && plain_step && plain_output && !error_ && is_calm()) [[likely]] {
             record_plain<Kind>(product, target);
         } else {
             step = record(step);

@@ -32,6 +32,21 @@ public:
 
     void run() noexcept;
 
+    // For a relay, whose own cells hold the input and the output.
+    void join_relay(Value& input, const std::size_t& bytes, Value& output) {
+        input_ = &input;
+        relayed_bytes_ = &bytes;
+        output_ = &output;
+    }
+    // Takes one step and records nothing. Says whether it went as `usual`, without trouble.
+    [[gnu::always_inline]] bool try_plain_step(Step usual) noexcept {
+        const Step step = relayed_step_ = take_step();
+        return step == usual && !error_ && is_calm();
+    }
+    std::size_t output_bytes() const { return output_bytes_; }
+    // The next run() only records that step, whose input and output the slot now has.
+    void owe_record() { owes_record_ = true; }
+
     std::size_t batch_size() const override { return open_.size(); }
     std::size_t input_bytes() const override;
     Value& input_at(std::size_t index) override { return slot_.inputs[open_.at(index)].value; }
@@ -66,6 +81,18 @@ private:
 
     void set_output_at(std::size_t index, Value output, std::size_t bytes) override;
 
+    bool is_calm() const { return slot_.interrupt.load(std::memory_order_acquire) == Interrupt::none; }
+    [[gnu::always_inline]] Step take_step() {
+        try {
+            return is_calm() ? worker_->step(*this) : Step::done;
+        } catch (...) {
+            error_ = current_error();
+            worker_->abandon();
+            return Step::done;
+        }
+    }
+
+    void record_relayed_step();
     void prepare();
     void open_batch();
     void run_steps();
@@ -115,6 +142,10 @@ private:
     std::uint64_t repeats_left_ = 0;  // Of those, the ones that a retry has yet to give again.
     bool continued_ = false;          // It has had a Step::again.
     bool must_end_ = false;
+
+    const std::size_t* relayed_bytes_ = nullptr;
+    Step relayed_step_ = Step::done;
+    bool owes_record_ = false;
 };
 
 }  // namespace weirline::engine

@@ -61,6 +61,7 @@ public:
                  .kind = "map",
                  .options = options,
                  .copies_input = detail::copies_for_retry<Body, T>(options),
+                 .is_plain = true,
                  .make_work = detail::work_of<detail::MapWorker<T, Body>>(std::move(body))});
         } else {
             return Flow<detail::Mismatch>(joint_);
@@ -73,6 +74,7 @@ public:
             return then<T>({.name = std::move(name),
                             .kind = "filter",
                             .options = options,
+                            .is_plain = true,
                             .make_work = detail::work_of<detail::FilterWorker<T, Body>>(std::move(keep))});
         } else {
             return Flow(joint_);
@@ -147,6 +149,7 @@ public:
                      .role = Role::sink,
                      .options = options,
                      .copies_input = detail::copies_for_retry<Body, T>(options),
+                     .is_plain = true,
                      .make_work = detail::work_of<detail::SinkWorker<T, Body>>(std::move(body))});
         }
     }

@@ -33,6 +33,7 @@ public:
         return add_source<typename detail::ItemIn<Made>::type>(
             {.name = std::move(name),
              .options = options,
+             .is_plain = true,
              .make_work = detail::work_of<detail::GenerateWorker<Next>>(std::move(next))});
     }
 

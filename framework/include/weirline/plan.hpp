@@ -59,6 +59,9 @@ struct StagePlan {
     std::function<std::size_t(const Value&)> size_of{};
     // A call may use its input up, so a copy is kept for retries.
     bool copies_input = false;
+    // Each step gives or takes one item, and needs nothing of its Call but that item, fail() and the stop
+    // token. So the engine may carry an item through a whole chain of such stages in one go.
+    bool is_plain = false;
 
     WorkFactory make_work{};
     // For a source: call StageWork::settled().
