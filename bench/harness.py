@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import resource
 import socket
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from ctypes import c_long
+from functools import partial
 from multiprocessing import Process
 from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
@@ -41,13 +43,21 @@ def pipeline_command(folder: Path, pipeline: str) -> list[str]:
     return [WEIRLINE, "run", str(path), "--quiet"]
 
 
-def measure(folder: Path, command: list[str], prepare: str = "") -> Cost:
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(folder: Path, command: list[str], prepare: str = "", stdout: str = os.devnull) -> Cost:
     subprocess.run(prepare, shell=True, cwd=folder, check=True)
-    # A child's peak memory starts at its parent's, so the parent is the small `time` program.
-    subprocess.run(["/usr/bin/time", "-o", "cost", "-f", "%e %U %S %M", *command], cwd=folder, check=True,
-                   stdout=subprocess.DEVNULL, env={"PATH": os.environ["PATH"]}, timeout=600)
-    seconds, user, system, kibibytes = map(float, (folder / "cost").read_text().split())
-    return Cost(seconds, user + system, kibibytes * 1024 / 1e6)
+    # A child's peak memory starts at its parent's, so the parent is the small `time` program. That counts
+    # in steps of 10 ms and Python's timeout polls, so the times are taken here and `timeout` sets the limit.
+    wrapped = ["/usr/bin/time", "-o", "cost", "-f", "%M", "timeout", "--foreground", "600", *command]
+    with open(folder / stdout, "wb") as output:
+        start, cpu_before = time.perf_counter(), children_cpu_seconds()
+        subprocess.run(wrapped, cwd=folder, check=True, stdout=output, env={"PATH": os.environ["PATH"]})
+        seconds, cpu_seconds = time.perf_counter() - start, children_cpu_seconds() - cpu_before
+    return Cost(seconds, cpu_seconds, int((folder / "cost").read_text()) * 1024 / 1e6)
 
 
 def compare(folder: Path, commands: dict[str, list[str]], rounds: int = 5, prepare: str = "") -> None:
@@ -90,9 +100,12 @@ class Server:
         self.url = f"http://127.0.0.1:{port}"
         self.calls = RawValue(c_long)
         self.refused = RawValue(c_long)
+        self.most_at_work = RawValue(c_long)
 
 
-def serve(listener: socket.socket, policy: Policy, server: Server) -> None:
+def serve(listener: socket.socket, policy: Policy, server: Server, release_at: int) -> None:
+    held: list[tuple[asyncio.TimerHandle, Callable[[], None]]] = []
+
     class Connection(asyncio.Protocol):
         at_work = 0
 
@@ -105,7 +118,15 @@ def serve(listener: socket.socket, policy: Policy, server: Server) -> None:
             server.calls.value += 1
             server.refused.value += status != 200
             Connection.at_work += status == 200
-            loop.call_later(seconds, self.answer, status)
+            server.most_at_work.value = max(server.most_at_work.value, Connection.at_work)
+            timer = loop.call_later(seconds, self.answer, status)
+            if release_at:
+                held.append((timer, partial(self.answer, status)))
+            if release_at and Connection.at_work == release_at:
+                while held:
+                    timer, answer = held.pop()
+                    timer.cancel()
+                    loop.call_later(0.2, answer)
 
         def answer(self, status: int) -> None:
             Connection.at_work -= status == 200
@@ -118,10 +139,11 @@ def serve(listener: socket.socket, policy: Policy, server: Server) -> None:
 
 
 @contextmanager
-def served_by(policy: Policy) -> Iterator[Server]:
+def served_by(policy: Policy, release_at: int = 0) -> Iterator[Server]:
+    """Once `release_at` calls are at work, they are all answered a moment later, whatever the policy said."""
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:
         server = Server(listener.getsockname()[1])
-        process = Process(target=serve, args=(listener, policy, server))
+        process = Process(target=serve, args=(listener, policy, server, release_at))
         process.start()
         try:
             yield server

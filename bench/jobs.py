@@ -1,4 +1,4 @@
-"""Whole jobs against servers on loopback, each beside a peer that runs in turn with it.
+"""The cost of a state, and of slow calls. The comparison with other tools is scripts/bench.
 
 Run scripts/test first, then: python3 bench/jobs.py [JOB...]
 """
@@ -22,7 +22,7 @@ def curl(folder: Path, urls: list[str], at_once: int) -> list[str]:
 
 
 @contextmanager
-def manuals(folder: Path) -> Iterator[list[str]]:
+def served_manuals(folder: Path) -> Iterator[list[str]]:
     """Serves two manuals, and lists their pages in urls.txt."""
     roots = [DOCS / "python3/html", DOCS / "postgresql-doc-15/html"]
     pages = [page for root in roots for page in root.rglob("*.html")]
@@ -30,20 +30,21 @@ def manuals(folder: Path) -> Iterator[list[str]]:
         urls = [f"{base}/{page.relative_to(DOCS)}" for page in sorted(pages)]
         save_lines(folder / "urls.txt", urls)
         yield urls
+
+
+@contextmanager
+def manuals(folder: Path) -> Iterator[list[str]]:
+    """Serves them, and afterwards checks that chunks.jsonl has every page."""
+    with served_manuals(folder) as urls:
+        yield urls
     with open(folder / "chunks.jsonl") as chunks:
         seen = [json.loads(line)["url"] for line in chunks]
     assert set(seen) == set(urls), "pages were lost"
     print(f"  {len(urls)} pages, {len(seen)} chunks")
 
 
-def ingest(folder: Path) -> None:
-    """pipelines/ingest.yaml on two manuals, beside curl doing the fetching alone."""
-    with manuals(folder) as urls:
-        compare(folder, {"weirline": pipeline_command(folder, INGEST), "curl": curl(folder, urls, 16)})
-
-
 def state(folder: Path) -> None:
-    """The same job with a state and without."""
+    """pipelines/ingest.yaml on two manuals, with a state and without."""
     commands = {"with state": pipeline_command(folder, INGEST + "state: state\n"),
                 "without": pipeline_command(folder, INGEST)}
     with manuals(folder):
@@ -75,16 +76,5 @@ def latency(folder: Path) -> None:
         compare(folder, {"weirline": ours, "curl": curl(folder, urls, 200)})
 
 
-def lines(folder: Path) -> None:
-    """One pipeline on 1,000,000 lines and on 100,000."""
-    commands = {}
-    for count in (1_000_000, 100_000):
-        save_lines(folder / f"{count}.txt", map(str, range(count)))
-        commands[f"{count} lines"] = pipeline_command(
-            folder, f"stages: [read: {{path: {count}.txt}},"
-                    " transform: {set: {n: len(line)}}, write: {path: out.jsonl}]")
-    compare(folder, commands)
-
-
 if __name__ == "__main__":
-    main([ingest, state, resume, latency, lines])
+    main([state, resume, latency])
