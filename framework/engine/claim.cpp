@@ -28,8 +28,14 @@ bool is_doomed(const limits::Ticket& ticket) { return ticket.standing == limits:
 
 }  // namespace
 
-bool Dataflow::leave_to_light_turn(const Stage& stage) {
-    if (!stage.light || light_turns_ == 0) return false;
+void Dataflow::mark_if_brief(Slot& slot) {
+    if (!slot.stage.brief || (slot.stage.relay && slot.stage.relay->holds_all)) return;
+    slot.brief = true;
+    ++brief_turns_;
+}
+
+bool Dataflow::leave_to_running_turn(const Stage& stage) {
+    if (stage.is_blocking() || (brief_turns_ == 0 && (!stage.light || light_turns_ == 0))) return false;
     needs_watching_ = true;
     return true;
 }

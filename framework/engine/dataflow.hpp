@@ -54,8 +54,11 @@ public:
     // Frees the inputs and products that are stuck with a slow step. Says whether to look again.
     bool rescue_slow_turns();
     bool needs_watching() const { return needs_watching_; }
-    // Whether the stage's work is better left to the thread that is running a light turn now.
-    bool leave_to_light_turn(const Stage& stage);
+    // Whether the stage's work is better left to a thread that is about to finish its turn. Two cores that
+    // pass light items to and fro are slower than one.
+    bool leave_to_running_turn(const Stage& stage);
+    // Has any stage's work left to this turn's thread, if the stage's last turn was brief.
+    void mark_if_brief(Slot& slot);
 
     void wake(Slot& slot);
     bool hold(Slot& slot, std::size_t bytes) { return memory_.hold(slot, bytes); }
@@ -190,6 +193,7 @@ private:
     Ending ending_;
     std::size_t running_ = 0;
     std::size_t light_turns_ = 0;
+    std::size_t brief_turns_ = 0;
     std::size_t receipts_ = 0;
     bool cancelled_ = false;
     bool tracks_items_ = false;

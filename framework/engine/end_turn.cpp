@@ -10,6 +10,7 @@ namespace {
 // Long enough to make a trip to the lock cheap, and short enough to keep the cores evenly loaded.
 constexpr Duration turn_target = std::chrono::microseconds(50);
 constexpr std::size_t most_turn_steps = 256;
+constexpr Duration brief_turn = std::chrono::microseconds(100);
 
 }  // namespace
 
@@ -74,6 +75,7 @@ void Dataflow::wait(Slot& slot) {
 bool Dataflow::cut(Slot& slot) {
     Stage& stage = slot.stage;
     light_turns_ -= std::exchange(slot.light, false) ? 1 : 0;
+    brief_turns_ -= std::exchange(slot.brief, false) ? 1 : 0;
     const std::size_t started = slot.cursor.exchange(Slot::cut, std::memory_order_acq_rel);
     while (slot.claimed > started) {
         stage.input.hand_back(std::move(slot.inputs[--slot.claimed]));
@@ -90,6 +92,7 @@ void Dataflow::resize_turns(Stage& stage, const Slot& slot) {
     const auto affordable = static_cast<std::size_t>(turn_target * slot.outcome.steps / took);
     stage.turn_steps =
         std::clamp<std::size_t>(std::min(affordable, 2 * stage.turn_steps), 1, most_turn_steps);
+    stage.brief = took < brief_turn;
     // A short turn says little: most of its time goes to reading the clock and warming the cache.
     const Duration margin = stage.light ? turn_overhead : Duration();
     stage.light = stage.plan.execution == Execution::cpu && took < light_step * slot.outcome.steps + margin;
@@ -102,10 +105,12 @@ bool Dataflow::rescue_slow_turns() {
         if (stage->relay && rescue_relay(*stage->relay)) look_again = true;
         for (std::size_t index = 0; index < stage->slots.size() && stage->calls > 0; ++index) {
             Slot& slot = *stage->slots[index];
-            if (slot.phase != Slot::Phase::running || (slot.reserved.items == 0 && !slot.light)) continue;
+            if (slot.phase != Slot::Phase::running ||
+                (slot.reserved.items == 0 && !slot.light && !slot.brief))
+                continue;
             if (std::exchange(slot.seen_running, true)) {
                 stage->turn_steps = 1;
-                stage->light = false;
+                stage->light = stage->brief = false;
                 flush(slot, cut(slot));
             } else {
                 look_again = true;

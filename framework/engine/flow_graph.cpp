@@ -76,6 +76,8 @@ void FlowGraph::signal(std::span<Stage* const> stages, const Stage* from) {
     if (downstream) tbb::flow::output_port<ready_port>(*nodes_->of_stage[from->index]).try_put({});
 }
 
+void FlowGraph::run_here(const std::function<void()>& work) { nodes_->arena.execute(work); }
+
 void FlowGraph::work_until_idle() { nodes_->graph->wait_for_all(); }
 
 void FlowGraph::run_isolated(const std::function<void()>& work) { tbb::this_task_arena::isolate(work); }

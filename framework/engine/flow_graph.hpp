@@ -18,10 +18,12 @@ public:
               const std::function<void(Stage&)>& serve);
     ~FlowGraph();
 
-    // Has each of `stages` served. `from` is the stage whose node this thread is in, if any.
+    // Has each of `stages` served. `from` is the stage that this thread of the graph works for, if any.
     void signal(std::span<Stage* const> stages, const Stage* from);
     // Lends the calling thread to the graph until no node has anything to do.
     void work_until_idle();
+    // On the calling thread, inside the arena.
+    void run_here(const std::function<void()>& work);
     // Keeps a body that waits for TBB work of its own from picking up other stages meanwhile.
     static void run_isolated(const std::function<void()>& work);
 

@@ -14,6 +14,9 @@ constexpr Duration watch_interval = std::chrono::milliseconds(2);
 // TBB moves a thread to a run of higher priority only between two tasks.
 constexpr Duration longest_task = std::chrono::milliseconds(1);
 
+// Waking a TBB worker costs more CPU than this much work, since it spins before it sleeps again.
+constexpr Duration longest_alone = std::chrono::microseconds(150);
+
 // The lock is held for about a microsecond, which is far less than going to sleep costs.
 void acquire(std::unique_lock<std::mutex>& lock) {
     constexpr int tries = 64;
@@ -49,12 +52,20 @@ void Scheduler::start_threads() {
 }
 
 void Scheduler::run_stages() {
-    update([this](Dataflow&) { started_ = true; });
+    update([this](Dataflow&) { started_ = driver_sleeps_ = true; });
     // Sleeping here, and not inside TBB, is what makes a waiting run cheap.
-    do {
+    for (bool finished = false; !finished;) {
         driver_bell_.wait();
+        std::unique_lock lock(mutex_);
+        driver_sleeps_ = false;
+        Stage* const first = std::exchange(for_driver_, nullptr);
+        lock.unlock();
+        if (first != nullptr) graph_.run_here([&] { serve(*first); });
         graph_.work_until_idle();
-    } while (!inspect([](const Dataflow& flow) { return flow.finished(); }));
+        lock.lock();
+        finished = flow_.finished();
+        driver_sleeps_ = !finished;
+    }
     graph_.work_until_idle();
     pool_.join();
 }
@@ -89,7 +100,9 @@ void Scheduler::serve(Stage& stage) {
     stage.signalled = false;
     Slot* slot = blocking ? nullptr : precedence_.interactive_turn(flow_);
     if (slot == nullptr) slot = flow_.begin_turn(stage);
-    for (TimePoint yield_at = TimePoint::max(); slot != nullptr;) {
+    for (TimePoint began = TimePoint::max(); slot != nullptr;) {
+        if (!blocking && !FlowGraph::is_on_worker() && recent_ - longest_alone < began)
+            flow_.mark_if_brief(*slot);
         if (!blocking) precedence_.note_turn(slot->stage);
         if (Relay* const relay = slot->stage.relay.get(); relay != nullptr && relay->holds_all) {
             release(lock, &stage);
@@ -98,7 +111,7 @@ void Scheduler::serve(Stage& stage) {
             note_time(relay->ended);
             slot = &flow_.end_relay(*relay);
         }
-        release(lock, blocking ? nullptr : &stage);
+        release(lock, blocking ? nullptr : &slot->stage);
         if (blocking) {
             slot->turn->run();
         } else {
@@ -108,29 +121,29 @@ void Scheduler::serve(Stage& stage) {
         note_time(slot->outcome.ended);
         flow_.end_turn(*slot);
         flow_.advance();
-        yield_at = std::min(yield_at, slot->outcome.ended - slot->outcome.took + longest_task);
-        if (!blocking && recent_ >= yield_at && FlowGraph::is_on_worker()) break;
-        slot = blocking ? flow_.begin_turn(stage) : next_turn_on_graph(slot->stage, stage);
+        began = std::min(began, slot->outcome.ended - slot->outcome.took);
+        if (!blocking && recent_ - longest_task >= began && FlowGraph::is_on_worker()) break;
+        slot = blocking ? flow_.begin_turn(stage) : next_turn_on_graph(slot->stage);
     }
     if (blocking) --blocking_work_;
     release(lock, blocking ? nullptr : &stage);
 }
 
-// Two cores that pass light items to and fro are slower than one, so one thread takes all light
-// stages in turn, going downstream. Everything else is reached through the graph's edges.
-Slot* Scheduler::next_turn_on_graph(const Stage& last, Stage& own) {
+// A thread goes downstream with the items that are warm in its cache. What else there is to do is signalled
+// along the graph's edges, for other threads to take.
+Slot* Scheduler::next_turn_on_graph(const Stage& last) {
     if (Slot* slot = precedence_.interactive_turn(flow_)) return slot;
     if (has_overdue_signal()) return nullptr;
     const auto& stages = flow_.stages();
-    for (std::size_t ahead = 1; last.light && ahead <= stages.size(); ++ahead) {
+    for (std::size_t ahead = 1; ahead <= stages.size(); ++ahead) {
         const std::size_t index = last.index + ahead;
         Stage& next = *stages[index < stages.size() ? index : index - stages.size()];
-        if (!next.light || (next.relay && next.relay->awaits_empty_edges()) ||
-            flow_.leave_to_light_turn(next))
+        if (next.is_blocking() || !next.has_work() || (next.relay && next.relay->awaits_empty_edges()) ||
+            flow_.leave_to_running_turn(next))
             continue;
         if (Slot* slot = flow_.begin_turn(next)) return slot;
     }
-    return flow_.leave_to_light_turn(own) ? nullptr : flow_.begin_turn(own);
+    return nullptr;
 }
 
 // Every change of state ends here, and every stage is looked at again, so no wake-up can be missed.
@@ -143,7 +156,7 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
         const bool hold_back = has_overdue_signal();
         for (const auto& stage : flow_.stages()) {
             if (stage->signalled || (hold_back && !stage->is_blocking()) || !stage->has_work()) continue;
-            if (flow_.leave_to_light_turn(*stage)) continue;
+            if (flow_.leave_to_running_turn(*stage)) continue;
             stage->signalled = true;
             stage->signalled_at = recent_;
             (stage->is_blocking() ? on_pool : on_graph).push_back(stage.get());
@@ -151,6 +164,10 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
     }
     const std::size_t threads_needed = blocking_work_ += on_pool.size();
     const bool needs_driver = flow_.finished() || (from == nullptr && !on_graph.empty());
+    if (from == nullptr && !on_graph.empty() && std::exchange(driver_sleeps_, false)) {
+        for_driver_ = on_graph.back();
+        on_graph.pop_back();
+    }
     const bool needs_timekeeper = timekeeper_oversleeps();
     std::optional<Errands> errands;
     if (flow_.has_errands()) {

@@ -61,7 +61,7 @@ private:
         flow_.note_time(recent_);
     }
     void serve(Stage& stage);
-    Slot* next_turn_on_graph(const Stage& last, Stage& own);
+    Slot* next_turn_on_graph(const Stage& last);
     void keep_time();
     void release(std::unique_lock<std::mutex>& lock, const Stage* from);
     bool has_overdue_signal() const;
@@ -81,6 +81,8 @@ private:
     TimePoint recent_;               // The latest reading of the real clock, to save taking another.
     std::size_t blocking_work_ = 0;  // Blocking turns that run or have been signalled.
     bool started_ = false;
+    bool driver_sleeps_ = false;
+    Stage* for_driver_ = nullptr;  // Signalled past the graph, so that no worker wakes for it.
     bool closing_ = false;
     TimePoint next_watch_ = TimePoint::max();
     TimePoint timekeeper_wakes_ = TimePoint::min();

@@ -139,6 +139,7 @@ struct Slot {
     bool in_call = false;       // Counted among its stage's calls.
     bool woken = false;         // A wake came while the turn was still running.
     bool light = false;         // The running turn is expected to be over in microseconds.
+    bool brief = false;         // So is this, and its thread takes up whatever comes meanwhile.
     bool seen_running = false;  // The watchdog has met this turn before.
     std::size_t wakers = 0;     // Those of the present call that have not fired.
     std::uint64_t call_number = 0;

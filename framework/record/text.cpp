@@ -25,7 +25,16 @@ std::string repair_utf8(std::string bytes) {
 }
 
 std::size_t count_code_points(std::string_view utf8) {
-    return utf8.size() - static_cast<std::size_t>(std::ranges::count_if(utf8, is_continuation_byte));
+    // A sum that fits in a byte lets the compiler add a whole vector register at a time.
+    constexpr std::size_t block = 240;
+    std::size_t count = utf8.size();
+    for (std::size_t start = 0; start < utf8.size(); start += block) {
+        std::uint8_t continuations = 0;
+        for (const char byte : utf8.substr(start, block))
+            continuations = static_cast<std::uint8_t>(continuations + (is_continuation_byte(byte) ? 1 : 0));
+        count -= continuations;
+    }
+    return count;
 }
 
 std::string_view trim(std::string_view utf8) {

@@ -19,19 +19,6 @@ std::size_t character_end(std::string_view text, std::size_t at) {
 
 }  // namespace
 
-std::size_t count_characters(std::string_view text) {
-    // A sum that fits in a byte lets the compiler add a whole vector register at a time.
-    constexpr std::size_t block = 240;
-    std::size_t count = text.size();
-    for (std::size_t start = 0; start < text.size(); start += block) {
-        std::uint8_t continuations = 0;
-        for (const char byte : text.substr(start, block))
-            continuations = static_cast<std::uint8_t>(continuations + (is_continuation_byte(byte) ? 1 : 0));
-        count -= continuations;
-    }
-    return count;
-}
-
 std::size_t character_start(std::string_view text, std::size_t at) {
     if (at >= text.size()) return text.size();
     while (is_continuation_byte(text[at])) --at;
@@ -63,7 +50,7 @@ std::size_t Ruler::head(std::string_view text, std::size_t units) {
     std::size_t length = 0;
     while (units > 0 && length < text.size()) {
         const std::string_view run = text.substr(length, units);
-        units -= count_characters(run);
+        units -= count_code_points(run);
         length += run.size();
     }
     return character_end(text, length);

@@ -30,8 +30,6 @@ private:
     std::unique_ptr<Tokenizer> tokenizer_;
 };
 
-// As count_code_points, and several times as fast on long texts.
-std::size_t count_characters(std::string_view text);
 // The nearest place between two characters, at `at` or before it.
 std::size_t character_start(std::string_view text, std::size_t at);
 

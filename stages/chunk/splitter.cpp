@@ -164,8 +164,8 @@ std::optional<Piece> Splitter::next() {
     const Span span = next_span(fresh);
 
     Piece piece{.text = between(span.start, span.stop), .tokens = span.tokens};
-    piece.stop = stop_point_ + count_characters(between(stop_, span.stop));
-    piece.start = span.start < stop_ ? stop_point_ - count_characters(between(span.start, stop_))
+    piece.stop = stop_point_ + count_code_points(between(stop_, span.stop));
+    piece.start = span.start < stop_ ? stop_point_ - count_code_points(between(span.start, stop_))
                                      : stop_point_ + (span.start - stop_);
     start_ = span.start;
     stop_ = span.stop;

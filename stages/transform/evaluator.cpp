@@ -27,6 +27,19 @@ int push_reference(lua_State* lua, int reference) {
     return lua_gettop(lua);
 }
 
+// Most calls leave their tables empty, and making new ones costs as much as a short expression.
+// Says whether the table is new.
+bool push_empty_table(lua_State* lua, int reference) {
+    const int table = push_reference(lua, reference);
+    lua_pushnil(lua);
+    if (lua_istable(lua, table) && lua_next(lua, table) == 0) return false;
+    lua_settop(lua, table - 1);
+    lua_newtable(lua);
+    lua_pushvalue(lua, -1);
+    lua_rawseti(lua, LUA_REGISTRYINDEX, reference);
+    return true;
+}
+
 }  // namespace
 
 Evaluator::Evaluator(std::optional<Duration> timeout) : timeout_(timeout) {
@@ -43,6 +56,7 @@ Evaluator::Evaluator(std::optional<Duration> timeout) : timeout_(timeout) {
         lua_setfield(lua, -2, "__index");
         scope_metatable_ = luaL_ref(lua, LUA_REGISTRYINDEX);
         origins_ = reserve_reference(lua);
+        scope_ = reserve_reference(lua);
         record_table_ = reserve_reference(lua);
     });
 }
@@ -130,14 +144,13 @@ void Evaluator::run(const LuaCode& code, const Record& record, const std::stop_t
         }
         lua_pushboolean(lua, 0);
         lua_rawseti(lua, LUA_REGISTRYINDEX, record_table_);
-        push_origins(lua);
-        lua_pushvalue(lua, -1);
-        lua_rawseti(lua, LUA_REGISTRYINDEX, origins_);
+        push_empty_table(lua, origins_);
 
         push_reference(lua, compiled_[code_]);
-        lua_newtable(lua);
-        push_reference(lua, scope_metatable_);
-        lua_setmetatable(lua, -2);
+        if (push_empty_table(lua, scope_)) {
+            push_reference(lua, scope_metatable_);
+            lua_setmetatable(lua, -2);
+        }
         lua_pushvalue(lua, -1);
         lua_insert(lua, 2);
         lua_call(lua, 1, 1);

@@ -37,6 +37,7 @@ private:
     std::map<const LuaCode*, int> compiled_;
     int scope_metatable_ = 0;
     int origins_ = 0;
+    int scope_ = 0;
     int record_table_ = 0;
 
     // Of the call under way.

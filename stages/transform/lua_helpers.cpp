@@ -1,5 +1,6 @@
 #include "transform/lua_helpers.hpp"
 
+#include <weirline/detail/byte_block.hpp>
 #include <weirline/text.hpp>
 
 #include <fmt/format.h>
@@ -17,6 +18,17 @@ int lua_words(lua_State* lua) {
     lua_Integer words = 0;
     bool in_word = false;
     for (std::size_t at = 0; at < size;) {
+        if (size - at >= detail::block_bytes) {
+            const detail::ByteBlock block = detail::load_block(reinterpret_cast<const char*>(text + at));
+            const std::size_t ascii = detail::first_match(block >= 0x80);
+            const unsigned letters =
+                ~detail::match_bits((block == ' ') | ((block >= '\t') & (block <= '\r'))) &
+                ((1U << ascii) - 1);
+            words += std::popcount(letters & ~(letters << 1U | (in_word ? 1U : 0U)));
+            if (ascii > 0) in_word = (letters >> (ascii - 1)) != 0;
+            at += ascii;
+            if (ascii == detail::block_bytes) continue;
+        }
         UChar32 letter = 0;
         U8_NEXT(text, at, size, letter);
         const bool space = letter < 0x80 ? letter >= 0 && is_ascii_space(static_cast<char>(letter))

@@ -162,8 +162,6 @@ private:
 
 }  // namespace
 
-void push_origins(lua_State* lua) { lua_newtable(lua); }
-
 void push_json(lua_State* lua, const Json& value, int origins) {
     luaL_checkstack(lua, stack_for_a_level, nullptr);
     switch (value.type()) {

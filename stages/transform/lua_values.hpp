@@ -9,8 +9,7 @@
 
 namespace weirline::stages {
 
-// Pushes the table in which a call's tables are remembered. The functions below take its stack index.
-void push_origins(lua_State* lua);
+// `origins` is the stack index of the table in which a call's tables are remembered.
 
 // `value` must outlive the call.
 void push_json(lua_State* lua, const Json& value, int origins);

@@ -86,3 +86,21 @@ TEST_CASE("one element of a list fails alone") {
     CHECK(column(run.out, "item") == Strings{"2", "6"});
     CHECK(field(here.failures(), "record") == R"({"l":["x"]})");
 }
+
+TEST_CASE("words are counted alike wherever their spaces and wide letters fall") {
+    std::string lines;
+    Strings counts;
+    for (std::size_t count = 1; count < 60; ++count) {
+        std::string text;
+        for (std::size_t word = 0; word < count; ++word)
+            text += repeated(word % 7 == 3 ? "é" : "a", 1 + (count + word) % 19) + (word % 5 == 2   ? "\u2003"
+                                                                                    : word % 3 == 0 ? " \t"
+                                                                                                    : " ");
+        lines += text + "\n";
+        counts.push_back(std::to_string(count));
+    }
+    const Workspace here;
+    here.write("in.txt", lines);
+    CHECK(sorted(column(here.run_stages({"read: {path: in.txt}", "transform: {set: {n: words(line)}}"}).out,
+                        "n")) == sorted(counts));
+}
