@@ -40,6 +40,25 @@ bool Dataflow::leave_to_running_turn(const Stage& stage) {
     return true;
 }
 
+bool Dataflow::lets_work_gather(const Stage& stage) {
+    if (!stage.is_blocking() || stage.cap > 1 || !stage.brief || stage.guard ||
+        stage.plan.options.priority != Priority::bulk || cancelled_ || timers_.manual() ||
+        memory_.is_strained())
+        return false;
+    const auto has_backlog = [](const Stage* consumer) {
+        return consumer->input.is_half_full() && consumer->input.held().items > 1;
+    };
+    const auto is_at_work = [&](const auto& other) {
+        return other->index < stage.index && !other->is_source() && other->occupied > 0;
+    };
+    const bool more_comes =
+        !stage.is_source() && !stage.input.is_half_full() && std::ranges::any_of(stages_, is_at_work);
+    if (!more_comes && (stage.consumers.empty() || !std::ranges::all_of(stage.consumers, has_backlog)))
+        return false;
+    needs_watching_ = true;
+    return true;
+}
+
 Slot* Dataflow::begin_turn(Stage& stage) {
     if (!stage.has_work()) return nullptr;
     if (stage.is_batch() && stage.ready.empty()) gather(stage);

@@ -59,6 +59,9 @@ public:
     bool leave_to_running_turn(const Stage& stage);
     // Has any stage's work left to this turn's thread, if the stage's last turn was brief.
     void mark_if_brief(Slot& slot);
+    // Whether a file's reader or writer is better woken a moment later, with more to do. Nothing waits for
+    // it.
+    bool lets_work_gather(const Stage& stage);
 
     void wake(Slot& slot);
     bool hold(Slot& slot, std::size_t bytes) { return memory_.hold(slot, bytes); }

@@ -46,6 +46,10 @@ public:
     const Item& peek(std::size_t index) const { return queue_[index]; }
     bool holds_nothing() const { return held_.items + reserved_.items == 0; }
     Credit held() const { return held_; }
+    bool is_half_full() const {
+        return 2 * held_.items >= capacity_.items || 2 * held_.bytes >= capacity_.bytes.count ||
+               !waiters.empty();
+    }
     Credit reserved() const { return reserved_; }
     std::uint64_t next_sequence() const { return arrivals_; }
 

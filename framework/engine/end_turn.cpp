@@ -92,7 +92,7 @@ void Dataflow::resize_turns(Stage& stage, const Slot& slot) {
     const auto affordable = static_cast<std::size_t>(turn_target * slot.outcome.steps / took);
     stage.turn_steps =
         std::clamp<std::size_t>(std::min(affordable, 2 * stage.turn_steps), 1, most_turn_steps);
-    stage.brief = took < brief_turn;
+    stage.brief = took < brief_turn * (stage.is_blocking() ? slot.outcome.steps : 1);
     // A short turn says little: most of its time goes to reading the clock and warming the cache.
     const Duration margin = stage.light ? turn_overhead : Duration();
     stage.light = stage.plan.execution == Execution::cpu && took < light_step * slot.outcome.steps + margin;

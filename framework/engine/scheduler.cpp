@@ -15,7 +15,7 @@ constexpr Duration watch_interval = std::chrono::milliseconds(2);
 constexpr Duration longest_task = std::chrono::milliseconds(1);
 
 // Waking a TBB worker costs more CPU than this much work, since it spins before it sleeps again.
-constexpr Duration longest_alone = std::chrono::microseconds(150);
+constexpr Duration longest_alone = std::chrono::microseconds(400);
 
 // The lock is held for about a microsecond, which is far less than going to sleep costs.
 void acquire(std::unique_lock<std::mutex>& lock) {
@@ -156,7 +156,10 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
         const bool hold_back = has_overdue_signal();
         for (const auto& stage : flow_.stages()) {
             if (stage->signalled || (hold_back && !stage->is_blocking()) || !stage->has_work()) continue;
-            if (flow_.leave_to_running_turn(*stage)) continue;
+            if (flow_.leave_to_running_turn(*stage) ||
+                (for_driver_ != nullptr && stage->brief && !stage->is_blocking()))
+                continue;
+            if (recent_ - stage->signalled_at < watch_interval && flow_.lets_work_gather(*stage)) continue;
             stage->signalled = true;
             stage->signalled_at = recent_;
             (stage->is_blocking() ? on_pool : on_graph).push_back(stage.get());

@@ -75,7 +75,8 @@ struct Stage {
     std::size_t turn_inputs = 1;
     bool light = false;  // Its steps cost less than handing their items to another core would.
     bool cancelled = false;
-    bool brief = false;  // Its last turn took less than waking a thread does.
+    bool brief =
+        false;  // Its last turn, or each step of a blocking one, took less than waking a thread is worth.
     bool input_ended = false;
     bool finished = false;
     bool signalled = false;
