@@ -30,5 +30,5 @@ if(with_stages)
     add_dependencies(weirline_test_support weirline_cli examples unreliable_disk)
 
     file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp state/*.cpp end_to_end/*.cpp)
-    weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support)
+    weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support weirline_html weirline_stage_support)
 endif()

@@ -167,7 +167,7 @@ std::unique_ptr<Container> Content::open(const std::string& path) {
     }
 }
 
-Document Content::read(std::string_view address) {
+std::optional<Document> Content::read(std::string_view address) {
     if (media_ == Media::unknown) {
         throw StageError("unsupported",
                          "cannot decode " + in_quotes(type_) +
@@ -175,8 +175,11 @@ Document Content::read(std::string_view address) {
                                             : R"(; "unsupported: skip" passes over such parts)"));
     }
     const bool is_binary = media_ == Media::pdf || media_ == Media::docx;
-    return context_.reader.read({media_, loaded_, is_binary ? std::nullopt : charset(), address},
-                                context_.limit, context_.notes, context_.stop);
+    const DocumentReader::Source source{media_, loaded_, is_binary ? std::nullopt : charset(), address};
+    if (!is_scanned()) return context_.reader.read(source, context_.limit, context_.notes, context_.stop);
+    std::optional<Document> document = DocumentReader::scan(source, context_.notes, context_.stop);
+    needs_tree_ = !document;
+    return document;
 }
 
 void Content::finish() {

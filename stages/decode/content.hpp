@@ -33,7 +33,12 @@ public:
 
     // Null for a document.
     std::unique_ptr<Container> open(const std::string& path);
-    Document read(std::string_view address);
+    // Whether it is a page that read() will try to read without a tree.
+    bool is_scanned() const {
+        return media_ == Media::html && context_.options.wants_all_text() && !needs_tree_;
+    }
+    // Nothing if that try fails. The next call builds the tree.
+    std::optional<Document> read(std::string_view address);
     // Reads what a container has left, so that a checksum at the end is seen.
     void finish();
 
@@ -58,6 +63,7 @@ private:
     std::shared_ptr<const Body> loaded_;  // Without compression.
     std::shared_ptr<Input> input_;
     std::size_t layers_ = 0;  // Of compression.
+    bool needs_tree_ = false;
     std::string type_;
     Media media_ = Media::unknown;
 };

@@ -14,6 +14,14 @@ void count_replaced(Notes& notes, std::size_t replaced) {
 
 }  // namespace
 
+std::optional<Document> DocumentReader::scan(const Source& source, Notes& notes,
+                                             const std::stop_token& stop) {
+    std::optional<Page> page = read_without_tree(source.body->bytes, source.charset, stop);
+    if (!page) return std::nullopt;
+    count_replaced(notes, page->replaced);
+    return Document{std::move(page->text), std::move(page->title)};
+}
+
 Document DocumentReader::read(const Source& source, UnpackLimit& limit, Notes& notes,
                               const std::stop_token& stop) try {
     const std::string& bytes = source.body->bytes;

@@ -25,6 +25,8 @@ public:
 
     // For a PDF it waits. Throws StageError.
     Document read(const Source& source, UnpackLimit& limit, Notes& notes, const std::stop_token& stop);
+    // For HTML of which all the text is wanted. Nothing if the page takes read(), and the memory for a tree.
+    static std::optional<Document> scan(const Source& source, Notes& notes, const std::stop_token& stop);
     std::string sniff_type(std::string_view bytes) { return sniffer_.type_of(bytes); }
 
 private:

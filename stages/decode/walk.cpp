@@ -15,8 +15,11 @@ constexpr Bytes container_buffers = kibibytes(512);
 // The findings that are gathered while a file is read.
 constexpr Bytes disk_buffers = mebibytes(2);
 
-std::size_t working_memory(Media media, std::size_t size, bool is_input) {
+std::size_t working_memory(const Content& content, std::size_t size, bool is_input) {
     if (size < least_large.count) return 0;
+    // The page as UTF-8, and its text, which is in memory twice while it grows.
+    if (content.is_scanned()) return (is_input ? 3 : 5) * size;
+    const Media media = content.media();
     if (media == Media::html || media == Media::json || media == Media::docx) return 16 * size;
     if (media == Media::mail || media == Media::pdf) return 4 * size;
     return is_input ? 0 : 3 * size;
@@ -118,7 +121,7 @@ bool Walk::prepare(Frame& frame) {
             return false;
         }
         const bool is_input = frames_.size() == 1 && content.kept()->bytes.size() == size;
-        frame.memory += working_memory(content.media(), size, is_input);
+        frame.memory += working_memory(content, size, is_input);
     } else if (frames_.size() > 1 && content.kept()) {
         frame.memory += content.kept()->bytes.size();
     }
@@ -133,11 +136,17 @@ std::optional<Finding> Walk::decode() {
         throw StageError("changed", "it no longer holds the part that failed");
 
     const auto url = std::ranges::find(frame.doc, "url", &Json::Member::name);
-    Document document = frame.content.read(url != frame.doc.end() ? url->value.text() : address_);
+    std::optional<Document> document =
+        frame.content.read(url != frame.doc.end() ? url->value.text() : address_);
+    if (!document) {
+        // It is prepared again, to hold the memory for a tree.
+        frame.is_ready = false;
+        return std::nullopt;
+    }
     Finding found{
         .field = frame.content.media() == Media::json ? "data" : "text",
-        .content = std::move(document.content),
-        .doc = describe_part(frame.content.type(), std::move(document.title), frame.path, frame.doc),
+        .content = std::move(document->content),
+        .doc = describe_part(frame.content.type(), std::move(document->title), frame.path, frame.doc),
         .ends_input = frames_.size() == 1};
     leave();
     return found;

@@ -1,5 +1,7 @@
 #include "decode/html/layout.hpp"
 
+#include "decode/html/tags.hpp"
+
 #include <weirline/text.hpp>
 
 #include <algorithm>
@@ -8,8 +10,8 @@ namespace weirline::stages {
 
 using Node = HtmlTree::Node;
 
-Gap gap_around(const Node* node) {
-    switch (node->tag_id) {
+Gap gap_around(TagId tag) {
+    switch (tag) {
         case MyHTML_TAG_P:
         case MyHTML_TAG_H1:
         case MyHTML_TAG_H2:
@@ -63,20 +65,24 @@ Gap gap_around(const Node* node) {
     }
 }
 
-bool keeps_spacing(const Node* node) {
-    return node->tag_id == MyHTML_TAG_PRE || node->tag_id == MyHTML_TAG_LISTING ||
-           node->tag_id == MyHTML_TAG_XMP || node->tag_id == MyHTML_TAG_TEXTAREA ||
-           node->tag_id == MyHTML_TAG_PLAINTEXT;
+bool keeps_spacing(TagId tag) {
+    return tag == MyHTML_TAG_PRE || tag == MyHTML_TAG_LISTING || tag == MyHTML_TAG_XMP ||
+           tag == MyHTML_TAG_TEXTAREA || tag == MyHTML_TAG_PLAINTEXT;
 }
 
 bool style_hides(std::string_view declarations) {
-    std::string style = ascii_lower(declarations);
-    std::erase_if(style, is_ascii_space);
-    return style.starts_with("display:none") || style.find(";display:none") != std::string::npos;
+    constexpr std::string_view wanted = ";display:none";
+    std::size_t matched = 1;
+    for (const char byte : declarations) {
+        if (is_ascii_space(byte)) continue;
+        matched = byte == ';' ? 1 : lower_letter(byte) == wanted[matched] ? matched + 1 : 0;
+        if (matched == wanted.size()) return true;
+    }
+    return false;
 }
 
-bool is_unseen(Node* node) {
-    switch (node->tag_id) {
+bool is_never_seen(TagId tag) {
+    switch (tag) {
         case MyHTML_TAG__COMMENT:
         case MyHTML_TAG__DOCTYPE:
         case MyHTML_TAG_SCRIPT:
@@ -94,20 +100,25 @@ bool is_unseen(Node* node) {
         case MyHTML_TAG_VIDEO:
         case MyHTML_TAG_CANVAS:
         case MyHTML_TAG_RP: return true;
-        // Pages hide these until a script has run.
-        case MyHTML_TAG_HTML:
-        case MyHTML_TAG_BODY: return false;
-        default: break;
+        default: return false;
     }
+}
+
+void HidingAttributes::add(std::string_view lower_name, std::string_view value) {
+    if (lower_name == "hidden" && !is_hidden_) is_hidden_ = value != "until-found";
+    is_styled_away_ = is_styled_away_ || (lower_name == "style" && style_hides(value));
+}
+
+bool is_unseen(Node* node) {
+    if (is_never_seen(node->tag_id)) return true;
+    // Pages hide these until a script has run.
+    if (node->tag_id == MyHTML_TAG_HTML || node->tag_id == MyHTML_TAG_BODY) return false;
     if (node->token == nullptr) return false;
-    bool is_styled_away = false;
-    for (const auto* attribute = node->token->attr_first; attribute != nullptr; attribute = attribute->next) {
-        const std::string_view key(attribute->key.data, attribute->key.length);
-        const std::string_view value(attribute->value.data, attribute->value.length);
-        if (key == "hidden") return value != "until-found";
-        is_styled_away = is_styled_away || (key == "style" && style_hides(value));
-    }
-    return is_styled_away;
+    HidingAttributes hiding;
+    for (const auto* attribute = node->token->attr_first; attribute != nullptr; attribute = attribute->next)
+        hiding.add({attribute->key.data, attribute->key.length},
+                   {attribute->value.data, attribute->value.length});
+    return hiding.hide();
 }
 
 bool is_code(const Node* node) {

@@ -13,6 +13,10 @@ struct HtmlOptions {
     bool markdown = false;
     std::vector<Selector> select;
     std::vector<Selector> drop;
+
+    bool wants_all_text() const {
+        return html == HtmlMode::text && !markdown && select.empty() && drop.empty();
+    }
 };
 
 struct HtmlOption {

@@ -2,23 +2,43 @@
 
 #include "decode/html/article.hpp"
 #include "decode/html/markdown.hpp"
+#include "decode/html/scan.hpp"
 #include "decode/html/text.hpp"
 #include "decode/utf8_text.hpp"
 
 #include <weirline/error.hpp>
 
 namespace weirline::stages {
+namespace {
+
+std::optional<Charset> other_than_utf8(const std::string& label) {
+    if (label.empty()) return std::nullopt;
+    // A declaration that could be read as ASCII cannot be in UTF-16, whatever it says.
+    const Charset declared = charset_named(label);
+    return declared.name.starts_with("UTF-") ? std::nullopt : std::optional(declared);
+}
+
+}  // namespace
+
+std::optional<Page> read_without_tree(std::string_view bytes, const std::optional<Charset>& charset,
+                                      const std::stop_token& stop) {
+    std::optional<Utf8Text> text(std::in_place, bytes, charset.value_or(Charset()));
+    std::optional<ScannedPage> page = scan_page(text->view(), stop);
+    if (const auto declared = charset || !page ? std::nullopt : other_than_utf8(page->charset_label)) {
+        page.reset();
+        page = scan_page(text.emplace(bytes, *declared).view(), stop);
+    }
+    if (!page) return std::nullopt;
+    return Page{std::move(page->title), std::move(page->text), text->replaced()};
+}
 
 Page PageReader::read(std::string_view bytes, const std::optional<Charset>& charset, std::string_view address,
                       const std::stop_token& stop) {
     std::optional<Utf8Text> text(std::in_place, bytes, charset.value_or(Charset()));
     tree_.parse(text->view(), stop);
-    if (const std::string label = charset ? "" : tree_.declared_charset(); !label.empty()) {
-        // A declaration that could be read as ASCII cannot be in UTF-16, whatever it says.
-        if (const Charset declared = charset_named(label); !declared.name.starts_with("UTF-")) {
-            tree_.release();
-            tree_.parse(text.emplace(bytes, declared).view(), stop);
-        }
+    if (const auto declared = charset ? std::nullopt : other_than_utf8(tree_.declared_charset())) {
+        tree_.release();
+        tree_.parse(text.emplace(bytes, *declared).view(), stop);
     }
     Page page{page_title(tree_), "", text->replaced()};
     if (options_.html == HtmlMode::keep) {

@@ -12,6 +12,10 @@ struct Page {
     std::size_t replaced = 0;  // Invalid byte sequences.
 };
 
+// All of a page's text, with little memory. Nothing if that takes a PageReader.
+std::optional<Page> read_without_tree(std::string_view bytes, const std::optional<Charset>& charset,
+                                      const std::stop_token& stop);
+
 // Makes of a page what the options ask for. For one thread at a time.
 class PageReader {
 public:

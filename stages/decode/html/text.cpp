@@ -1,64 +1,12 @@
 #include "decode/html/text.hpp"
 
-#include "decode/html/layout.hpp"
+#include "decode/html/text_builder.hpp"
 
-#include <weirline/text.hpp>
-
-#include <algorithm>
 #include <utility>
 
 namespace weirline::stages {
-namespace {
 
 using Node = HtmlTree::Node;
-
-class TextBuilder {
-public:
-    void gap(Gap gap) { pending_ = std::max(pending_, gap); }
-    void line_break() { pending_ = pending_ >= Gap::line ? Gap::paragraph : Gap::line; }
-
-    void add_collapsed(std::string_view text) {
-        for (std::size_t start = 0; start < text.size();) {
-            if (is_ascii_space(text[start])) {
-                gap(Gap::space);
-                ++start;
-                continue;
-            }
-            // Single spaces between words are copied along with them.
-            std::size_t end = start + 1;
-            while (end < text.size() &&
-                   (!is_ascii_space(text[end]) ||
-                    (text[end] == ' ' && end + 1 < text.size() && !is_ascii_space(text[end + 1]))))
-                ++end;
-            add_verbatim(text.substr(start, end - start));
-            start = end;
-        }
-    }
-
-    void add_verbatim(std::string_view text) {
-        if (text.empty()) return;
-        if (pending_ >= Gap::line) trim_end();
-        if (pending_ != Gap::none && !text_.empty())
-            text_ += pending_ == Gap::space ? " " : pending_ == Gap::line ? "\n" : "\n\n";
-        pending_ = Gap::none;
-        text_ += text;
-    }
-
-    std::string finish() && {
-        trim_end();
-        return std::move(text_);
-    }
-
-private:
-    void trim_end() {
-        while (!text_.empty() && is_ascii_space(text_.back())) text_.pop_back();
-    }
-
-    std::string text_;
-    Gap pending_ = Gap::none;
-};
-
-}  // namespace
 
 std::string visible_text(const HtmlNodes& roots) {
     TextBuilder body;

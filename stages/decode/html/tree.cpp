@@ -11,7 +11,6 @@ namespace {
 
 // The parser is quadratic in the depth, so it is fed in pieces and stopped in time.
 constexpr Bytes piece_size = kibibytes(16);
-constexpr std::size_t deepest = 512;
 constexpr Bytes largest_kept = kibibytes(256);
 
 void check(mystatus_t status) {
@@ -20,6 +19,15 @@ void check(mystatus_t status) {
 }
 
 }  // namespace
+
+void refuse_deep_html() {
+    throw StageError("too_deep", "the HTML is nested more than " + std::to_string(deepest_html) + " deep");
+}
+
+std::string meta_charset(std::string_view charset, std::string_view http_equiv, std::string_view content) {
+    if (!charset.empty()) return std::string(charset);
+    return ascii_lower(http_equiv) == "content-type" ? charset_label_of(content) : "";
+}
 
 void HtmlTree::parse(std::string_view utf8, const std::stop_token& stop) {
     if (tree_) {
@@ -44,11 +52,9 @@ void HtmlTree::parse(std::string_view utf8, const std::stop_token& stop) {
         const std::size_t end = std::min(utf8.find('<', start + piece_size.count), utf8.size());
         check(myhtml_parse_chunk_single(tree_.get(), utf8.data() + start, end - start));
         start = end;
-        if (tree_->open_elements->length > deepest) {
-            throw StageError("too_deep", "the HTML is nested more than " + std::to_string(deepest) + " deep");
-        }
+        if (tree_->open_elements->length > deepest_html) refuse_deep_html();
         // Unclosed formatting tags are copied into every later block.
-        if (nodes_ > end + deepest)
+        if (nodes_ > end + deepest_html)
             throw StageError("too_large", "the HTML's unclosed tags multiply without end");
         if (stop.stop_requested()) throw StageError("stopped", "parsing was stopped");
     }
@@ -66,19 +72,15 @@ void HtmlTree::release() {
 HtmlTree::Node* HtmlTree::root() const { return myhtml_tree_get_document(tree_.get()); }
 
 std::string HtmlTree::declared_charset() const {
-    // Stray text or markup before a meta element ends the head early, so look a little beyond it.
-    constexpr std::size_t most_nodes_in_body = 200;
     std::string label;
     std::size_t in_body = 0;
     const auto enter = [&](Node* node) {
         if (node->tag_id == MyHTML_TAG_BODY || in_body > 0) ++in_body;
         if (label.empty() && node->tag_id == MyHTML_TAG_META) {
-            label = attribute(node, "charset");
-            if (label.empty() && ascii_lower(attribute(node, "http-equiv")) == "content-type") {
-                label = charset_label_of(attribute(node, "content"));
-            }
+            label = meta_charset(attribute(node, "charset"), attribute(node, "http-equiv"),
+                                 attribute(node, "content"));
         }
-        return label.empty() && in_body < most_nodes_in_body;
+        return label.empty() && in_body < charset_nodes_in_body;
     };
     walk_html(root(), enter, [](Node*) {});
     return label;

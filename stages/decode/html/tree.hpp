@@ -11,6 +11,14 @@
 
 namespace weirline::stages {
 
+inline constexpr std::size_t deepest_html = 512;
+[[noreturn]] void refuse_deep_html();
+
+// Stray text or markup before a meta element ends the head early, so one counts this far into the body.
+inline constexpr std::size_t charset_nodes_in_body = 200;
+// The charset that a meta element with these attributes declares. Empty if it declares none.
+std::string meta_charset(std::string_view charset, std::string_view http_equiv, std::string_view content);
+
 // A parsed page, on myhtml. It is reused from page to page, by one thread at a time.
 class HtmlTree {
 public:

@@ -1,0 +1,92 @@
+// Plain `html: text` builds no tree. These tests hold it to what the tree gives.
+
+#include "decode/html/scan.hpp"
+#include "decode/html/text.hpp"
+#include "stages/decode_files.hpp"
+#include "stages/tag_soup.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace weirline::testing;
+using weirline::stages::scan_page;
+
+namespace {
+
+// False if the page is left to the tree.
+bool check_scan_against(weirline::stages::HtmlTree& tree, const std::string& page) {
+    const auto scanned = scan_page(page);
+    if (!scanned) return false;
+    tree.parse(page, {});
+    INFO(page);
+    REQUIRE(scanned->text == weirline::stages::visible_text({tree.root()}));
+    REQUIRE(scanned->title == weirline::stages::page_title(tree));
+    REQUIRE(scanned->charset_label == tree.declared_charset());
+    return true;
+}
+
+void check_records_agree(const std::string& folder, const std::string& pattern) {
+    if (!std::filesystem::exists(folder)) {
+        WARN("skipped: there are no pages in " << folder);
+        return;
+    }
+    const std::string read = "read: {format: files, path: '" + folder + pattern + "'}";
+    const Finished scanned = Workspace().run_stages({read, "decode: {}"});
+    const Finished parsed = Workspace().run_stages({read, "decode: {select: html}"});
+    CHECK(scanned.exit_code == 0);
+    CHECK(column(scanned.out, "path").size() >= 80);
+    CHECK((scanned.out == parsed.out));
+}
+
+}  // namespace
+
+TEST_CASE("Python's manual gives the same records with and without a tree") {
+    check_records_agree("/usr/share/doc/python3/html", "/**/*.html");
+}
+
+TEST_CASE("PostgreSQL's manual gives the same records with and without a tree") {
+    check_records_agree("/usr/share/doc/postgresql-doc-15/html", "/*.html");
+}
+
+TEST_CASE("news and blog pages give the same records with and without a tree") {
+    check_records_agree(WEIRLINE_SOURCE "/../shared/data/articles/pages", "/*.html.gz");
+}
+
+TEST_CASE("tag soup gives the same text with and without a tree") {
+    constexpr int pages = 20'000;
+    TagSoup soup(1);
+    weirline::stages::HtmlTree tree;
+    int scanned = 0;
+    for (int count = 0; count < pages; ++count) scanned += check_scan_against(tree, soup.page()) ? 1 : 0;
+    CHECK(scanned > pages / 2);
+}
+
+TEST_CASE("the usual faults of markup need no tree") {
+    const std::string page = GENERATE(
+        "<p><b hidden>a<p>b</b>c", "<b><p>a</b>b</p>c", "<a>a<div>b<a>c</div>d",
+        "<form><div>a</form>b</div>c", "<table><form><input type=hidden><td>a<td>b</table></span>c",
+        "<pre>\r\n\r\na\rb</pre>", "<head><noscript><img></noscript><title>t</title><meta charset=latin1>",
+        "<svg><g><p>a", "<script><!--<script></script>a--></script>b",
+        "<select><option>a<option>b</select>&copy 1&#150;2");
+    weirline::stages::HtmlTree tree;
+    CHECK(check_scan_against(tree, page));
+}
+
+TEST_CASE("a page whose text a browser moves is read from its tree, however large") {
+    const std::size_t words = GENERATE(1, 100'000);
+    const std::string page = "<table><tr><td>" + repeated("b ", words) + "</td>a</table>";
+    CHECK_FALSE(scan_page(page).has_value());
+    CHECK((field(decode(Workspace(), "p.html", page).out, "text") + " " == "a\n\n" + repeated("b ", words)));
+}
+
+TEST_CASE("a scan refuses the depth that the tree refuses") {
+    weirline::stages::HtmlTree tree;
+    CHECK(check_scan_against(tree, repeated("<div>", 510) + "a"));
+    CHECK_THROWS_WITH(scan_page(repeated("<div>", 511)), Catch::Contains("nested more than 512"));
+    CHECK_THROWS_WITH(tree.parse(repeated("<div>", 511), {}), Catch::Contains("nested more than 512"));
+}
+
+TEST_CASE("a scan ends when it is stopped") {
+    std::stop_source source;
+    source.request_stop();
+    CHECK_THROWS_WITH(scan_page("<p>a", source.get_token()), Catch::Contains("stopped"));
+}
