@@ -65,6 +65,7 @@ public:
 
     void wake(Slot& slot);
     bool hold(Slot& slot, std::size_t bytes) { return memory_.hold(slot, bytes); }
+    bool has_plenty_for(std::size_t bytes) const { return memory_.has_plenty_for(bytes); }
     void hold_receipt(Lineage* lineage);
     void settle_receipt(Stage& stage, Lineage* lineage, bool confirmed);
     bool awaits_receipts() const { return receipts_ > 0 && !cancelled_; }

@@ -59,6 +59,10 @@ public:
     std::size_t held() const { return held_; }
     bool is_overdrawn() const { return held_ > budget_; }
     bool is_strained() const { return strained_; }
+    // If so, hold() cannot refuse them.
+    bool has_plenty_for(std::size_t bytes) const {
+        return !strained_ && held_ + promised_ + bytes < budget_ / 4;
+    }
     std::size_t room() const { return held_ + promised_ < budget_ ? budget_ - held_ - promised_ : 0; }
     bool fits(const Stage& stage, std::size_t bytes) const;
 

@@ -58,6 +58,7 @@ void Scheduler::run_stages() {
         driver_bell_.wait();
         std::unique_lock lock(mutex_);
         driver_sleeps_ = false;
+        driver_woke_ = recent_;
         Stage* const first = std::exchange(for_driver_, nullptr);
         lock.unlock();
         if (first != nullptr) graph_.run_here([&] { serve(*first); });
@@ -101,8 +102,7 @@ void Scheduler::serve(Stage& stage) {
     Slot* slot = blocking ? nullptr : precedence_.interactive_turn(flow_);
     if (slot == nullptr) slot = flow_.begin_turn(stage);
     for (TimePoint began = TimePoint::max(); slot != nullptr;) {
-        if (!blocking && !FlowGraph::is_on_worker() && recent_ - longest_alone < began)
-            flow_.mark_if_brief(*slot);
+        if (!blocking && recent_ - driver_woke_ < longest_alone) flow_.mark_if_brief(*slot);
         if (!blocking) precedence_.note_turn(slot->stage);
         if (Relay* const relay = slot->stage.relay.get(); relay != nullptr && relay->holds_all) {
             release(lock, &stage);
@@ -285,6 +285,11 @@ Waker Scheduler::make_waker(Slot& slot) {
 bool Scheduler::hold(Slot& slot, std::size_t bytes) {
     const std::lock_guard lock(mutex_);
     return flow_.hold(slot, bytes);
+}
+
+bool Scheduler::hold_if_plentiful(Slot& slot, std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    return flow_.has_plenty_for(bytes) && flow_.hold(slot, bytes);
 }
 
 Receipt Scheduler::make_receipt(Slot& slot, Lineage* lineage) {

@@ -54,6 +54,7 @@ private:
     Receipt make_receipt(Slot& slot, Lineage* lineage) override;
     TimePoint now() const override { return flow_.timers().now(); }
     bool hold(Slot& slot, std::size_t bytes) override;
+    bool hold_if_plentiful(Slot& slot, std::size_t bytes) override;
     void ring() override { timekeeper_bell_.ring(); }
 
     void note_time(TimePoint time) {
@@ -82,6 +83,7 @@ private:
     std::size_t blocking_work_ = 0;  // Blocking turns that run or have been signalled.
     bool started_ = false;
     bool driver_sleeps_ = false;
+    TimePoint driver_woke_;
     Stage* for_driver_ = nullptr;  // Signalled past the graph, so that no worker wakes for it.
     bool closing_ = false;
     TimePoint next_watch_ = TimePoint::max();

@@ -178,7 +178,7 @@ void Turn::run_steps_as() {
         if constexpr (Kind != Plain::source) input_ = &inputs[current_].value;
         Product& product = products[made_];
         output_ = &product.value;
-        step = take_step();
+        step = take_step(is_calm());
 
         const bool plain_step = Kind == Plain::source ? step == Step::more : step == Step::done && starting_;
         const bool plain_output =

@@ -13,6 +13,7 @@ public:
     virtual Receipt make_receipt(Slot& slot, Lineage* lineage) = 0;
     virtual TimePoint now() const = 0;
     virtual bool hold(Slot& slot, std::size_t bytes) = 0;
+    virtual bool hold_if_plentiful(Slot& slot, std::size_t bytes) = 0;
     // Has the run look at its stages soon. This one takes no run's lock, so it may be called under any.
     virtual void ring() = 0;
 
@@ -40,7 +41,7 @@ public:
     }
     // Takes one step and records nothing. Says whether it went as `usual`, without trouble.
     [[gnu::always_inline]] bool try_plain_step(Step usual) noexcept {
-        const Step step = relayed_step_ = take_step();
+        const Step step = relayed_step_ = take_step(usual == Step::done || is_calm());
         return step == usual && !error_ && is_calm();
     }
     std::size_t output_bytes() const { return output_bytes_; }
@@ -52,6 +53,7 @@ public:
     Value& input_at(std::size_t index) override { return slot_.inputs[open_.at(index)].value; }
     void fail_at(std::size_t index, Error error) override { each_[open_.at(index)].error = std::move(error); }
     bool hold(std::size_t bytes) override { return services_.hold(slot_, bytes); }
+    bool hold_if_plentiful(std::size_t bytes) override { return services_.hold_if_plentiful(slot_, bytes); }
     Waker waker() override { return services_.make_waker(slot_); }
     void wake_after(Duration delay) override { slot_.outcome.wake_after = delay; }
     void waive_cost() override { slot_.outcome.waives_cost = true; }
@@ -82,9 +84,9 @@ private:
     void set_output_at(std::size_t index, Value output, std::size_t bytes) override;
 
     bool is_calm() const { return slot_.interrupt.load(std::memory_order_acquire) == Interrupt::none; }
-    [[gnu::always_inline]] Step take_step() {
+    [[gnu::always_inline]] Step take_step(bool is_wanted) {
         try {
-            return is_calm() ? worker_->step(*this) : Step::done;
+            return is_wanted ? worker_->step(*this) : Step::done;
         } catch (...) {
             error_ = current_error();
             worker_->abandon();

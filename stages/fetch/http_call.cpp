@@ -7,13 +7,18 @@ namespace weirline::stages {
 
 void HttpCall::send(Request request, Call& call) {
     what_ = request.method + " " + request.url.public_text();
-    transfer_ = std::make_shared<Transfer>(std::move(request), settings_, call.waker());
+    // Stopping a body to ask for room costs more than receiving it.
+    constexpr Bytes roomy = kibibytes(256);
+    const Bytes allowance =
+        has_needed_room_ && call.hold_if_plentiful(roomy.count) ? roomy : Transfer::first_allowance;
+    transfer_ = std::make_shared<Transfer>(std::move(request), settings_, allowance, call.waker());
     client_.start(transfer_);
 }
 
 bool HttpCall::receive(Call& call) {
     const Transfer::State state = transfer_->state();
     if (state == Transfer::State::wants_room && call.hold(transfer_->allowance())) {
+        has_needed_room_ = true;
         transfer_->allow();
         client_.resume(transfer_, call.waker());
     }

@@ -36,6 +36,7 @@ private:
     std::shared_ptr<Transfer> transfer_;
     std::optional<Unpacker> unpacker_;
     std::string what_;
+    bool has_needed_room_ = false;
 };
 
 }  // namespace weirline::stages

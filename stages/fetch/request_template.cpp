@@ -32,6 +32,18 @@ Template::Escape escape_for(const std::string& content_type) {
     return type.ends_with("xml") ? escape_for_xml : nullptr;
 }
 
+// Parsing is slow, and URLs in a row mostly begin alike.
+std::string site_of(const std::string& url) {
+    thread_local std::string last_start;
+    thread_local std::string last_site;
+    if (!last_start.empty() && url.starts_with(last_start)) return last_site;
+    last_site = Url::parse(url).site();
+    const std::size_t slashes = url.find("://");
+    const bool has_host = slashes != std::string::npos && url.find('/', slashes + 3) > slashes + 3;
+    last_start = url.substr(0, has_host ? url.find('/', slashes + 3) + 1 : 0);
+    return last_site;
+}
+
 }  // namespace
 
 void read_config(const Config& config, JsonTemplate& json) {
@@ -95,7 +107,7 @@ std::function<std::string(const Value&)> RequestTemplate::host_finder() const {
             // Each record will fail with this error.
         }
     }
-    return [url = url](const Value& item) { return Url::parse(url.render_url(item.as<Record>())).site(); };
+    return [url = url](const Value& item) { return site_of(url.render_url(item.as<Record>())); };
 }
 
 Request RequestTemplate::render(const Record& record) const {

@@ -17,6 +17,7 @@ constexpr Bytes largest_head = kibibytes(256);
 // Reading an unwanted body this far keeps the connection for the next request.
 constexpr Bytes largest_unwanted_body = kibibytes(64);
 constexpr Bytes least_growth = kibibytes(128);
+constexpr Bytes largest_read = kibibytes(64);
 
 template <class T>
 T number_in(std::string_view text) {
@@ -37,8 +38,11 @@ Transfer& transfer_at(void* pointer) { return *static_cast<Transfer*>(pointer); 
 
 }  // namespace
 
-Transfer::Transfer(Request request, const HttpSettings& settings, Waker waker)
-    : request_(std::move(request)), settings_(settings), waker_(std::move(waker)) {}
+Transfer::Transfer(Request request, const HttpSettings& settings, Bytes allowance, Waker waker)
+    : request_(std::move(request)),
+      settings_(settings),
+      waker_(std::move(waker)),
+      allowance_(allowance.count) {}
 
 void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
     on_address_ = std::move(on_address);
@@ -49,6 +53,9 @@ void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
 
     curl_easy_setopt(easy, CURLOPT_URL, request_.url.text().c_str());
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, error_text_.data());
+    curl_easy_setopt(
+        easy, CURLOPT_BUFFERSIZE,
+        static_cast<long>(std::clamp(allowance_ / 4, first_allowance.count, largest_read.count)));
     set_method_and_body(easy);
     set_headers(easy);
 

@@ -19,7 +19,7 @@ public:
     // A body of this size needs no more memory than the call's footprint.
     static constexpr Bytes first_allowance = kibibytes(16);
 
-    Transfer(Request request, const HttpSettings& settings, Waker waker);
+    Transfer(Request request, const HttpSettings& settings, Bytes allowance, Waker waker);
 
     State state() const { return state_.load(std::memory_order_acquire); }
     // When it wants room: the size that its body may grow to after allow() and HttpClient::resume().
@@ -61,7 +61,7 @@ private:
     std::atomic<Sending> sending_{Sending::not_yet};
     std::optional<Error> error_;
     Response response_;
-    std::size_t allowance_ = first_allowance.count;
+    std::size_t allowance_;
     std::size_t redirects_ = 0;
     bool has_taken_effect_ = false;  // A redirect has led on to its result.
 

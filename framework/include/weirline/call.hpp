@@ -128,6 +128,9 @@ public:
     // Takes `bytes` in all from the run's memory until the call ends, beside the stage's footprint.
     // If it says no, return Step::wait. The call's clock stands still, and it is woken once it has them.
     [[nodiscard]] virtual bool hold(std::size_t bytes) = 0;
+    // The same for bytes that it may not need: it gets them only while the budget is mostly free, and never
+    // waits.
+    [[nodiscard]] virtual bool hold_if_plentiful(std::size_t bytes) = 0;
 
     // This call has asked nothing of its service, so the rates give back what it cost.
     virtual void waive_cost() = 0;
