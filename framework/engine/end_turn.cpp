@@ -8,7 +8,7 @@ namespace weirline::engine {
 namespace {
 
 // Long enough to make a trip to the lock cheap, and short enough to keep the cores evenly loaded.
-constexpr Duration turn_target = std::chrono::microseconds(50);
+constexpr Duration turn_target = std::chrono::microseconds(200);
 constexpr std::size_t most_turn_steps = 256;
 constexpr Duration brief_turn = std::chrono::microseconds(100);
 
@@ -100,7 +100,7 @@ void Dataflow::resize_turns(Stage& stage, const Slot& slot) {
 }
 
 bool Dataflow::rescue_slow_turns() {
-    bool look_again = std::exchange(needs_watching_, false);
+    bool look_again = std::exchange(needs_watching_, false) && running_ > 0;
     for (const auto& stage : stages_) {
         if (stage->relay && rescue_relay(*stage->relay)) look_again = true;
         for (std::size_t index = 0; index < stage->slots.size() && stage->calls > 0; ++index) {

@@ -118,9 +118,18 @@ private:
         return suggest(value, old, "memory: " + to_string(Bytes{static_cast<std::size_t>(value)}), "");
     }
 
+    // Limits that are nearly full at once also keep each other waiting, so they count for more than the
+    // fullest alone: 9% more for two that are equal.
+    double together_with_others(double share) const {
+        constexpr double sharpness = 8;
+        double sum = std::pow(share, sharpness);
+        for (const Load& other : result_.next) sum += std::pow(other.share, sharpness);
+        return std::pow(sum, 1 / sharpness);
+    }
+
     std::string suggest(double value, double old, const std::string& setting, const std::string& condition) {
         // The time in which it was not in use, at the start and the end, stays.
-        const double speedup = 1 / (1 - result_.share + std::max(result_.share * old / value, next_share_));
+        const double speedup = 1 / (1 - result_.share + together_with_others(result_.share * old / value));
         const std::string next = result_.next.empty() ? "" : to_string(result_.next.front());
         if (speedup < least_gain) {
             return "Raising it would bring little" +

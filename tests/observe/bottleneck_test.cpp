@@ -71,6 +71,8 @@ public:
 
     Report run() {
         clock_ = plan.options.clock = flaw_ == Flaw::cores ? nullptr : std::make_shared<ManualClock>();
+        // One thread, so that what happens at one moment happens in one order.
+        plan.options.threads = clock_ ? 1 : 0;
         return Run(plan).drive();
     }
     Duration time_taken() const { return clock_->now().time_since_epoch(); }
