@@ -33,5 +33,6 @@ weirline_stage(transform OpenSSL::Crypto PkgConfig::weirline_lua5_4_c__)
 weirline_stage(exec)
 weirline_stage(write weirline_found::csv)
 weirline_stage(sqlite)
+weirline_stage(nats PkgConfig::weirline_libnats)
 
 weirline_library(stages SOURCES builtin.cpp PUBLIC weirline::weirline weirline::yaml PRIVATE ${kinds})

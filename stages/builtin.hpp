@@ -13,7 +13,10 @@ StageKind embed_kind();
 StageKind exec_kind();
 StageKind write_kind();
 StageKind sqlite_kind();
+StageKind nats_read_kind();
+StageKind nats_write_kind();
 
 std::function<Condition()> compile_lua_condition(const Config& expression);
+std::shared_ptr<RateSharing> share_rate_on_nats(const Config& shared, const LimitOptions& limit);
 
 }  // namespace weirline::stages

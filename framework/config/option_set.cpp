@@ -85,6 +85,11 @@ std::size_t detail::read_choice(const Config& config, const std::vector<std::str
     }
 }
 
+bool names_shard(const Config* setting) {
+    return setting != nullptr &&
+           std::ranges::count(setting->substitutions, "shard", &Config::Substitution::name) > 0;
+}
+
 Position StageDraft::position_of(std::string_view option) const {
     const Config* given = options.find(option);
     return given == nullptr ? options.key_position : given->position;

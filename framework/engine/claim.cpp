@@ -125,7 +125,7 @@ void Dataflow::gather(Stage& stage) {
     };
     while (stage.has_input() && !full()) gather_one(slot);
     Memory::recharge(slot);
-    if (full() || stage.input_ended || stage.memory.must_flush) wake(slot);
+    if (full() || stage.must_flush()) wake(slot);
 }
 
 void Dataflow::gather_one(Slot& slot) {

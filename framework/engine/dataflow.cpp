@@ -23,11 +23,18 @@ StagePlan failure_sink(Plan& plan) {
     return sink;
 }
 
+bool gives_nothing(const Stage* stage) {
+    return stage->finished ||
+           (stage->runs_dry &&
+            (stage->is_source() || (stage->occupied == 0 && !stage->has_input() && !stage->has_retries())));
+}
+
 }  // namespace
 
 Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
     : options_(plan.options),
       cores_(cores),
+      shards_(plan.shards),
       services_(services),
       timers_(plan.options.clock),
       memory_(options_.memory) {
@@ -172,6 +179,8 @@ void Dataflow::advance() {
         stage->input_ended = std::ranges::all_of(stage->producers, &Stage::finished);
         stage->finished =
             stage->input_ended && stage->occupied == 0 && !stage->has_input() && !stage->has_retries();
+        if (may_run_dry_ && !stage->is_source())
+            stage->runs_dry = std::ranges::all_of(stage->producers, gives_nothing);
     }
     if (!memory_.survey(stages_)) return;
     std::vector<Slot*> resumed;

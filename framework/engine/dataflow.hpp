@@ -67,6 +67,10 @@ public:
     bool hold(Slot& slot, std::size_t bytes) { return memory_.hold(slot, bytes); }
     bool has_plenty_for(std::size_t bytes) const { return memory_.has_plenty_for(bytes); }
     void hold_receipt(Lineage* lineage);
+    void await_settling(Stage& source, bool awaits) {
+        source.runs_dry = awaits;
+        may_run_dry_ = true;
+    }
     void settle_receipt(Stage& stage, Lineage* lineage, bool confirmed);
     bool awaits_receipts() const { return receipts_ > 0 && !cancelled_; }
 
@@ -180,6 +184,7 @@ private:
 
     const RunOptions options_;
     const std::size_t cores_;
+    const std::size_t shards_;
     CallServices& services_;
     Timers timers_;
     Lineages lineages_;
@@ -201,6 +206,7 @@ private:
     std::size_t receipts_ = 0;
     bool cancelled_ = false;
     bool tracks_items_ = false;
+    bool may_run_dry_ = false;
     bool needs_watching_ = false;
 };
 

@@ -73,7 +73,8 @@ void Lineages::retire(Lineage* node) {
         if (outcome == ItemOutcome::pending && !node->is_item && !node->has_items && wants_items_)
             ++counts_.read;
         if (node->tells_source)
-            newly_settled_.push_back({node->source, {node->ordinal, outcome, std::move(node->error)}});
+            newly_settled_.push_back(
+                {node->source, {node->ordinal, outcome, std::move(node->error), !node->abandoned}});
         node->error.reset();
         return;
     }

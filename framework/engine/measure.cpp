@@ -145,7 +145,7 @@ std::optional<std::uint64_t> Dataflow::expected_items() const {
     }
     const std::uint64_t read = lineages_.counts().read;
     if (all_read) return read;
-    return can_tell ? std::optional(std::max(expected, read)) : std::nullopt;
+    return can_tell ? std::optional(std::max(expected / shards_, read)) : std::nullopt;
 }
 
 Report Dataflow::report() const {

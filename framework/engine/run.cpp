@@ -140,6 +140,9 @@ private:
             return attempt(*stage, [&] {
                 const std::size_t cap =
                     scheduler.inspect([&](const Dataflow&) { return Dataflow::highest_cap(*stage); });
+                for (const Limit& limit : stage->plan.options.limits) {
+                    if (limit.options().sharing) limit.options().sharing->open(scheduler.cancellation());
+                }
                 stage->work = stage->plan.make_work();
                 const auto fail_run = [this, stage](Error error) {
                     scheduler.update(

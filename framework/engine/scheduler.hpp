@@ -55,6 +55,9 @@ private:
     TimePoint now() const override { return flow_.timers().now(); }
     bool hold(Slot& slot, std::size_t bytes) override;
     bool hold_if_plentiful(Slot& slot, std::size_t bytes) override;
+    void await_settling(Stage& source, bool awaits) override {
+        update([&](Dataflow& flow) { flow.await_settling(source, awaits); });
+    }
     void ring() override { timekeeper_bell_.ring(); }
 
     void note_time(TimePoint time) {

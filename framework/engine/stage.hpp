@@ -30,6 +30,7 @@ struct Stage {
     // These need the run's lock.
     bool has_input() const { return guard ? guard->lobby.has_new() : !input.empty(); }
     bool has_retries() const { return guard && guard->lobby.has_retries(); }
+    bool must_flush() const { return input_ended || runs_dry || memory.must_flush; }
     const Item& next_input() const { return guard ? guard->lobby.oldest().item : input.peek(0); }
     // Whether no other input has to finish first.
     bool is_oldest(const Item& item) const { return !is_ordered() || item.sequence == next_in_order; }
@@ -39,7 +40,7 @@ struct Stage {
 
     bool has_work() const {
         if (!ready.empty() || (guard && guard->contender.is_nudged())) return true;
-        if (gathering != nullptr && (has_input() || input_ended || memory.must_flush)) return true;
+        if (gathering != nullptr && (has_input() || must_flush())) return true;
         return !refused &&
                (!resuming.empty() || (has_input() && has_free_slot()) || (has_retries() && occupied < cap));
     }
@@ -78,6 +79,7 @@ struct Stage {
     bool brief =
         false;  // Its last turn, or each step of a blocking one, took less than waking a thread is worth.
     bool input_ended = false;
+    bool runs_dry = false;  // No more input comes until what is under way has settled.
     bool finished = false;
     bool signalled = false;
     TimePoint signalled_at;

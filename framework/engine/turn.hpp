@@ -14,6 +14,7 @@ public:
     virtual TimePoint now() const = 0;
     virtual bool hold(Slot& slot, std::size_t bytes) = 0;
     virtual bool hold_if_plentiful(Slot& slot, std::size_t bytes) = 0;
+    virtual void await_settling(Stage& source, bool awaits) = 0;
     // Has the run look at its stages soon. This one takes no run's lock, so it may be called under any.
     virtual void ring() = 0;
 
@@ -68,6 +69,7 @@ public:
         skipped_as_ = had_failed ? Product::Tally::failed_earlier : Product::Tally::done_earlier;
     }
     Receipt defer_settling() override;
+    void await_settling(bool awaits) override { services_.await_settling(stage_, awaits); }
     void end_items() override { slot_.outcome.ends_items = true; }
     Notes& notes() override { return stage_.notes; }
     void close_run() override;

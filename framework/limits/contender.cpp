@@ -63,6 +63,7 @@ std::optional<Contender::Refusal> Contender::try_enter(std::span<const Demand> d
     for (Turnstile* turnstile : locked_) locks.emplace_back(turnstile->mutex_);
 
     for (const Demand& demand : demands) {
+        request.cost = demand.cost;
         const Turnstile::Obstacle obstacle = demand.at->obstacle_for(*this, request, now);
         if (obstacle.kind == Turnstile::Obstacle::none) continue;
         if (obstacle.kind == Turnstile::Obstacle::wait) {

@@ -8,8 +8,21 @@ namespace weirline::limits {
 
 Turnstile::Turnstile(std::shared_ptr<const LimitOptions> options, const Bounds& bounds)
     : options_(std::move(options)), concurrency_(bounds.concurrency) {
-    if (bounds.rate) pacer_.emplace(*bounds.rate);
+    if (bounds.rate && !options_->sharing) pacer_.emplace(*bounds.rate);
     if (options_->breaker) circuit_.emplace(*options_->breaker);
+}
+
+std::shared_ptr<Turnstile> Turnstile::make(const std::shared_ptr<const LimitOptions>& options,
+                                           const Bounds& bounds, const std::string& key) {
+    auto made = std::make_shared<Turnstile>(options, bounds);
+    if (!options->sharing) return made;
+    made->shared_rate_ = options->sharing->share_of(key, [weak = std::weak_ptr(made)] {
+        const std::shared_ptr<Turnstile> turnstile = weak.lock();
+        if (!turnstile) return;
+        const std::lock_guard lock(turnstile->mutex_);
+        if (Contender* first = turnstile->first_in_line()) first->nudge(nullptr);
+    });
+    return made;
 }
 
 void Turnstile::retune(const Bounds& bounds) {
@@ -22,6 +35,7 @@ void Turnstile::retune(const Bounds& bounds) {
 void Turnstile::pause_until(TimePoint time) {
     const std::lock_guard lock(mutex_);
     paused_until_ = std::max(paused_until_, time);
+    if (shared_rate_) shared_rate_->pause_until(time);
 }
 
 Turnstile::BreakerView Turnstile::view_breaker(TimePoint now) const {
@@ -89,8 +103,13 @@ Turnstile::Obstacle Turnstile::obstacle_for(const Contender& contender, const Re
                 is_paced ? Obstacle::rate : Obstacle::pause};
     }
     const bool full = calls_ >= concurrency_;
+    // Only a call that could start asks, because a turn that is not used is lost to everyone.
+    if (shared_rate_ && !request.resumes && !full && !outranked) {
+        const TimePoint turn = shared_rate_->ready_at(request.cost, now);
+        if (turn > now) return {Obstacle::wait, turn, Obstacle::rate};
+    }
     // One that goes first is about to take what is free: the last place, or else the rate's token.
-    const bool lacks_place = calls_ + 1 >= concurrency_ || !pacer_;
+    const bool lacks_place = calls_ + 1 >= concurrency_ || (!pacer_ && !shared_rate_);
     return {full || outranked ? Obstacle::wait : Obstacle::none, TimePoint::max(),
             lacks_place ? Obstacle::cap : Obstacle::rate};
 }
@@ -105,6 +124,7 @@ bool Turnstile::enter(const Contender& contender, const Request& request, TimePo
     if (Contender* first = first_in_line()) first->nudge(contender.run());
     if (request.resumes) return false;
     if (pacer_) pacer_->take(request.cost, now);
+    if (shared_rate_) shared_rate_->take(request.cost, now);
     if (!circuit_ || !circuit_->is_open()) return false;
     circuit_->begin_probe();
     return true;

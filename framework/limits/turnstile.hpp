@@ -3,6 +3,7 @@
 #include "circuit.hpp"
 #include "pacer.hpp"
 
+#include <weirline/rate_sharing.hpp>
 #include <weirline/report.hpp>
 
 #include <mutex>
@@ -49,6 +50,8 @@ public:
     };
 
     Turnstile(std::shared_ptr<const LimitOptions> options, const Bounds& bounds);
+    static std::shared_ptr<Turnstile> make(const std::shared_ptr<const LimitOptions>& options,
+                                           const Bounds& bounds, const std::string& key);
 
     const LimitOptions& options() const { return *options_; }
     void retune(const Bounds& bounds);
@@ -85,6 +88,7 @@ private:
     std::size_t concurrency_;
     std::optional<Rate> new_rate_;  // Taken up by the next caller, who brings the time.
     std::optional<Pacer> pacer_;
+    std::shared_ptr<SharedRate> shared_rate_;
     std::optional<Circuit> circuit_;
     TimePoint paused_until_ = TimePoint::min();
     std::vector<Contender*> line_;

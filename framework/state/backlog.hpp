@@ -26,6 +26,7 @@ public:
     std::optional<std::int64_t> retried_failure;
     std::int64_t holder = 0;
     HeldEntries entries;
+    std::optional<Receipt> receipt;  // Keeps its source waiting for the checkpoint that covers it.
 
     std::atomic<bool> has_failure_rows{false};
     bool failed = false;

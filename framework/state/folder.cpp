@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t format_version = 1;
 
-// `items` is in the order in which they came, and has no other index: see done_items.hpp.
+// `items` is in the order in which they came, and has an index only if a source acknowledges: see
+// done_items.hpp.
 // A failure has an `item` once that has settled, and until then the `holder` that stands for the item
 // during one run. One with neither came from above the items.
 constexpr const char* tables = R"(

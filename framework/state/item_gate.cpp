@@ -35,16 +35,22 @@ public:
 private:
     void pass(Call& call) {
         auto& record = call.input().as<Record>();
+        Identity identity = identify(record);
+        if (static_cast<std::uint64_t>(detail::first_bits_of(identity.id)) % settings_.shard.count !=
+            settings_.shard.index)
+            return;
         const std::uint64_t number = arrived_++;
         if (arrived_ >= settings_.most_items) call.end_items();
         if (number >= settings_.most_items) return;
-        const Identity identity = identify(record);
+        if (settings_.gives_keys && is_known_by_content(record))
+            identity.id = digest_of({bytes_of(identity.id), std::to_string(count_repeat(identity.id))});
         if (settings_.surveyed_folder) return survey(call, identity);
 
         std::shared_ptr<KeyedItem> item;
         if (keeper_) {
             Keeper::Admission admission = keeper_->admit(identity, call.stop_token());
             if (!admission.item) return call.skip_item(admission.had_failed);
+            if (keeper_->acknowledges()) admission.item->receipt.emplace(call.defer_settling());
             item = std::move(admission.item);
         } else {
             item = std::make_shared<KeyedItem>();
@@ -74,18 +80,24 @@ private:
         throw;
     }
 
+    bool is_known_by_content(const Record& record) const {
+        return !settings_.own.key && !(settings_.follows_keys && record.key) &&
+               !(record.body && record.body->unread);
+    }
+
     Identity identify(const Record& record) {
         const FileStamp* file = record.body && record.body->unread ? &*record.body->unread : nullptr;
         text_.clear();
         if (settings_.own.key) {
             text_ = settings_.own.key->render(record);
+        } else if (settings_.follows_keys && record.key) {
+            text_ = *record.key;
         } else if (file != nullptr) {
             text_ = record.body->name;
         } else {
             append_json(text_, record);
         }
-        const bool is_its_content = !settings_.own.key && file == nullptr;
-        Identity identity{is_its_content && record.body
+        Identity identity{is_known_by_content(record) && record.body
                               ? digest_of({settings_.stage, text_, record.body->bytes})
                               : digest_of({settings_.stage, text_})};
         if (settings_.own.version) {
@@ -94,8 +106,6 @@ private:
             identity.version = detail::first_bits_of(
                 digest_of({std::to_string(file->size), std::to_string(file->changed_ns)}));
         }
-        if (settings_.gives_keys && is_its_content)
-            identity.id = digest_of({bytes_of(identity.id), std::to_string(count_repeat(identity.id))});
         return identity;
     }
 

@@ -11,6 +11,8 @@ struct GateSettings {
     std::shared_ptr<KeeperSource> keepers{};  // Null in a run without a state.
     std::optional<std::string> surveyed_folder{};
     std::size_t most_items = no_bound;
+    Shard shard{};
+    bool follows_keys = false;  // Its stage is a source whose records have keys of their own.
 };
 
 // The stage that follows the one whose records are the run's items. It names each, and lets it pass

@@ -1,5 +1,6 @@
 #include "item_plan.hpp"
 
+#include "failure_journal.hpp"
 #include "item_gate.hpp"
 #include "kept_work.hpp"
 
@@ -42,13 +43,15 @@ private:
     std::vector<bool> makes_items_;
 };
 
+bool needs_keys(const StageSettings& stage) { return stage.uses_record_key || stage.wants_record_key; }
+
 WorkFactory no_work() {
     return detail::stateless_work([](Call&) { return Step::done; });
 }
 
 void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Settings& settings) {
     const Layout layout(plan, stages);
-    const bool gives_keys = std::ranges::any_of(stages, &StageSettings::uses_record_key);
+    const bool gives_keys = std::ranges::any_of(stages, needs_keys);
     std::vector<StagePlan> survey;
     StagePlan sink{.name = "(left)", .role = Role::sink, .make_work = no_work()};
     for (std::size_t index = 0; index < stages.size(); ++index) {
@@ -57,7 +60,8 @@ void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Set
         if (!layout.makes_items(index) || !stages[index].can_be_read_again) return plan.stages.clear();
         stage.options = {};
         survey.push_back(stage);
-        survey.push_back(item_gate({stage.name, stages[index], gives_keys, nullptr, settings.folder}));
+        survey.push_back(item_gate(
+            {stage.name, stages[index], gives_keys, nullptr, settings.folder, no_bound, settings.shard}));
         sink.from.push_back(survey.back().name);
     }
     survey.push_back(std::move(sink));
@@ -68,9 +72,9 @@ void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Set
 }
 
 void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
-               const std::shared_ptr<KeeperSource>& keepers, std::size_t most_items) {
+               const std::shared_ptr<KeeperSource>& keepers, const Settings& settings) {
     const Layout layout(plan, stages);
-    const bool gives_keys = std::ranges::any_of(stages, &StageSettings::uses_record_key);
+    const bool gives_keys = std::ranges::any_of(stages, needs_keys);
     std::vector<StagePlan> all;
     for (std::size_t index = 0; index < stages.size(); ++index) {
         StagePlan& stage = all.emplace_back(plan.stages[index]);
@@ -84,7 +88,11 @@ void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
                                      gives_keys,
                                      keepers,
                                      {},
-                                     stage.role == Role::source ? no_bound : most_items}));
+                                     stage.most_items < no_bound && stage.role == Role::source
+                                         ? no_bound
+                                         : settings.most_items.value_or(no_bound),
+                                     settings.shard,
+                                     stage.acknowledges}));
     }
     plan.stages = std::move(all);
 }
@@ -132,6 +140,7 @@ std::vector<PlanProblem> find_item_problems(const Plan& plan, const std::vector<
 
 void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, Settings settings) {
     if (settings.purpose == Purpose::survey) return make_survey(plan, stages, settings);
+    settings.acknowledges = std::ranges::any_of(plan.stages, &StagePlan::acknowledges);
     settings.is_partial = plan.options.policy == FailurePolicy::partial;
     settings.is_ordered =
         plan.options.ordered ||
@@ -144,19 +153,22 @@ void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, Setti
     const auto keepers = keeps_some ? std::make_shared<KeeperSource>(settings) : nullptr;
 
     const Layout layout(plan, stages);
-    const std::size_t most_items = settings.most_items.value_or(no_bound);
-    bool needs_gates = bool(keepers);
+    bool needs_gates = keepers || settings.shard.count > 1;
+    plan.shards = settings.shard.count;
     for (std::size_t index = 0; index < stages.size(); ++index) {
         StagePlan& stage = plan.stages[index];
         if ((keeps_all && stages[index].make_durable) || stages[index].needs_state)
             stage.make_work = kept_sink(stage.name, stages[index].make_durable, keepers);
-        if (stages[index].uses_record_key) provide_keys(stage);
-        if (layout.makes_items(index)) stage.most_items = most_items;
+        if (needs_keys(stages[index])) provide_keys(stage);
+        if (layout.makes_items(index) && settings.shard.count == 1)
+            stage.most_items = settings.most_items.value_or(no_bound);
         if (retries && stage.role == Role::source) stage.make_work = no_work();
-        needs_gates = needs_gates || stages[index].key || stages[index].uses_record_key;
+        needs_gates = needs_gates || stages[index].key || needs_keys(stages[index]);
     }
     auto entrances = entrances_of(plan, stages);
-    if (needs_gates) add_gates(plan, stages, keepers, most_items);
+    if (needs_gates) add_gates(plan, stages, keepers, settings);
+    if (!keepers && settings.acknowledges)
+        plan.make_failure_work = failure_journal(settings.failure_path, settings.secrets);
     if (!keepers) return;
     plan.make_failure_work = kept_failures(keepers);
     plan.keeps_state = true;

@@ -17,6 +17,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration checkpoint_interval = std::chrono::milliseconds(500);
 constexpr Duration longest_sleep = std::chrono::hours(1);
+constexpr Duration hurry_interval = std::chrono::milliseconds(5);
 
 std::string make_temporary_folder() {
     std::string path = fs::temp_directory_path() / "weirline-XXXXXX";
@@ -48,7 +49,9 @@ void Keeper::open(std::function<void(Error)> fail_run) {
     open_folder();
     recover();
     checkpoint();
-    if (!is_temporary()) {
+    if (acknowledges()) {
+        last_position_ = ledger_->last_position();
+    } else if (!is_temporary()) {
         done_.emplace(open_database(folder_));
         last_position_ = done_->last_position();
     }
@@ -93,11 +96,23 @@ std::shared_ptr<KeptItem> Keeper::make_item() {
     return item;
 }
 
+// A message can come again at any time, also within one run. The copy that is under way stays in its
+// queue until it is safe, so another may be passed over.
+std::optional<DoneItems::Found> Keeper::find_delivered(const Identity& identity) {
+    if (under_way_.contains({identity.id, identity.version}))
+        return DoneItems::Found{.version = identity.version};
+    std::optional<DoneItems::Found> found = ledger_->find(identity);
+    if (!found || found->version != identity.version) under_way_.emplace(identity.id, identity.version);
+    return found;
+}
+
 Keeper::Admission Keeper::admit(const Identity& identity, const std::stop_token& stop) {
     for (const Output& output : outputs_) output.sink.saw_item(detail::bytes_of(identity.id));
     std::unique_lock lock(admitting_);
     if (!saw_item_) saw_item_ = true;
-    const std::optional<DoneItems::Found> earlier = done_ ? done_->take(identity) : std::nullopt;
+    const std::optional<DoneItems::Found> earlier = acknowledges() ? find_delivered(identity)
+                                                    : done_        ? done_->take(identity)
+                                                                   : std::nullopt;
     if (earlier && earlier->version == identity.version) {
         if (earlier->has_failures) saw_failure_ = true;
         return {nullptr, earlier->has_failures};
@@ -126,29 +141,40 @@ void Keeper::add_failure(Call& call) {
     saw_failure_ = true;
     ledger_->add_failure(describe_failure(call, *settings_.secrets),
                          static_cast<KeptItem*>(call.origin().tracked.get()));
+    if (!acknowledges() || call.origin().tracked) return;
+    // It has no item to wait for a checkpoint with.
+    const std::shared_ptr<KeptItem> carrier = make_item();
+    carrier->receipt.emplace(call.defer_settling());
+    carrier->settle(true, false);
+}
+
+TimePoint Keeper::next_look(TimePoint due) const {
+    return std::min(due, Clock::now() + (receipts_.empty() ? longest_sleep : hurry_interval));
 }
 
 void Keeper::keep(const std::function<void(Error)>& fail_run) {
     try {
         TimePoint due = TimePoint::max();
-        const auto checkpoint_if_due = [&] {
-            if (Clock::now() < due) return;
+        const auto checkpoint_if_due = [&](bool is_wanted) {
+            if (Clock::now() < due && !is_wanted) return;
             due = TimePoint::max();
             checkpoint();
         };
-        for (Backlog::Items items; backlog_.take(items, std::min(due, Clock::now() + longest_sleep));) {
+        for (Backlog::Items items; backlog_.take(items, next_look(due));) {
             for (const auto& item : items) {
                 if (due == TimePoint::max()) due = Clock::now() + checkpoint_interval;
                 write(*item);
-                checkpoint_if_due();
+                keep_receipt(*item);
+                checkpoint_if_due(false);
             }
             for (const Output& output : outputs_) output.sink.flush();
-            checkpoint_if_due();
+            checkpoint_if_due(!receipts_.empty() && *settings_.checkpoint_wanted);
         }
         checkpoint();
     } catch (...) {
         is_broken_ = true;
         fail_run(current_error());
+        receipts_.clear();
     }
 }
 
@@ -166,11 +192,21 @@ void Keeper::write(KeptItem& item) {
     item.entries.clear();
 }
 
+// That of an item which was cancelled is dropped, which leaves it pending.
+void Keeper::keep_receipt(KeptItem& item) {
+    if (!item.receipt) return;
+    if (item.complete || !item.position) receipts_.push_back(std::move(*item.receipt));
+    item.receipt.reset();
+    const std::lock_guard lock(admitting_);
+    under_way_.erase({item.identity.id, item.identity.version});
+}
+
 void Keeper::checkpoint(std::optional<Ledger::Closing> closing) {
     std::map<std::string, std::string> marks;
     for (const Output& output : outputs_) marks.emplace(output.stage, output.sink.sync());
     ledger_->commit(marks, closing);
     for (const Output& output : outputs_) output.sink.committed();
+    for (Receipt& receipt : std::exchange(receipts_, {})) receipt.confirm();
 }
 
 void Keeper::finish() {
@@ -192,7 +228,8 @@ void Keeper::close(bool publishes) {
     for (const Output& output : outputs_) {
         if (publishes || only_adds()) output.sink.publish();
         if (prunes && output.sink.prunes()) output.sink.prune();
-        if (publishes && !prunes && output.sink.prunes() && settings_.purpose != Purpose::retry)
+        if (publishes && !prunes && output.sink.prunes() && settings_.purpose != Purpose::retry &&
+            !settings_.acknowledges)
             output.notes.warn(saw_item_ ? "nothing is pruned while there are failures"
                                         : "nothing is pruned, because the input is empty");
     }
@@ -201,7 +238,7 @@ void Keeper::close(bool publishes) {
 }
 
 bool Keeper::may_prune() const {
-    return settings_.purpose != Purpose::retry && saw_item_ && !saw_failure_ &&
+    return settings_.purpose != Purpose::retry && !settings_.acknowledges && saw_item_ && !saw_failure_ &&
            std::ranges::any_of(outputs_, [](const Output& output) { return output.sink.prunes(); });
 }
 

@@ -4,6 +4,7 @@
 
 #include <weirline/output_file.hpp>
 
+#include <set>
 #include <thread>
 
 namespace weirline::state {
@@ -22,6 +23,7 @@ public:
     void finish();
     void close(bool publishes);
     bool is_open() const { return is_open_; }
+    bool acknowledges() const { return settings_.acknowledges && !is_temporary(); }
     std::optional<std::uint64_t> failures_listed() const { return failures_listed_; }
 
     // These are for the stages, from any thread.
@@ -47,9 +49,12 @@ private:
     bool may_prune() const;
     void open_folder();
     void recover();
+    std::optional<DoneItems::Found> find_delivered(const Identity& identity);
+    TimePoint next_look(TimePoint due) const;
     std::shared_ptr<KeptItem> make_item();
     void keep(const std::function<void(Error)>& fail_run);
     void write(KeptItem& item);
+    void keep_receipt(KeptItem& item);
     void checkpoint(std::optional<Ledger::Closing> closing = {});
     void list_failures(bool may_remove);
 
@@ -60,9 +65,11 @@ private:
     std::vector<Output> outputs_;
     const std::shared_ptr<HoldingArea> area_ = std::make_shared<HoldingArea>();
     Backlog backlog_;
+    std::vector<Receipt> receipts_;  // For the next checkpoint. The writer's own.
 
     std::mutex admitting_;
     std::optional<DoneItems> done_;
+    std::set<std::pair<detail::Digest, std::int64_t>> under_way_;  // If the run acknowledges.
     std::int64_t last_position_ = 0;
     std::atomic<std::int64_t> last_holder_{0};
     std::atomic<bool> saw_item_{false};

@@ -76,7 +76,7 @@ private:
         if (!stored) return Step::done;
         position_ = stored->number;
         FailedRecord& failed = stored->failed;
-        const Entrance* entrance = find_entrance(failed.at, call.notes());
+        const Entrance* entrance = find_entrance(failed, call.notes());
         if (entrance == nullptr) return Step::more;
 
         const auto item = keeper_->readmit(*stored, !entrance->is_above_items, call.stop_token());
@@ -85,6 +85,9 @@ private:
         item->reentry = failed.at;
         if (failed.at.after == failed.at.stage) {
             item->reentry = {.stage = entrance->output};  // It has yet to be given its key.
+        } else if (entrance->is_source) {
+            item->reentry = {.stage = failed.at.stage, .after = entrance->output};
+            if (entrance->output != failed.at.stage) item->reentry = {.stage = entrance->output};
         } else if (!failed.at.after.empty()) {
             item->reentry->after = entrances_.at(failed.at.after).output;
         }
@@ -93,14 +96,15 @@ private:
         return Step::more;
     }
 
-    const Entrance* find_entrance(const Reentry& at, Notes& notes) const {
+    const Entrance* find_entrance(const FailedRecord& failed, Notes& notes) const {
+        const Reentry& at = failed.at;
         for (const std::string& name : {at.stage, at.after}) {
             if (name.empty() || entrances_.contains(name)) continue;
             notes.warn("the pipeline has no stage " + in_quotes(name) + " any more, so its failures stay");
             return nullptr;
         }
         const Entrance& entrance = entrances_.at(at.stage);
-        if (!entrance.is_source) return &entrance;
+        if (!entrance.is_source || failed.error.kind == whole_record_withheld) return &entrance;
         notes.warn("what failed in the source " + in_quotes(at.stage) +
                    " cannot be sent back in; mend the input, and use \"weirline run\"");
         return nullptr;

@@ -30,9 +30,11 @@ Ledger::Ledger(const std::string& folder, const Settings& settings)
     was_cut_off_ = holds(database_, "open");
     has_output_ = holds(database_, "has_output");
     check_shape(settings);
-    // What these stand for is about to run again.
-    database_.run(settings.purpose == Purpose::retry ? "DELETE FROM failures WHERE holder IS NOT NULL"
-                                                     : "DELETE FROM failures WHERE item IS NULL");
+    if (settings.acknowledges) database_.script("CREATE INDEX IF NOT EXISTS items_by_id ON items(id)");
+    // What these stand for is about to run again. A message that failed above the items never will.
+    database_.run(settings.purpose == Purpose::retry || settings.acknowledges
+                      ? "DELETE FROM failures WHERE holder IS NOT NULL"
+                      : "DELETE FROM failures WHERE item IS NULL");
     if (!settings.is_partial && database_.number("SELECT 1 FROM failures WHERE item IS NOT NULL")) {
         throw StageError("state",
                          "the state in " + folder +
@@ -54,7 +56,8 @@ void Ledger::check_shape(const Settings& settings) {
     }
     // Nothing has succeeded yet, so a pipeline that was wrong can simply be mended.
     database_.script("DELETE FROM shape; DELETE FROM marks");
-    if (settings.purpose != Purpose::retry) database_.script("DELETE FROM items; DELETE FROM failures");
+    if (settings.purpose != Purpose::retry && !settings.acknowledges)
+        database_.script("DELETE FROM items; DELETE FROM failures");
     for (const auto& [name, digest] : settings.shape)
         database_.run("INSERT INTO shape VALUES (?, ?)", {name, Blob{detail::bytes_of(digest)}});
 }
@@ -139,6 +142,21 @@ void Ledger::give_up() {
     const std::lock_guard lock(mutex_);
     has_given_up_ = true;
     database_.roll_back();
+}
+
+std::optional<DoneItems::Found> Ledger::find(const Identity& identity) {
+    const std::lock_guard lock(mutex_);
+    auto rows = database_.query(
+        "SELECT position, version, EXISTS(SELECT 1 FROM failures WHERE item = position) FROM items WHERE id "
+        "= ? ORDER BY version = ? DESC LIMIT 1",
+        {Blob{detail::bytes_of(identity.id)}, identity.version});
+    if (!rows.next()) return std::nullopt;
+    return DoneItems::Found{rows.number(0), rows.number(1), rows.number(2) != 0};
+}
+
+std::int64_t Ledger::last_position() {
+    const std::lock_guard lock(mutex_);
+    return database_.number("SELECT max(position) FROM items").value_or(0);
 }
 
 std::int64_t Ledger::last_failure() {

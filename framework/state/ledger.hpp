@@ -36,6 +36,9 @@ public:
     // After an error: back to the last commit, for good.
     void give_up();
 
+    // For a run that acknowledges, whose items have an index.
+    std::optional<DoneItems::Found> find(const Identity& identity);
+    std::int64_t last_position();
     std::int64_t last_failure();
     // The first with a number above `after`, up to `last`.
     std::optional<StoredFailure> next_failure(std::int64_t after, std::int64_t last);

@@ -4,8 +4,10 @@
 #include <weirline/durable_sink.hpp>
 #include <weirline/purpose.hpp>
 #include <weirline/secrets.hpp>
+#include <weirline/shard.hpp>
 #include <weirline/template.hpp>
 
+#include <atomic>
 #include <map>
 
 namespace weirline::state {
@@ -18,6 +20,7 @@ struct StageSettings {
     bool can_be_read_again = false;
     DurableSinkFactory make_durable{};
     bool needs_state = false;
+    bool wants_record_key = false;
 };
 
 struct Settings {
@@ -30,6 +33,9 @@ struct Settings {
     std::map<std::string, detail::Digest> shape{};
     std::shared_ptr<const Secrets> secrets{};
     std::optional<std::size_t> most_items{};  // For a trial.
+    Shard shard{};
+    bool acknowledges = false;  // A source does.
+    std::shared_ptr<const std::atomic<bool>> checkpoint_wanted{};
 };
 
 }  // namespace weirline::state

@@ -94,6 +94,7 @@ struct LimitKeys : Pacing {
     std::optional<std::size_t> concurrency;
     std::optional<Breaker> breaker;
     std::optional<Template> per;
+    Config shared;  // The registry reads it.
 };
 
 void read_per(const Config& config, LimitKeys& keys) {
@@ -210,7 +211,9 @@ NamedLimit read_limit(const Config& config) {
              })
         .add({"breaker", "Waits out an outage.", {}},
              [](const Config& breaker, LimitKeys& into) { into.breaker = read_breaker(breaker); })
-        .add({"per", "Keeps the limit apart for each host, or each value of a field.", {}}, read_per);
+        .add({"per", "Keeps the limit apart for each host, or each value of a field.", {}}, read_per)
+        .option("shared", &LimitKeys::shared,
+                "A NATS server's URL, through which every process that names it keeps this one rate.");
     add_pacing(keys).read(config, given, "the limit " + in_quotes(config.key));
 
     const RateKeys pacing = Pacing(given).completed(config);

@@ -1,4 +1,5 @@
 #include "load_stage.hpp"
+#include "many_machines.hpp"
 #include "params.hpp"
 #include "parse_yaml.hpp"
 #include "shared_keys.hpp"
@@ -55,7 +56,7 @@ public:
             root_ = yaml::parse_yaml(read_file(path_), problems_);
             if (root_.kind != Config::Kind::map)
                 throw ConfigError(root_, "a pipeline file is a map with the key \"stages\"");
-            yaml::Params params(root_.find("params"), options_.params, problems_);
+            yaml::Params params(root_.find("params"), options_.params, problems_, options_.shard);
             for (Config& child : root_.children) {
                 if (child.key != "params") params.substitute(child);
             }
@@ -67,7 +68,7 @@ public:
     detail::Joint extend(const detail::Joint& joint, const std::string& text) {
         Plan plan = explaining_problems([&] {
             root_ = yaml::parse_yaml(text, problems_);
-            yaml::Params params(nullptr, options_.params, problems_);
+            yaml::Params params(nullptr, options_.params, problems_, {});
             params.substitute(root_);
             params.check_overrides();
             return extended_plan(joint);
@@ -110,7 +111,9 @@ private:
             if (problem.stage < first || problem.key.empty() || problem.key == "when") continue;
             problems_.add(position_of(problem, first), problem.message);
         }
+        yaml::check_acknowledging(plan, stages_, false, problems_);
         check_files({});
+        facts_->keeps_state = std::ranges::any_of(plan.stages, &StagePlan::acknowledges);
         return plan;
     }
 
@@ -133,13 +136,16 @@ private:
         std::erase_if(root_.children, [](const Config& child) { return child.key.starts_with("x-"); });
         problems_.attempt([&] { yaml::file_keys().read(root_, keys_, "the file"); });
 
+        yaml::share_rates(root_.find("limits"), registry_, keys_.limits, problems_);
         adopt_limits();
         Pipeline pipeline{{}, {}, facts_, keys_.limits};
         Plan& plan = pipeline.plan;
         plan.name = keys_.name.value_or(fs::path(path_).stem().string());
         plan.options = static_cast<const RunOptions&>(keys_);
         plan.options.policy = keys_.failures.policy;
-        pipeline.failure_path = plan.name + ".failed.jsonl";
+        const bool is_shard = options_.shard.count > 1;
+        pipeline.failure_path =
+            plan.name + (is_shard ? "." + std::to_string(options_.shard.index) : "") + ".failed.jsonl";
         std::ranges::replace(pipeline.failure_path, '/', '-');
         if (keys_.failures.to)
             problems_.attempt([&] { read_config(*keys_.failures.to, pipeline.failure_path); });
@@ -147,6 +153,7 @@ private:
 
         if (keys_.state) problems_.attempt([&] { read_state(*keys_.state, pipeline.state_folder); });
 
+        facts_->is_ordered = plan.options.ordered;
         if (root_.find("stages") != nullptr && read_stages({})) check_stages(plan);
         if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");
         warn_of_unused_limits(pipeline);
@@ -155,11 +162,24 @@ private:
                                               {failure_bodies_folder(pipeline.failure_path), position}};
         if (!pipeline.state_folder.empty()) outputs.push_back({pipeline.state_folder, keys_.state->position});
         check_files(std::move(outputs));
+        yaml::check_acknowledging(plan, stages_, !pipeline.state_folder.empty(), problems_);
+        if (is_shard && !options_.trial) check_shard(pipeline);
         problems_.throw_if_any();
+        facts_->fingerprint = yaml::fingerprint_of(stages_);
+        facts_->is_trial = options_.trial.has_value();
         facts_->shows_progress = options_.shows_progress && !options_.trial;
         if (options_.trial) make_trial(pipeline);
         add_items(pipeline);
         return pipeline;
+    }
+
+    void check_shard(const Pipeline& pipeline) {
+        std::vector<StageDraft::Path> own;
+        if (const auto& to = keys_.failures.to)
+            own.push_back({pipeline.failure_path, to->position, false, names_shard(&*to)});
+        if (!pipeline.state_folder.empty())
+            own.push_back({pipeline.state_folder, keys_.state->position, false, names_shard(&*keys_.state)});
+        yaml::check_sharding(stages_, std::move(own), problems_);
     }
 
     void make_trial(Pipeline& pipeline) {
@@ -201,7 +221,11 @@ private:
                                  .failure_path = pipeline.failure_path,
                                  .purpose = options_.purpose,
                                  .secrets = {facts_, &facts_->secrets},
-                                 .most_items = options_.trial ? options_.trial->items : std::nullopt};
+                                 .most_items = options_.trial ? options_.trial->items : std::nullopt,
+                                 .shard = options_.shard,
+                                 .checkpoint_wanted = facts_->checkpoint_wanted};
+        if (const auto [index, count] = options_.shard; count > 1)
+            settings.shape["--shard"] = detail::digest_of({std::to_string(index), std::to_string(count)});
         for (LoadedStage& stage : stages_) {
             settings.shape.merge(stage.shape);
             pipeline.reads_standard_input |=
@@ -212,7 +236,8 @@ private:
             }
         }
         state::add_item_stages(pipeline.plan, item_settings(), std::move(settings));
-        facts_->keeps_state = !pipeline.state_folder.empty() || options_.purpose == Purpose::retry;
+        facts_->keeps_state = !pipeline.state_folder.empty() || options_.purpose == Purpose::retry ||
+                              std::ranges::any_of(pipeline.plan.stages, &StagePlan::acknowledges);
         for (const StagePlan& stage : pipeline.plan.stages) {
             if (!stage.part_of.empty()) facts_->sources_of_items.push_back(stage.part_of);
         }
@@ -252,14 +277,14 @@ private:
         std::vector<std::string> inputs{resolved(path_)};
         for (const LoadedStage& stage : stages_) {
             outputs.insert(outputs.end(), stage.outputs.begin(), stage.outputs.end());
-            for (const auto& [path, position, is_database] : stage.inputs) {
+            for (const auto& [path, position, is_database, names_shard] : stage.inputs) {
                 if (path == "-" && std::ranges::count(inputs, "") > 0)
                     problems_.add(position, "only one stage can read standard input");
                 inputs.push_back(path == "-" ? "" : resolved(path));
             }
         }
         std::set<std::string> databases;
-        for (const auto& [path, position, is_database] : outputs) {
+        for (const auto& [path, position, is_database, names_shard] : outputs) {
             const std::string real = resolved(path);
             if (path.empty()) {
                 problems_.add(position, "the path of an output is empty");

@@ -164,7 +164,7 @@ std::optional<LoadedStage> StageLoader::load(const Config& entry) {
                        std::move(draft.inputs),
                        std::move(draft.outputs),
                        {keys.key, keys.version, uses_record_key, draft.can_be_read_again,
-                        std::move(draft.make_durable), draft.needs_state},
+                        std::move(draft.make_durable), draft.needs_state, draft.wants_record_key},
                        std::move(shape)};
 }
 

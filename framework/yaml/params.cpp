@@ -29,9 +29,11 @@ bool is_secret(const Config& scalar, std::size_t offset, Secrecy secrecy) {
 }  // namespace
 
 Params::Params(const Config* declared, const std::map<std::string, std::string>& overrides,
-               ConfigProblems& problems)
+               ConfigProblems& problems, Shard shard)
     : overrides_(overrides), problems_(problems) {
     for (const auto& [name, value] : overrides) values_[name].text = value;
+    // So that one file serves with --shard and without.
+    if (shard.count > 1 || !overrides.contains("shard")) values_["shard"].text = std::to_string(shard.index);
     if (declared == nullptr || declared->kind == Config::Kind::null) return;
     if (declared->kind != Config::Kind::map) {
         problems_.attempt([&] { reject(*declared, "a map of names and defaults"); });
@@ -40,7 +42,9 @@ Params::Params(const Config* declared, const std::map<std::string, std::string>&
     for (Config param : declared->children) {
         known_.insert(param.key);
         // A param without a default has to come from the command line or the environment.
-        if (overrides.contains(param.key) || param.kind == Config::Kind::null) continue;
+        if (overrides.contains(param.key) || (param.key == "shard" && shard.count > 1) ||
+            param.kind == Config::Kind::null)
+            continue;
         if (param.kind == Config::Kind::scalar) {
             substitute_scalar(param);
         } else {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <weirline/shard.hpp>
+
 #include <weirline/option_set.hpp>
 #include <weirline/secrets.hpp>
 
@@ -14,7 +16,7 @@ class Params {
 public:
     // `declared` is the file's `params`, if any. A default may use the environment and earlier params.
     Params(const Config* declared, const std::map<std::string, std::string>& overrides,
-           ConfigProblems& problems);
+           ConfigProblems& problems, Shard shard);
 
     void substitute(Config& config);
     // Throws std::invalid_argument for an override that the file neither declares nor has used.

@@ -110,6 +110,7 @@ std::vector<std::string> bounds_of(const NamedLimit& named) {
                                     breaker->after, to_string(breaker->pause),
                                     format_time(breaker->give_up)));
     }
+    if (options.sharing) parts.emplace_back("its rate shared with other processes");
     if (!named.per.empty()) parts.push_back("per " + named.per);
     if (parts.empty()) parts.emplace_back("Retry-After only");
     return parts;

@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <charconv>
 #include <csignal>
 #include <filesystem>
 #include <iostream>
@@ -30,6 +31,19 @@ bool uses_terminal(const Pipeline& pipeline) {
 std::string check_interval(const std::string& text) {
     return parse_duration(text) >= std::chrono::milliseconds(10) ? ""
                                                                  : "it is a time from 10ms up, such as 5s";
+}
+
+Shard parse_shard(std::string_view text) {
+    const auto read = [](std::string_view digits, std::size_t& number) {
+        const auto [end, problem] = std::from_chars(digits.begin(), digits.end(), number);
+        return problem == std::errc() && end == digits.end();
+    };
+    const std::size_t slash = text.find('/');
+    Shard shard;
+    if (slash == std::string_view::npos || !read(text.substr(0, slash), shard.index) ||
+        !read(text.substr(slash + 1), shard.count) || shard.index >= shard.count)
+        throw std::invalid_argument("--shard takes I/N with I from 0 to N - 1, such as 0/4");
+    return shard;
 }
 
 class CommandLine {
@@ -69,6 +83,8 @@ private:
         command.add_option("--set", flags_.settings, "Overrides a param")
             ->type_name("NAME=VALUE")
             ->allow_extra_args(false);
+        command.add_option("--shard", flags_.shard, "Takes part I, from 0, of N of the items")
+            ->type_name("I/N");
         return command;
     }
 
@@ -90,7 +106,7 @@ private:
         CLI::App& run = with_watching(
             add("run", "Runs a pipeline, or resumes it",
                 {"job.yaml --set out=chunks.jsonl --report report.json", "job.yaml --limit 3 --until decode",
-                 "job.yaml --progress json --metrics 127.0.0.1:9464"},
+                 "job.yaml --shard 0/4", "job.yaml --progress json --metrics 127.0.0.1:9464"},
                 [this] {
                     flags_.is_trial = trial_.items || !trial_.until.empty();
                     const Pipeline pipeline = load_to_run(is_fresh_ ? Purpose::fresh : Purpose::run);
@@ -160,6 +176,7 @@ private:
                 throw std::invalid_argument("--set takes NAME=VALUE");
             options.params[setting.substr(0, equals)] = setting.substr(equals + 1);
         }
+        if (!flags_.shard.empty()) options.shard = parse_shard(flags_.shard);
         if (!flags_.report_path.empty()) options.other_outputs.push_back(flags_.report_path);
         return load_pipeline(flags_.file, registry_, options);
     }

@@ -22,6 +22,7 @@ enum class Progress { live, plain, json, none };
 struct RunFlags {
     std::string file;
     std::vector<std::string> settings;  // NAME=VALUE
+    std::string shard;
     std::string report_path;
     std::string metrics_address;
     Progress progress = Progress::none;

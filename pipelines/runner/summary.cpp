@@ -76,7 +76,7 @@ std::string shell_word(const std::string& word) {
 }
 
 std::string next_command(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
-    std::string job = shell_word(flags.file);
+    std::string job = shell_word(flags.file) + (flags.shard.empty() ? "" : " --shard " + flags.shard);
     for (const std::string& setting : flags.settings)
         job += " --set " + shell_word(pipeline.facts->secrets.hide(setting));
     const bool has_ended = report.status == Status::ok || report.status == Status::partial;

@@ -1,3 +1,4 @@
+#include "support/nats_server.hpp"
 #include "support/nginx.hpp"
 #include "support/waiting.hpp"
 
@@ -93,11 +94,12 @@ TEST_CASE("every pipeline in the docs runs") {
         exchange.respond(200, R"({"items": [{"id": 1}], "next": null})",
                          "Content-Type: application/json\r\n");
     });
+    const NatsServer nats;
     std::size_t pipelines = 0;
     for (const fs::path& page : manual_pages()) {
         for (const std::string& pipeline : code_blocks(page, "yaml")) {
             Workspace here;
-            here.environment = {"API_URL=" + server.url(), "API_KEY=test-key"};
+            here.environment = {"API_URL=" + server.url(), "API_KEY=test-key", "NATS_URL=" + nats.url()};
             here.write("urls.txt", server.url("/page") + "\n");
             here.write("ids.txt", "1\n2\n");
             here.write("orders.csv", "id,total\n1,50\n2,500\n");

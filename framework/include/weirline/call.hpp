@@ -147,6 +147,9 @@ public:
     virtual void skip_item(bool had_failed) = 0;
     // For such a stage too: no further item is wanted, so the stages above the items are cancelled.
     virtual void end_items() = 0;
+    // For a source: whether it can give nothing more until what it has given has settled. Batches below then
+    // stop waiting for items that cannot come.
+    virtual void await_settling(bool awaits) = 0;
     // Ends the run at once and without an error, because nobody reads its output any more.
     virtual void close_run() = 0;
 

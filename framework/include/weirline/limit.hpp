@@ -11,6 +11,8 @@
 
 namespace weirline {
 
+class RateSharing;
+
 namespace limits {
 class KeyTable;
 }
@@ -35,6 +37,8 @@ struct LimitOptions {
     // map_bounded(), and its own buffer bounds its items. Once it has had a call it keeps its place for as
     // long as it has work. Any other's items fail at once, as "overloaded", while the queue is full.
     std::size_t queue = 1024;
+    // If there is one, it keeps the rate and the pauses, together with other processes.
+    std::shared_ptr<RateSharing> sharing{};
 };
 
 // A limit that stages share, in one run or in many. Copies are the same limit. Any thread may use it.

@@ -2,6 +2,7 @@
 
 #include <weirline/graph.hpp>
 #include <weirline/purpose.hpp>
+#include <weirline/shard.hpp>
 #include <weirline/stage_kind.hpp>
 
 #include <map>
@@ -28,6 +29,7 @@ struct LoadOptions {
     Purpose purpose = Purpose::run;
     std::optional<Trial> trial{};
     bool shows_progress = false;
+    Shard shard{};
 };
 
 // An entry of the file's `limits`.

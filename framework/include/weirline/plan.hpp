@@ -66,6 +66,9 @@ struct StagePlan {
     WorkFactory make_work{};
     // For a source: call StageWork::settled().
     bool wants_settled = false;
+    // For a source: what has settled is gone from its input for good, and its records come with their keys.
+    // So an item settles only once its outputs and its failures would survive a crash.
+    bool acknowledges = false;
     // For a source: it ends after this many items.
     std::size_t most_items = no_bound;
     std::shared_ptr<detail::Port> port{};
@@ -89,6 +92,8 @@ struct Plan {
     bool may_achieve_nothing = false;
     // The failure work also keeps the run's state, so nothing can take its place.
     bool keeps_state = false;
+    // The run takes one in so many of its sources' items.
+    std::size_t shards = 1;
 };
 
 struct PlanProblem {

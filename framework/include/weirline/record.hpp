@@ -88,7 +88,7 @@ public:
     std::size_t shared_size() const { return body ? body->bytes.size() : 0; }
 
     std::shared_ptr<const Body> body;
-    // What {{@key}} stands for. It is set in the stages that use it.
+    // What {{@key}} stands for. It is set in the stages that use it, and by a source that acknowledges.
     std::shared_ptr<const std::string> key;
 
 private:

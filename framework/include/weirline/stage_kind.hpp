@@ -7,6 +7,7 @@
 #include <weirline/record.hpp>
 #include <weirline/secrets.hpp>
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -26,9 +27,19 @@ struct PipelineFacts {
     bool keeps_state = false;
     // Somebody watches the run, so a source should tell its notes what to expect.
     bool shows_progress = false;
+    // A source that acknowledges must give everything back.
+    bool is_trial = false;
+    bool is_ordered = false;  // Known before the stages are built.
+    // Such a source sets it while it awaits settling, so that checkpoints are taken at once.
+    std::shared_ptr<std::atomic<bool>> checkpoint_wanted = std::make_shared<std::atomic<bool>>();
+    // Stands for all that decides what the records that reach the sinks look like.
+    std::string fingerprint;
     // Files get their bytes once they are known to be new or changed, so a source leaves them unread.
     std::vector<std::string> sources_of_items;
 };
+
+// Whether ${shard} stood in it. It may be null.
+bool names_shard(const Config* setting);
 
 // Handed to a kind, which completes `plan`. The keys that all stages share are already in it.
 struct StageDraft {
@@ -36,6 +47,7 @@ struct StageDraft {
         std::string path;
         Position position;
         bool is_database = false;  // Several stages may write it.
+        bool names_shard = false;
     };
 
     // Where an option stands in the file, or else its stage.
@@ -49,11 +61,11 @@ struct StageDraft {
         inputs.push_back({std::move(path), position_of(option)});
     }
     void writes(std::string_view option, std::string path) {
-        outputs.push_back({std::move(path), position_of(option)});
+        outputs.push_back({std::move(path), position_of(option), false, names_shard(options.find(option))});
     }
 
     void writes_database(std::string_view option, std::string path) {
-        outputs.push_back({std::move(path), position_of(option), true});
+        outputs.push_back({std::move(path), position_of(option), true, names_shard(options.find(option))});
     }
 
     // These complete the plan with a body like those of Flow. It gets its Record as const, so that a
@@ -105,6 +117,8 @@ struct StageDraft {
     bool needs_state = false;
     // For a source: reading it takes nothing away, so `status` may count what is left.
     bool can_be_read_again = false;
+    // Its inputs get Record::key, as for {{@key}}, unless it is part of a typed graph.
+    bool wants_record_key = false;
 };
 
 // A kind of stage that pipeline files can name. Its items are Records.
@@ -145,6 +159,8 @@ struct Registry {
     std::vector<StageKind> kinds;
     // Compiles a `when`, or throws ConfigError.
     std::function<std::function<Condition()>(const Config&)> compile_condition;
+    // Reads the `shared` of a limit that has a rate, or throws ConfigError. It connects to nothing.
+    std::function<std::shared_ptr<RateSharing>(const Config&, const LimitOptions&)> share_rate{};
 };
 
 }  // namespace weirline

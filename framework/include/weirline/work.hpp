@@ -31,6 +31,7 @@ struct Settlement {
     std::uint64_t item = 0;  // Which of the source's items, from 0.
     ItemOutcome outcome = ItemOutcome::ok;
     std::shared_ptr<const Error> error{};  // One of its failures.
+    bool complete = true;  // Nothing made from it was cancelled, not even the handling of a failure.
 };
 
 struct StageSetup {

@@ -1,0 +1,265 @@
+// One rate for many processes, with no coordinator. A key in a bucket holds the time, on the server's clock,
+// up to which the rate has been spoken for. A process that wants to call moves it on by compare-and-swap, and
+// so owns a stretch of time. It starts calls only within that, so what it does not use is lost, not saved.
+
+#include "builtin.hpp"
+#include "nats/message.hpp"
+
+#include <weirline/detail/digest.hpp>
+#include <weirline/rate_sharing.hpp>
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <thread>
+
+namespace weirline::stages {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// A stretch holds several calls only where a request for each would be too slow.
+constexpr Duration longest_stretch = 30ms;
+constexpr Duration least_slack = 2ms;
+constexpr Duration clock_lifetime = 10s;
+constexpr Duration between_tries = 50ms;
+
+class NatsRates;
+
+struct Share final : SharedRate, std::enable_shared_from_this<Share> {
+    Share(NatsRates& all, std::string own_key, std::function<void()> on_news)
+        : rates(all), key(std::move(own_key)), wake(std::move(on_news)) {}
+
+    TimePoint ready_at(double cost, TimePoint now) override;
+    void take(double cost, TimePoint now) override;
+    void pause_until(TimePoint time) override;
+
+    NatsRates& rates;
+    const std::string key;
+    const std::function<void()> wake;
+
+    // Guarded by the mutex of `rates`.
+    TimePoint next{};  // What is left of its stretch.
+    TimePoint end{};
+    Duration used{};
+    Duration wanted{};
+    std::optional<TimePoint> unsaid_pause;
+    std::uint64_t pauses_heard = 0;
+    bool is_queued = false;
+};
+
+class NatsRates final : public RateSharing {
+public:
+    NatsRates(NatsAccess access, const LimitOptions& limit)
+        : access_(std::move(access)),
+          name_(detail::to_hex(detail::digest_of({limit.name}))),
+          rate_(*limit.rate) {}
+
+    void open(const std::stop_token& cancelled) override {
+        const std::lock_guard lock(opening_);
+        if (thread_.joinable()) return;
+        bucket_.reset();
+        connection_.emplace(access_, cancelled);
+        bucket_ = connection_->open_bucket("weirline-rates", cancelled);
+        natsSubscription* made = nullptr;
+        connection_->insist("hear of pauses", cancelled, [&](jsErrCode&) {
+            return natsConnection_SubscribeSync(&made, connection_->core(), subject().c_str());
+        });
+        pauses_.reset(made);
+        listener_ = std::jthread([this](const std::stop_token& closing) { listen(closing); });
+        thread_ = std::jthread([this](const std::stop_token& closing) { serve(closing); });
+    }
+
+    std::shared_ptr<SharedRate> share_of(const std::string& key, std::function<void()> wake) override {
+        auto share = std::make_shared<Share>(*this, name_ + "." + detail::to_hex(detail::digest_of({key})),
+                                             std::move(wake));
+        const std::lock_guard lock(mutex);
+        if (shares_.size() >= next_sweep_) {
+            std::erase_if(shares_, [](const auto& entry) { return entry.second.expired(); });
+            next_sweep_ = 2 * shares_.size() + 1;
+        }
+        shares_[share->key] = share;
+        return share;
+    }
+
+    Duration time_for(double cost) const {
+        return Duration(static_cast<Duration::rep>(
+            std::min(cost / rate_.a_second() * 1e9, static_cast<double>(forever.count()))));
+    }
+
+    // The caller holds the mutex.
+    void enqueue(Share& share) {
+        if (!std::exchange(share.is_queued, true)) queue_.push_back(share.shared_from_this());
+        has_work_.notify_one();
+    }
+
+    std::mutex mutex;
+
+private:
+    std::string subject() const { return "weirline-pause." + name_; }
+
+    // What is paused is no longer in the stretches that were handed out before.
+    void listen(const std::stop_token& closing) {
+        while (!closing.stop_requested()) {
+            natsMsg* heard = nullptr;
+            const natsStatus status = natsSubscription_NextMsg(&heard, pauses_.get(), between_tries / 1ms);
+            if (status != NATS_OK && status != NATS_TIMEOUT) sleep_unless(closing, between_tries);
+            if (const NatsMessage message(heard); message) {
+                std::unique_lock lock(mutex);
+                const auto found = shares_.find(std::string(data_of(heard)));
+                if (const auto share = found == shares_.end() ? nullptr : found->second.lock()) {
+                    share->end = share->next = {};
+                    ++share->pauses_heard;
+                }
+            }
+        }
+    }
+
+    void serve(const std::stop_token& closing) {
+        std::unique_lock lock(mutex);
+        while (has_work_.wait(lock, closing, [this] { return !queue_.empty(); }) &&
+               !closing.stop_requested()) {
+            const std::shared_ptr<Share> share = std::move(queue_.front());
+            queue_.pop_front();
+            const std::optional<TimePoint> pause = share->unsaid_pause;
+            const Duration length = pause ? Duration() : share->wanted;
+            const std::uint64_t pauses_heard = share->pauses_heard;
+            lock.unlock();
+            const std::optional<TimePoint> start =
+                reserve(share->key, pause.value_or(TimePoint()), length, closing);
+            if (start && pause)
+                natsConnection_PublishString(connection_->core(), subject().c_str(), share->key.c_str());
+            lock.lock();
+            share->is_queued = false;
+            if (start && share->unsaid_pause == pause) share->unsaid_pause.reset();
+            if (start && !pause && pauses_heard == share->pauses_heard)
+                std::tie(share->next, share->end) = std::pair(*start, *start + length);
+            if (share->unsaid_pause) enqueue(*share);
+            lock.unlock();
+            share->wake();
+            lock.lock();
+        }
+    }
+
+    // The server stamps each entry, which shows how far its clock is from ours.
+    bool read_clock() {
+        const std::string key = name_ + ".clock";
+        std::uint64_t revision = 0;
+        const TimePoint before = Clock::now();
+        if (kvStore_PutString(&revision, bucket_.get(), key.c_str(), "") != NATS_OK) return false;
+        const TimePoint after = Clock::now();
+        kvEntry* found = nullptr;
+        if (kvStore_GetRevision(&found, bucket_.get(), key.c_str(), revision) != NATS_OK) return false;
+        const Handle<kvEntry, kvEntry_Destroy> entry(found);
+        // The quickest exchange of the recent ones says most.
+        if (after - before <= clock_doubt_ || after - clock_read_ > clock_lifetime) {
+            server_ahead_ =
+                Duration(kvEntry_Created(found)) - (before + (after - before) / 2).time_since_epoch();
+            clock_doubt_ = after - before;
+            clock_read_ = after;
+        }
+        return true;
+    }
+
+    bool knows_clock() {
+        constexpr int readings = 3;
+        if (Clock::now() - clock_read_ <= clock_lifetime) return true;
+        int read = 0;
+        for (int reading = 0; reading < readings; ++reading) read += read_clock() ? 1 : 0;
+        return read > 0;
+    }
+
+    // Gives the start of a stretch that is no other's. Empty if the server could not be asked.
+    std::optional<TimePoint> reserve(const std::string& key, TimePoint earliest, Duration length,
+                                     const std::stop_token& closing) {
+        while (connection_->is_up() && !closing.stop_requested() && knows_clock()) {
+            const TimePoint asked = Clock::now();
+            kvEntry* found = nullptr;
+            const natsStatus status = kvStore_Get(&found, bucket_.get(), key.c_str());
+            const Handle<kvEntry, kvEntry_Destroy> entry(found);
+            if (status != NATS_OK && status != NATS_NOT_FOUND) break;
+            const TimePoint spoken_for(
+                entry ? Duration(std::strtoll(kvEntry_ValueString(found), nullptr, 10)) - server_ahead_
+                      : Duration());
+            // It must not be over before the answer has come.
+            const TimePoint now = Clock::now();
+            const TimePoint start = std::max({spoken_for, earliest, now + (now - asked)});
+            const std::string value =
+                std::to_string(((start + length).time_since_epoch() + server_ahead_).count());
+            const natsStatus written =
+                entry ? kvStore_UpdateString(nullptr, bucket_.get(), key.c_str(), value.c_str(),
+                                             kvEntry_Revision(found))
+                      : kvStore_CreateString(nullptr, bucket_.get(), key.c_str(), value.c_str());
+            if (written == NATS_OK) return start;
+            if (written != NATS_ERR || !sleep_unless(closing, now - asked))
+                break;  // Otherwise another was quicker.
+        }
+        clock_read_ = {};
+        sleep_unless(closing, between_tries);
+        return std::nullopt;
+    }
+
+    const NatsAccess access_;
+    const std::string name_;
+    const Rate rate_;
+    std::mutex opening_;
+    std::optional<NatsConnection> connection_;
+    Handle<kvStore, kvStore_Destroy> bucket_;
+    Handle<natsSubscription, natsSubscription_Destroy> pauses_;
+
+    std::condition_variable_any has_work_;
+    std::deque<std::shared_ptr<Share>> queue_;
+    std::map<std::string, std::weak_ptr<Share>> shares_;
+    std::size_t next_sweep_ = 1;
+
+    // The serving thread's own.
+    Duration server_ahead_{};
+    Duration clock_doubt_{};
+    TimePoint clock_read_{};
+
+    std::jthread listener_;
+    std::jthread thread_;
+};
+
+TimePoint Share::ready_at(double cost, TimePoint now) {
+    const Duration owed = rates.time_for(cost);
+    const std::lock_guard lock(rates.mutex);
+    // A late timer is made up for as by a local rate.
+    const TimePoint start = std::max(next, now - std::max(owed / 2, least_slack));
+    if (!unsaid_pause && start + owed <= end) return start;
+    if (!is_queued) {
+        const Duration fitting = std::min(2 * std::exchange(used, {}), longest_stretch);
+        wanted = owed == Duration() ? owed : owed * std::max<Duration::rep>(fitting / owed, 1);
+        rates.enqueue(*this);
+    }
+    return TimePoint::max();
+}
+
+void Share::take(double cost, TimePoint now) {
+    const Duration owed = rates.time_for(cost);
+    const std::lock_guard lock(rates.mutex);
+    next = std::max(next, now - std::max(owed / 2, least_slack)) + owed;
+    used += owed;
+}
+
+void Share::pause_until(TimePoint time) {
+    const std::lock_guard lock(rates.mutex);
+    unsaid_pause = std::max(time, unsaid_pause.value_or(time));
+    rates.enqueue(*this);
+}
+
+}  // namespace
+
+std::shared_ptr<RateSharing> share_rate_on_nats(const Config& shared, const LimitOptions& limit) {
+    NatsAccess access;
+    if (shared.kind == Config::Kind::map) {
+        nats_access_options<NatsAccess>().read(shared, access, R"("shared")");
+    } else {
+        read_config(shared, access.url);
+    }
+    if (const std::string problem = access.problem(); !problem.empty()) throw ConfigError(shared, problem);
+    return std::make_shared<NatsRates>(std::move(access), limit);
+}
+
+}  // namespace weirline::stages
