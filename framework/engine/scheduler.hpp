@@ -4,7 +4,7 @@
 #include "dataflow.hpp"
 #include "doorbell.hpp"
 #include "flow_graph.hpp"
-#include "gate.hpp"
+#include "limits/gate.hpp"
 #include "precedence.hpp"
 
 #include <mutex>
@@ -79,7 +79,7 @@ private:
     Doorbell timekeeper_bell_;  // Other runs ring it for as long as `flow_` stands in a line.
     Dataflow flow_;
     Precedence precedence_;
-    std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
+    std::shared_ptr<limits::Gate> gate_ = std::make_shared<limits::Gate>();
     Doorbell driver_bell_;
 
     TimePoint recent_;               // The latest reading of the real clock, to save taking another.

@@ -31,7 +31,7 @@ LimitOptions checked(LimitOptions options) {
 KeyTable::KeyTable(std::shared_ptr<const LimitOptions> options)
     : options_(std::move(options)),
       bounds_{options_->concurrency.value_or(no_bound), options_->rate},
-      unkeyed_(Turnstile::make(options_, bounds_, "")),
+      unkeyed_(std::make_shared<Turnstile>(options_, bounds_, "")),
       finds_until_sweep_(shortest_sweep_interval) {}
 
 Demand KeyTable::demand_of(const Limit& limit, const Value& item, TimePoint now) {
@@ -67,7 +67,7 @@ std::shared_ptr<Turnstile> KeyTable::find(std::string key, TimePoint now) {
         throw StageError("limit", "the limit " + in_quotes(options_->name) + " has " +
                                       std::to_string(most_keys) + " keys that are still in use");
     }
-    auto made = Turnstile::make(options_, bounds_, key);
+    auto made = std::make_shared<Turnstile>(options_, bounds_, key);
     return keyed_.emplace(std::move(key), std::move(made)).first->second;
 }
 

@@ -6,23 +6,23 @@
 
 namespace weirline::limits {
 
-Turnstile::Turnstile(std::shared_ptr<const LimitOptions> options, const Bounds& bounds)
+Turnstile::Turnstile(std::shared_ptr<const LimitOptions> options, const Bounds& bounds,
+                     const std::string& key)
     : options_(std::move(options)), concurrency_(bounds.concurrency) {
     if (bounds.rate && !options_->sharing) pacer_.emplace(*bounds.rate);
     if (options_->breaker) circuit_.emplace(*options_->breaker);
+    if (!options_->sharing) return;
+    bell_ = std::make_shared<Gate>();
+    shared_rate_ = options_->sharing->share_of(key, [this, bell = bell_] {
+        bell->pass([this] {
+            const std::lock_guard lock(mutex_);
+            if (Contender* first = first_in_line()) first->nudge(nullptr);
+        });
+    });
 }
 
-std::shared_ptr<Turnstile> Turnstile::make(const std::shared_ptr<const LimitOptions>& options,
-                                           const Bounds& bounds, const std::string& key) {
-    auto made = std::make_shared<Turnstile>(options, bounds);
-    if (!options->sharing) return made;
-    made->shared_rate_ = options->sharing->share_of(key, [weak = std::weak_ptr(made)] {
-        const std::shared_ptr<Turnstile> turnstile = weak.lock();
-        if (!turnstile) return;
-        const std::lock_guard lock(turnstile->mutex_);
-        if (Contender* first = turnstile->first_in_line()) first->nudge(nullptr);
-    });
-    return made;
+Turnstile::~Turnstile() {
+    if (bell_) bell_->close();
 }
 
 void Turnstile::retune(const Bounds& bounds) {

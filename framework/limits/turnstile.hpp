@@ -1,6 +1,7 @@
 #pragma once
 
 #include "circuit.hpp"
+#include "gate.hpp"
 #include "pacer.hpp"
 
 #include <weirline/rate_sharing.hpp>
@@ -49,9 +50,8 @@ public:
         std::uint64_t successes = 0;
     };
 
-    Turnstile(std::shared_ptr<const LimitOptions> options, const Bounds& bounds);
-    static std::shared_ptr<Turnstile> make(const std::shared_ptr<const LimitOptions>& options,
-                                           const Bounds& bounds, const std::string& key);
+    Turnstile(std::shared_ptr<const LimitOptions> options, const Bounds& bounds, const std::string& key);
+    ~Turnstile();
 
     const LimitOptions& options() const { return *options_; }
     void retune(const Bounds& bounds);
@@ -89,6 +89,7 @@ private:
     std::optional<Rate> new_rate_;  // Taken up by the next caller, who brings the time.
     std::optional<Pacer> pacer_;
     std::shared_ptr<SharedRate> shared_rate_;
+    std::shared_ptr<Gate> bell_;  // Through which it is told of that.
     std::optional<Circuit> circuit_;
     TimePoint paused_until_ = TimePoint::min();
     std::vector<Contender*> line_;

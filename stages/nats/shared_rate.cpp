@@ -1,9 +1,9 @@
-// One rate for many processes, with no coordinator. A key in a bucket holds the time, on the server's clock,
-// up to which the rate has been spoken for. A process that wants to call moves it on by compare-and-swap, and
-// so owns a stretch of time. It starts calls only within that, so what it does not use is lost, not saved.
+// A limit's rate and pauses, kept together with other processes. A process starts calls only within the
+// stretch of time that it has reserved, so what it does not use is lost, not saved.
 
 #include "builtin.hpp"
 #include "nats/message.hpp"
+#include "nats/rate_book.hpp"
 
 #include <weirline/detail/digest.hpp>
 #include <weirline/rate_sharing.hpp>
@@ -17,12 +17,11 @@ namespace weirline::stages {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 // A stretch holds several calls only where a request for each would be too slow.
 constexpr Duration longest_stretch = 30ms;
 constexpr Duration least_slack = 2ms;
-constexpr Duration clock_lifetime = 10s;
+
 constexpr Duration between_tries = 50ms;
 
 class NatsRates;
@@ -59,9 +58,9 @@ public:
     void open(const std::stop_token& cancelled) override {
         const std::lock_guard lock(opening_);
         if (thread_.joinable()) return;
-        bucket_.reset();
+        book_.reset();
         connection_.emplace(access_, cancelled);
-        bucket_ = connection_->open_bucket("weirline-rates", cancelled);
+        book_.emplace(*connection_, name_ + ".clock", cancelled);
         natsSubscription* made = nullptr;
         connection_->insist("hear of pauses", cancelled, [&](jsErrCode&) {
             return natsConnection_SubscribeSync(&made, connection_->core(), subject().c_str());
@@ -127,7 +126,8 @@ private:
             const std::uint64_t pauses_heard = share->pauses_heard;
             lock.unlock();
             const std::optional<TimePoint> start =
-                reserve(share->key, pause.value_or(TimePoint()), length, closing);
+                book_->reserve(share->key, pause.value_or(TimePoint()), length, closing);
+            if (!start) sleep_unless(closing, between_tries);
             if (start && pause)
                 natsConnection_PublishString(connection_->core(), subject().c_str(), share->key.c_str());
             lock.lock();
@@ -142,81 +142,18 @@ private:
         }
     }
 
-    // The server stamps each entry, which shows how far its clock is from ours.
-    bool read_clock() {
-        const std::string key = name_ + ".clock";
-        std::uint64_t revision = 0;
-        const TimePoint before = Clock::now();
-        if (kvStore_PutString(&revision, bucket_.get(), key.c_str(), "") != NATS_OK) return false;
-        const TimePoint after = Clock::now();
-        kvEntry* found = nullptr;
-        if (kvStore_GetRevision(&found, bucket_.get(), key.c_str(), revision) != NATS_OK) return false;
-        const Handle<kvEntry, kvEntry_Destroy> entry(found);
-        // The quickest exchange of the recent ones says most.
-        if (after - before <= clock_doubt_ || after - clock_read_ > clock_lifetime) {
-            server_ahead_ =
-                Duration(kvEntry_Created(found)) - (before + (after - before) / 2).time_since_epoch();
-            clock_doubt_ = after - before;
-            clock_read_ = after;
-        }
-        return true;
-    }
-
-    bool knows_clock() {
-        constexpr int readings = 3;
-        if (Clock::now() - clock_read_ <= clock_lifetime) return true;
-        int read = 0;
-        for (int reading = 0; reading < readings; ++reading) read += read_clock() ? 1 : 0;
-        return read > 0;
-    }
-
-    // Gives the start of a stretch that is no other's. Empty if the server could not be asked.
-    std::optional<TimePoint> reserve(const std::string& key, TimePoint earliest, Duration length,
-                                     const std::stop_token& closing) {
-        while (connection_->is_up() && !closing.stop_requested() && knows_clock()) {
-            const TimePoint asked = Clock::now();
-            kvEntry* found = nullptr;
-            const natsStatus status = kvStore_Get(&found, bucket_.get(), key.c_str());
-            const Handle<kvEntry, kvEntry_Destroy> entry(found);
-            if (status != NATS_OK && status != NATS_NOT_FOUND) break;
-            const TimePoint spoken_for(
-                entry ? Duration(std::strtoll(kvEntry_ValueString(found), nullptr, 10)) - server_ahead_
-                      : Duration());
-            // It must not be over before the answer has come.
-            const TimePoint now = Clock::now();
-            const TimePoint start = std::max({spoken_for, earliest, now + (now - asked)});
-            const std::string value =
-                std::to_string(((start + length).time_since_epoch() + server_ahead_).count());
-            const natsStatus written =
-                entry ? kvStore_UpdateString(nullptr, bucket_.get(), key.c_str(), value.c_str(),
-                                             kvEntry_Revision(found))
-                      : kvStore_CreateString(nullptr, bucket_.get(), key.c_str(), value.c_str());
-            if (written == NATS_OK) return start;
-            if (written != NATS_ERR || !sleep_unless(closing, now - asked))
-                break;  // Otherwise another was quicker.
-        }
-        clock_read_ = {};
-        sleep_unless(closing, between_tries);
-        return std::nullopt;
-    }
-
     const NatsAccess access_;
     const std::string name_;
     const Rate rate_;
     std::mutex opening_;
     std::optional<NatsConnection> connection_;
-    Handle<kvStore, kvStore_Destroy> bucket_;
+    std::optional<RateBook> book_;
     Handle<natsSubscription, natsSubscription_Destroy> pauses_;
 
     std::condition_variable_any has_work_;
     std::deque<std::shared_ptr<Share>> queue_;
     std::map<std::string, std::weak_ptr<Share>> shares_;
     std::size_t next_sweep_ = 1;
-
-    // The serving thread's own.
-    Duration server_ahead_{};
-    Duration clock_doubt_{};
-    TimePoint clock_read_{};
 
     std::jthread listener_;
     std::jthread thread_;

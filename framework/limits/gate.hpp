@@ -4,9 +4,10 @@
 #include <cstddef>
 #include <thread>
 
-namespace weirline::engine {
+namespace weirline::limits {
 
-// Lets wakers and receipts, which may outlive their run, reach it safely. They share the gate.
+// Lets callbacks that may outlive their owner, such as wakers and receipts, reach it safely. They share the
+// gate.
 class Gate {
 public:
     // Does nothing once the gate is closed. It may be nested.
@@ -28,4 +29,4 @@ private:
     std::atomic<bool> closed_{false};
 };
 
-}  // namespace weirline::engine
+}  // namespace weirline::limits
