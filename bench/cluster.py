@@ -45,7 +45,7 @@ def together(folder: Path, pipeline: str, processes: int = 1) -> tuple[float, fl
     """The seconds that they take, and their CPU seconds."""
     command = pipeline_command(folder, pipeline)
     began, before = time.monotonic(), os.times()
-    running = [subprocess.Popen(command, cwd=folder, env={}) for _ in range(processes)]
+    running = [subprocess.Popen(command, cwd=folder, env={"LC_ALL": "C"}) for _ in range(processes)]
     assert not any([process.wait(timeout=300) for process in running]), "a worker failed"
     return time.monotonic() - began, sum(os.times()[2:4]) - sum(before[2:4])
 
@@ -95,8 +95,8 @@ def costs(folder: Path) -> None:
 
         show("publishing", nats.cpu_seconds(), fill(folder, nats, "s", [f"{n:01000}" for n in range(count)]))
         show("collecting", nats.cpu_seconds(), together(
-            folder, f"{{state: state, stages: [nats_read: {{url: '{nats.url}', stream: s, max_pending: 10000}},"
-                    " write: {path: out.jsonl}]}"))
+            folder, f"{{state: state, stages: [nats_read: {{url: '{nats.url}', stream: s,"
+                    " max_pending: 10000}, write: {path: out.jsonl}]}"))
 
 
 if __name__ == "__main__":

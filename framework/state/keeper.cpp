@@ -4,6 +4,7 @@
 #include "folder.hpp"
 
 #include <weirline/growing_file.hpp>
+#include <weirline/state_summary.hpp>
 #include <weirline/text.hpp>
 
 #include <algorithm>
@@ -61,6 +62,17 @@ void Keeper::open(std::function<void(Error)> fail_run) {
 
 // A retry without a state makes one for itself from the failure file, and locks out a second.
 void Keeper::open_folder() {
+    if (acknowledges() && settings_.purpose == Purpose::fresh) {
+        if (const auto old = summarise_state(folder_);
+            old && old->was_cut_off && !old->failed_records.empty()) {
+            throw StageError("state",
+                             "the state in " + folder_ +
+                                 " holds failed messages that are nowhere else; run once without --fresh, "
+                                 "which lists them in " +
+                                 settings_.failure_path,
+                             Severity::fatal);
+        }
+    }
     if (is_temporary()) folder_ = only_adds() ? settings_.failure_path + ".retry" : make_temporary_folder();
     area_->folder = fs::path(folder_) / "held";
     lock_ = lock_folder(folder_);
@@ -168,7 +180,7 @@ void Keeper::keep(const std::function<void(Error)>& fail_run) {
                 checkpoint_if_due(false);
             }
             for (const Output& output : outputs_) output.sink.flush();
-            checkpoint_if_due(!receipts_.empty() && *settings_.checkpoint_wanted);
+            checkpoint_if_due(!receipts_.empty() && *settings_.checkpoint_wanted > 0);
         }
         checkpoint();
     } catch (...) {

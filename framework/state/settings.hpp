@@ -35,7 +35,7 @@ struct Settings {
     std::optional<std::size_t> most_items{};  // For a trial.
     Shard shard{};
     bool acknowledges = false;  // A source does.
-    std::shared_ptr<const std::atomic<bool>> checkpoint_wanted{};
+    std::shared_ptr<const std::atomic<int>> checkpoint_wanted{};
 };
 
 }  // namespace weirline::state

@@ -4,7 +4,8 @@ namespace weirline::stages {
 namespace {
 
 constexpr const char* done = "+ACK";
-constexpr const char* given_back = "-NAK";
+// Later than this process's last pull expires, to which the server would deliver it again.
+constexpr const char* given_back = R"(-NAK {"delay": 600000000})";
 constexpr const char* in_progress = "+WPI";
 // So that two renewals in a row can be late or lost.
 constexpr int renewals_in_a_lease = 4;

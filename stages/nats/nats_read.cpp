@@ -14,6 +14,7 @@ constexpr std::uint64_t suspicious_deliveries = 3;
 constexpr std::size_t most_crashes_alone = 2;
 constexpr Duration long_look = 100ms;
 constexpr Duration trial_patience = 1s;
+constexpr std::size_t looks_between_checks = 50;
 constexpr Duration between_looks = 10ms;
 
 class QueueReader final : public StageWork {
@@ -42,6 +43,7 @@ public:
     void withhold() override {
         upcoming_.reset();
         intake_.reset();
+        queue_->forget_attempt();
         const std::lock_guard lock(mutex_);
         leases_.reset();
     }
@@ -81,8 +83,11 @@ private:
         if (upcoming_) return true;
         await_settling(call, true);
         if (!connection_->is_up()) call.notes().warn("it had to wait for the server");
-        return !facts_->is_trial &&
-               !(options_.ends_when_empty && leases_->count() == 0 && queue_->is_drained());
+        // One that waits for more asks too, now and then, because that fails if the stream has been deleted.
+        const bool asks =
+            leases_->count() == 0 && (options_.ends_when_empty || ++empty_looks_ % looks_between_checks == 0);
+        const bool is_drained = asks && queue_->is_drained();
+        return !facts_->is_trial && !(is_drained && options_.ends_when_empty);
     }
 
     void give(Call& call, const Delivery& delivery, std::size_t crashes) {
@@ -116,7 +121,7 @@ private:
 
     void await_settling(Call& call, bool awaits) {
         if (std::exchange(awaits_settling_, awaits) == awaits) return;
-        *facts_->checkpoint_wanted = awaits;
+        *facts_->checkpoint_wanted += awaits ? 1 : -1;
         call.await_settling(awaits);
     }
 
@@ -134,6 +139,7 @@ private:
     std::optional<Delivery> upcoming_;
     JsonParser parser_;
     std::uint64_t given_ = 0;
+    std::size_t empty_looks_ = 0;
     bool has_looked_ = false;  // And found the whole group not yet done.
     bool has_joined_ = false;
     bool runs_alone_ = false;

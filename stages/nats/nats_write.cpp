@@ -1,5 +1,6 @@
 #include "builtin.hpp"
 #include "nats/message.hpp"
+#include "nats/stream_room.hpp"
 
 #include <weirline/detail/digest.hpp>
 #include <weirline/suggest.hpp>
@@ -14,6 +15,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t publishes_at_once = 16;
 constexpr Duration first_wait = 5ms;
 constexpr Duration longest_wait = 200ms;
+constexpr std::string_view with_headroom = "A weirline queue, whose producers keep below its bound";
 
 struct NatsWriteOptions : NatsAccess {
     std::string stream;
@@ -25,8 +27,12 @@ using StreamInfo = Handle<jsStreamInfo, jsStreamInfo_Destroy>;
 
 class StreamPublisher final : public StageWork {
 public:
-    StreamPublisher(NatsWriteOptions options, bool sets_bound, std::shared_ptr<const PipelineFacts> facts)
-        : options_(std::move(options)), sets_bound_(sets_bound), facts_(std::move(facts)) {}
+    StreamPublisher(std::string stage, NatsWriteOptions options, bool sets_bound,
+                    std::shared_ptr<const PipelineFacts> facts)
+        : stage_(std::move(stage)),
+          options_(std::move(options)),
+          sets_bound_(sets_bound),
+          facts_(std::move(facts)) {}
 
     void open(const StageSetup& setup) override {
         connection_.emplace(options_, setup.cancelled);
@@ -63,6 +69,10 @@ private:
         config.Discard = js_DiscardNew;
         config.Duplicates = options_.duplicate_window.count();
         config.Replicas = connection_->replicas();
+        if (config.Replicas > 1) {
+            config.MaxMsgs += StreamRoom::headroom;
+            config.Description = with_headroom.data();
+        }
         const natsStatus status = js_AddStream(&found, context, &config, nullptr, &code);
         return code == JSStreamNameExistErr ? NATS_TIMEOUT : status;  // Another process was quicker.
     }
@@ -83,11 +93,16 @@ private:
         const auto wanted = static_cast<std::int64_t>(options_.max_items);
         if (config.MaxMsgs <= 0)
             return setup.notes.warn(stream + " exists already, and has no bound on its messages");
-        if (!sets_bound_ || config.MaxMsgs == wanted) return;
-        if (config.MaxMsgs > wanted)
-            return setup.notes.warn(stream + " keeps its max_items of " + std::to_string(config.MaxMsgs) +
+        const std::int64_t headroom =
+            config.Description != nullptr && config.Description == with_headroom ? StreamRoom::headroom : 0;
+        const std::int64_t bound = config.MaxMsgs - headroom;
+        if (config.Replicas > 1)
+            room_.emplace(*connection_, options_.stream, sets_bound_ ? std::max(bound, wanted) : bound);
+        if (!sets_bound_ || bound == wanted) return;
+        if (bound > wanted)
+            return setup.notes.warn(stream + " keeps its max_items of " + std::to_string(bound) +
                                     ", because lowering it could drop messages");
-        config.MaxMsgs = wanted;
+        config.MaxMsgs = wanted + headroom;
         connection_->insist("raise max_items of " + stream, setup.cancelled, [&](jsErrCode& code) {
             return js_UpdateStream(nullptr, connection_->jet_stream(), &config, nullptr, &code);
         });
@@ -96,7 +111,7 @@ private:
     // A record of a typed graph has no key, so its id only covers this run's own repeats.
     std::string id_of(const Record& record) {
         return detail::to_hex(detail::digest_of(
-            {facts_->fingerprint, record.key ? *record.key : run_ + std::to_string(++unkeyed_)}));
+            {facts_->fingerprint, stage_, record.key ? *record.key : run_ + std::to_string(++unkeyed_)}));
     }
 
     void send(Call& call) {
@@ -111,7 +126,12 @@ private:
                 const NatsMessage message =
                     message_of(record, subject_, id,
                                static_cast<std::size_t>(natsConnection_GetMaxPayload(connection_->core())));
-                status = js_PublishMsg(&answer, connection_->jet_stream(), message.get(), nullptr, &code);
+                if (!room_ || room_->begin()) {
+                    status = js_PublishMsg(&answer, connection_->jet_stream(), message.get(), nullptr, &code);
+                    if (room_) room_->end();
+                } else {
+                    code = JSStreamStoreFailedErr;  // As the server says that it is full.
+                }
             }
             const Handle<jsPubAck, jsPubAck_Destroy> owned(answer);
             if (status == NATS_OK)
@@ -131,6 +151,7 @@ private:
         }
     }
 
+    const std::string stage_;
     const NatsWriteOptions options_;
     const bool sets_bound_;
     const std::shared_ptr<const PipelineFacts> facts_;
@@ -138,6 +159,7 @@ private:
         std::to_string(std::random_device()()) + " " + std::to_string(std::random_device()()) + " ";
     std::atomic<std::uint64_t> unkeyed_{0};
     std::optional<NatsConnection> connection_;
+    std::optional<StreamRoom> room_;
     std::string subject_;
 };
 
@@ -150,9 +172,9 @@ void build_writer(const NatsWriteOptions& options, StageDraft& draft) {
         !draft.facts->is_ordered)
         draft.plan.options.concurrency = publishes_at_once;
     draft.wants_record_key = true;
-    draft.plan.make_work = [options, sets_bound = draft.options.find("max_items") != nullptr,
-                            facts = draft.facts] {
-        return std::make_unique<StreamPublisher>(options, sets_bound, facts);
+    draft.plan.make_work = [stage = draft.plan.name, options,
+                            sets_bound = draft.options.find("max_items") != nullptr, facts = draft.facts] {
+        return std::make_unique<StreamPublisher>(stage, options, sets_bound, facts);
     };
 }
 

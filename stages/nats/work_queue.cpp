@@ -65,7 +65,14 @@ std::optional<std::size_t> WorkQueue::count_attempt(const std::string& place, co
     if (kvStore_PutString(nullptr, attempts_.get(), place.c_str(), std::to_string(earlier + 1).c_str()) !=
         NATS_OK)
         return std::nullopt;
+    before_attempt_.emplace(place, earlier);
     return earlier;
+}
+
+void WorkQueue::forget_attempt() {
+    if (!before_attempt_ || !connection_.is_up()) return;
+    const auto& [place, count] = *before_attempt_;
+    kvStore_PutString(nullptr, attempts_.get(), place.c_str(), std::to_string(count).c_str());
 }
 
 }  // namespace weirline::stages

@@ -27,12 +27,15 @@ public:
     bool is_drained() const;
     // Notes that a message is about to run alone, and says how often it has before. Empty in an outage.
     std::optional<std::size_t> count_attempt(const std::string& place, const std::stop_token& stop);
+    // The latest attempt has not ended in a crash.
+    void forget_attempt();
 
 private:
     const QueueOptions& options_;
     const NatsConnection& connection_;
 
     Handle<kvStore, kvStore_Destroy> attempts_;
+    std::optional<std::pair<std::string, std::size_t>> before_attempt_;
 };
 
 }  // namespace weirline::stages

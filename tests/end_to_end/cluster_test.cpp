@@ -58,6 +58,27 @@ private:
     const std::string nats_;
 };
 
+struct ThreeServers {
+    ThreeServers() {
+        for (std::size_t index = 0; index < servers.size(); ++index) {
+            servers.at(index).start(
+                fmt::format("cluster: {{name: c, listen: 127.0.0.1:{}, routes: [nats://127.0.0.1:{}, "
+                            "nats://127.0.0.1:{}]}}",
+                            routes.at(index).number(), routes.at((index + 1) % 3).number(),
+                            routes.at((index + 2) % 3).number()));
+        }
+        REQUIRE(eventually([&] {
+            return std::ranges::any_of(servers, [](const NatsServer& one) {
+                return one.home.read("log").find("metadata leader") != std::string::npos;
+            });
+        }));
+    }
+
+    std::array<NatsServer, 3> servers{NatsServer(std::nullopt), NatsServer(std::nullopt),
+                                      NatsServer(std::nullopt)};
+    const std::array<ReservedPort, 3> routes;
+};
+
 void await_chunks(const NatsServer& server, std::size_t count) {
     REQUIRE(eventually([&] { return std::stoul("0" + server.fact("chunks", "state.last_seq")) > count; }));
 }
@@ -125,20 +146,8 @@ TEST_CASE("three workers lose no page when one is killed and the server is resta
 }
 
 TEST_CASE("a cluster of three servers that loses its leader loses nothing") {
-    std::array<NatsServer, 3> servers{NatsServer(std::nullopt), NatsServer(std::nullopt),
-                                      NatsServer(std::nullopt)};
-    const std::array<ReservedPort, 3> routes;
-    for (std::size_t index = 0; index < servers.size(); ++index) {
-        servers.at(index).start(fmt::format(
-            "cluster: {{name: c, listen: 127.0.0.1:{}, routes: [nats://127.0.0.1:{}, nats://127.0.0.1:{}]}}",
-            routes.at(index).number(), routes.at((index + 1) % 3).number(),
-            routes.at((index + 2) % 3).number()));
-    }
-    REQUIRE(eventually([&] {
-        return std::ranges::any_of(servers, [](const NatsServer& one) {
-            return one.home.read("log").find("metadata leader") != std::string::npos;
-        });
-    }));
+    ThreeServers cluster;
+    auto& servers = cluster.servers;
     const ManualsJob job(servers[0].url() + "," + servers[1].url() + "," + servers[2].url());
     const std::array workers{job.start("worker"), job.start("worker"), job.start("worker")};
     await_chunks(servers[0], 5000);
@@ -150,6 +159,22 @@ TEST_CASE("a cluster of three servers that loses its leader loses nothing") {
     lost->kill();
     for (const auto& worker : workers) ManualsJob::finish(*worker);
     job.check_each_chunk_is_written_once();
+}
+
+TEST_CASE("a stream with three copies loses nothing while it is full") {
+    const ThreeServers cluster;
+    const std::string queue = "url: '" + cluster.servers[0].url() + "', stream: q";
+    const Workspace here;
+    here.write("in.txt", numbered_lines(400));
+    const auto producer =
+        here.start("stages: [read: {path: in.txt}, nats_write: {" + queue + ", max_items: 5}]");
+    REQUIRE(eventually([&] { return cluster.servers[0].fact("q", "state.messages") == "5"; }));
+    CHECK(settled_value([&] { return cluster.servers[0].fact("q", "state.last_seq"); }) == "5");
+    const Workspace other;
+    const auto reader =
+        other.start("stages: [nats_read: {" + queue + ", until: stopped}, write: {path: '-'}]");
+    for (std::set<std::string> lines; lines.size() < 400;) lines.insert(reader->read_line());
+    ManualsJob::finish(*producer);
 }
 
 // A busy machine delays calls, so a delay can bunch a few, and can only lengthen the usual gap.

@@ -144,6 +144,7 @@ TEST_CASE("a failure is on disk before its message is acknowledged, and stays th
     REQUIRE(eventually([&] { return server.fact("q", "state.messages") == "0"; }));
     reader->signal(SIGKILL);
     CHECK_THAT(reader->wait().out, Contains("from elsewhere"));
+    if (!state.empty()) CHECK_THAT(here.run(pipeline("empty"), {"--fresh"}).err, Contains("nowhere else"));
     here.run(pipeline("empty"));
     CHECK(sorted(column(here.failures(), "error.kind")) == Strings{"json", "missing_field"});
 }
@@ -166,6 +167,13 @@ TEST_CASE("a message that keeps killing workers ends among the failures, and no 
     here.write("cured", "");
     CHECK(here.weirline({"retry", "job.yaml"}).exit_code == 0);
     CHECK(sorted(column(here.read("out.jsonl"), "line")) == sorted(lines_of(numbered_lines(30))));
+}
+
+TEST_CASE("two writers into one stream keep each other's records") {
+    const NatsServer server;
+    Workspace().run("stages: [read: {records: [1]}, {from: read, nats_write: " + at_queue(server) +
+                    "}, {from: read, transform: {set: {n: 2}}}, nats_write: " + at_queue(server) + "]");
+    CHECK(server.fact("q", "state.messages") == "2");
 }
 
 TEST_CASE("a trial takes nothing from a queue") {

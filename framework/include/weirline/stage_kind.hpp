@@ -30,8 +30,8 @@ struct PipelineFacts {
     // A source that acknowledges must give everything back.
     bool is_trial = false;
     bool is_ordered = false;  // Known before the stages are built.
-    // Such a source sets it while it awaits settling, so that checkpoints are taken at once.
-    std::shared_ptr<std::atomic<bool>> checkpoint_wanted = std::make_shared<std::atomic<bool>>();
+    // Such a source adds 1 while it awaits settling, so that checkpoints are taken at once.
+    std::shared_ptr<std::atomic<int>> checkpoint_wanted = std::make_shared<std::atomic<int>>();
     // Stands for all that decides what the records that reach the sinks look like.
     std::string fingerprint;
     // Files get their bytes once they are known to be new or changed, so a source leaves them unread.
