@@ -176,6 +176,11 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
     if (flow_.has_errands()) {
         errands = flow_.take_errands();
         ++running_errands_;
+        // One thread at a time tells of them, so that items are heard of in the order in which they settled.
+        if (!errands->settled.empty() && std::exchange(is_telling_, true)) {
+            std::ranges::move(errands->settled, std::back_inserter(untold_));
+            errands->settled.clear();
+        }
     }
     lock.unlock();
 
@@ -259,12 +264,18 @@ void Scheduler::submit_blocking(Stage& stage, std::size_t threads_needed) {
 void Scheduler::run(Errands errands) {
     for (std::stop_source& token : errands.tokens) token.request_stop();
     errands.discarded.clear();
-    for (const Settled& settled : errands.settled) {
-        if (settled.tracked) {
-            settled.tracked->settle(settled.settlement.outcome == ItemOutcome::failed, settled.complete);
-        } else {
-            flow_.stages()[settled.source]->work->settled(settled.settlement);
+    while (!errands.settled.empty()) {
+        for (const Settled& settled : errands.settled) {
+            if (settled.tracked) {
+                settled.tracked->settle(settled.settlement.outcome == ItemOutcome::failed, settled.complete);
+            } else {
+                flow_.stages()[settled.source]->work->settled(settled.settlement);
+            }
         }
+        errands.settled.clear();
+        const std::lock_guard lock(mutex_);
+        errands.settled.swap(untold_);
+        is_telling_ = !errands.settled.empty();
     }
 }
 

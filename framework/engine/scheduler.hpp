@@ -89,6 +89,8 @@ private:
     TimePoint driver_woke_;
     Stage* for_driver_ = nullptr;  // Signalled past the graph, so that no worker wakes for it.
     bool closing_ = false;
+    bool is_telling_ = false;
+    std::vector<Settled> untold_;  // Left to the thread that is telling.
     TimePoint next_watch_ = TimePoint::max();
     TimePoint timekeeper_wakes_ = TimePoint::min();
 

@@ -202,12 +202,12 @@ void Turn::run_steps_as() {
     }
     slot.outcome.steps = steps;
     slot.outcome.last = step;
-    const std::size_t last_call = step == Step::done || step == Step::again ? 1 : 0;
-    if constexpr (Kind == Plain::source) {
-        slot.outcome.calls_ended = step == Step::wait ? steps - 1 : steps;
-    } else {
-        slot.outcome.calls_ended = (stage_.is_batch() ? 0 : current_ - first_input) + last_call;
-    }
+    slot.outcome.calls_ended = calls_ended(steps, current_ - first_input, step);
+}
+
+std::size_t Turn::calls_ended(std::size_t steps, std::size_t inputs_passed, Step last) const {
+    if (stage_.is_source()) return last == Step::wait ? steps - 1 : steps;
+    return (stage_.is_batch() ? 0 : inputs_passed) + (last == Step::done || last == Step::again ? 1 : 0);
 }
 
 Step Turn::record(Step step) {

@@ -105,6 +105,7 @@ private:
     void run_steps_as();
     template <Plain Kind>
     void record_plain(Product& product, Stage* target);
+    std::size_t calls_ended(std::size_t steps, std::size_t inputs_passed, Step last) const;
     Step record(Step step);
     Step break_off(Interrupt interrupt);
     bool skips_repeat(Step step);

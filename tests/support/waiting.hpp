@@ -28,7 +28,7 @@ template <class Count>
 auto settled_value(Count count) {
     for (auto last = count();;) {
         std::this_thread::sleep_for(100ms);
-        const auto now = count();
+        auto now = count();
         if (now == last) return now;
         last = now;
     }
