@@ -29,13 +29,15 @@ void sample_stage(Stage& stage, double seconds) {
     // While it could take new input, a retry that waits holds nothing up.
     const bool backs_off =
         refuser != nullptr && !at_limit && refuser->backs_off && (stage.has_input() || stage.input_ended);
+    // A reader or a writer that is left to sleep until it has more to do waits for its neighbours.
+    const bool gathers = stage.is_blocking() && !stage.signalled && stage.has_work();
     const bool is_held_back =
-        (stage.refused && stage.memory.wanted) || at_limit || backs_off || stage.has_work();
+        (stage.refused && stage.memory.wanted) || at_limit || backs_off || (stage.has_work() && !gathers);
     const double unused = share(slots - working - paused - blocked);
     sums.time.working += share(working);
     sums.time.blocked += share(blocked);
     sums.time.throttled += share(paused) + (is_held_back ? unused : 0);
-    sums.time.starved += is_held_back ? 0 : unused;
+    (gathers && stage.is_source() ? sums.time.blocked : sums.time.starved) += is_held_back ? 0 : unused;
 
     if (at_limit) *refuser->waits_for += seconds;
     if (backs_off) sums.backing_off += seconds;

@@ -103,6 +103,7 @@ TEST_CASE("off a terminal, progress is a plain line or a line of JSON") {
         job.here.start("grace: 1ms\n" + job.pipeline,
                        as_json ? Strings{"--interval=20ms", "--progress=json"} : Strings{"--interval=20ms"});
     run->await_error_text(as_json ? R"("ok":38,"failed":2)" : "job: 40 of 200, 2 failed");
+    if (as_json) run->await_error_text(R"("activity":"blocked")");
     run->signal(SIGTERM);
     const std::string errors = run->wait().err;
     CHECK_THAT(errors, !Contains("\x1b"));
@@ -110,7 +111,7 @@ TEST_CASE("off a terminal, progress is a plain line or a line of JSON") {
     const Strings statuses = column(errors, "status");
     CHECK(statuses.front() == "running");
     CHECK(statuses.back() == "interrupted");
-    CHECK_THAT(errors, Contains(R"("expected_items":200)") && Contains(R"("activity":"blocked")"));
+    CHECK_THAT(errors, Contains(R"("expected_items":200)"));
 }
 
 TEST_CASE("the metrics pass promtool, name nothing of the input, and are scraped by Prometheus") {
