@@ -9,6 +9,9 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 option(WEIRLINE_INSTALL "Add the rules that install weirline" ${PROJECT_IS_TOP_LEVEL})
 option(WEIRLINE_WERROR "Treat warnings as errors" OFF)
+# The engine picks its fast paths by timing steps, so a sanitizer would otherwise never see them.
+set(WEIRLINE_SLOWDOWN 1 CACHE STRING "How many times slower than a release this build runs")
+mark_as_advanced(WEIRLINE_SLOWDOWN)
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)

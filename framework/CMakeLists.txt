@@ -29,6 +29,7 @@ weirline_library(engine
     PRIVATE weirline_limits TBB::tbb)
 # oneTBB 2021.8's flow graph casts a task that it has just destroyed, which UBSan's check of types reports.
 target_compile_options(weirline_engine PRIVATE -fno-sanitize=vptr)
+target_compile_definitions(weirline_engine PRIVATE WEIRLINE_SLOWDOWN=${WEIRLINE_SLOWDOWN})
 
 weirline_library(embed
     SOURCES embed/fan_out.cpp embed/flow.cpp embed/graph.cpp embed/inlet_queue.cpp embed/outlet_queue.cpp

@@ -4,6 +4,7 @@ weirline_library(test_main SOURCES support/main.cpp PUBLIC Catch2::Catch2)
 target_include_directories(weirline_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # Optimising Catch's own code and the tests' macros would take most of the build's time.
 target_compile_options(weirline_test_main PUBLIC -O0)
+target_compile_definitions(weirline_test_main PUBLIC WEIRLINE_SLOWDOWN=${WEIRLINE_SLOWDOWN})
 
 function(weirline_tests name)
     cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
@@ -27,6 +28,9 @@ if(with_stages)
         WEIRLINE_FLAGS="${CMAKE_CXX_FLAGS}" WEIRLINE_UNRELIABLE_DISK="$<TARGET_FILE:unreliable_disk>")
     add_library(unreliable_disk MODULE support/unreliable_disk.cpp)
     weirline_target(unreliable_disk)
+    # It is loaded ahead of a sanitizer's runtime, and into the programs that a run starts.
+    target_compile_options(unreliable_disk PRIVATE -fno-sanitize=all)
+    target_link_options(unreliable_disk PRIVATE -fno-sanitize=all)
     add_dependencies(weirline_test_support weirline_cli examples unreliable_disk)
 
     file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp state/*.cpp end_to_end/*.cpp)

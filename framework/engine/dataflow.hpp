@@ -111,8 +111,8 @@ public:
 
 private:
     struct Round;
-    static constexpr Duration light_step = std::chrono::nanoseconds(100);
-    static constexpr Duration turn_overhead = std::chrono::nanoseconds(500);
+    static constexpr Duration light_step = std::chrono::nanoseconds(100) * WEIRLINE_SLOWDOWN;
+    static constexpr Duration turn_overhead = std::chrono::nanoseconds(500) * WEIRLINE_SLOWDOWN;
     // No multiple of it is a round time, so samples do not fall in step with a rate.
     static constexpr Duration sample_interval = std::chrono::microseconds(211);
 
