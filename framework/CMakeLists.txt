@@ -62,8 +62,8 @@ weirline_library(state
 
 weirline_library(yaml
     SOURCES yaml/limit_keys.cpp yaml/load_pipeline.cpp yaml/load_stage.cpp yaml/many_machines.cpp
-            yaml/params.cpp yaml/parse_yaml.cpp
-            yaml/schema.cpp yaml/shape.cpp yaml/shared_keys.cpp yaml/trial.cpp
+            yaml/params.cpp yaml/parse_yaml.cpp yaml/paths.cpp
+            yaml/schema.cpp yaml/shape.cpp yaml/shared_keys.cpp yaml/slips.cpp yaml/trial.cpp
     PUBLIC weirline_config weirline_embed weirline_state
     PRIVATE weirline_limits yaml-cpp)
 weirline_public_target(yaml weirline_yaml weirline::weirline)

@@ -2,7 +2,9 @@
 #include "many_machines.hpp"
 #include "params.hpp"
 #include "parse_yaml.hpp"
+#include "paths.hpp"
 #include "shared_keys.hpp"
+#include "slips.hpp"
 #include "state/item_plan.hpp"
 #include "trial.hpp"
 
@@ -15,12 +17,10 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
-#include <set>
 
 namespace weirline {
 namespace {
 
-namespace fs = std::filesystem;
 using yaml::LoadedStage;
 
 constexpr Bytes largest_file = mebibytes(16);
@@ -39,13 +39,6 @@ std::string read_file(const std::string& path) {
     return text;
 }
 
-std::string resolved(const std::string& path) {
-    if (path == "-" || path == "/dev/stdout") return "-";
-    std::error_code problem;
-    const fs::path real = fs::weakly_canonical(fs::absolute(path, problem), problem);
-    return problem ? path : (real.has_filename() ? real : real.parent_path()).string();
-}
-
 class Loader {
 public:
     Loader(std::string path, const Registry& registry, const LoadOptions& options)
@@ -56,6 +49,7 @@ public:
             root_ = yaml::parse_yaml(read_file(path_), problems_);
             if (root_.kind != Config::Kind::map)
                 throw ConfigError(root_, "a pipeline file is a map with the key \"stages\"");
+            yaml::refuse_curly_quotes(root_, problems_);
             yaml::Params params(root_.find("params"), options_.params, problems_, options_.shard);
             for (Config& child : root_.children) {
                 if (child.key != "params") params.substitute(child);
@@ -68,6 +62,7 @@ public:
     detail::Joint extend(const detail::Joint& joint, const std::string& text) {
         Plan plan = explaining_problems([&] {
             root_ = yaml::parse_yaml(text, problems_);
+            yaml::refuse_curly_quotes(root_, problems_);
             yaml::Params params(nullptr, options_.params, problems_, {});
             params.substitute(root_);
             params.check_overrides();
@@ -136,11 +131,14 @@ private:
         std::erase_if(root_.children, [](const Config& child) { return child.key.starts_with("x-"); });
         problems_.attempt([&] { yaml::file_keys().read(root_, keys_, "the file"); });
 
+        if (keys_.state) yaml::prepare_path(*keys_.state, problems_);
+        if (keys_.failures.to) yaml::prepare_path(*keys_.failures.to, problems_);
+
         yaml::share_rates(root_.find("limits"), registry_, keys_.limits, problems_);
         adopt_limits();
         Pipeline pipeline{{}, {}, facts_, keys_.limits};
         Plan& plan = pipeline.plan;
-        plan.name = keys_.name.value_or(fs::path(path_).stem().string());
+        plan.name = keys_.name.value_or(std::filesystem::path(path_).stem().string());
         plan.options = static_cast<const RunOptions&>(keys_);
         plan.options.policy = keys_.failures.policy;
         const bool is_shard = options_.shard.count > 1;
@@ -157,6 +155,8 @@ private:
         if (root_.find("stages") != nullptr && read_stages({})) check_stages(plan);
         if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");
         warn_of_unused_limits(pipeline);
+        for (const LoadedStage& stage : stages_)
+            pipeline.warnings.insert(pipeline.warnings.end(), stage.warnings.begin(), stage.warnings.end());
         const Position position = keys_.failures.to.value_or(root_).position;
         std::vector<StageDraft::Path> outputs{{pipeline.failure_path, position},
                                               {failure_bodies_folder(pipeline.failure_path), position}};
@@ -257,7 +257,7 @@ private:
     // Says whether every stage's kind is known, without which their wiring cannot be judged.
     bool read_stages(const std::vector<StagePlan>& earlier) {
         if (keys_.stages.kind != Config::Kind::list)
-            return problems_.attempt([&] { reject(keys_.stages, "a list"); });
+            return problems_.attempt([&] { reject(keys_.stages, R"(a list, with "- " before each stage)"); });
         yaml::StageLoader loader(registry_, keys_.limits, facts_, problems_);
         for (const StagePlan& stage : earlier) loader.count_kind(stage.kind);
         for (const Config& entry : keys_.stages.children) {
@@ -274,32 +274,7 @@ private:
 
     void check_files(std::vector<StageDraft::Path> outputs) {
         for (const std::string& path : options_.other_outputs) outputs.push_back({path, root_.position});
-        std::vector<std::string> inputs{resolved(path_)};
-        for (const LoadedStage& stage : stages_) {
-            outputs.insert(outputs.end(), stage.outputs.begin(), stage.outputs.end());
-            for (const auto& [path, position, is_database, names_shard] : stage.inputs) {
-                if (path == "-" && std::ranges::count(inputs, "") > 0)
-                    problems_.add(position, "only one stage can read standard input");
-                inputs.push_back(path == "-" ? "" : resolved(path));
-            }
-        }
-        std::set<std::string> databases;
-        for (const auto& [path, position, is_database, names_shard] : outputs) {
-            const std::string real = resolved(path);
-            if (path.empty()) {
-                problems_.add(position, "the path of an output is empty");
-            } else if (std::ranges::count(inputs, real) > 0) {
-                problems_.add(position, in_quotes(path) + " is both an input and an output of this run");
-            } else if (std::ranges::count(facts_->outputs, real) > 0 && real != "/dev/null" &&
-                       !path.ends_with('/') && !(is_database && databases.contains(real))) {
-                problems_.add(position, in_quotes(path) +
-                                            " is written twice; to merge, give one stage a list in \"from\"");
-            }
-            facts_->outputs.push_back(real);
-            if (!is_database) continue;
-            databases.insert(real);
-            for (const char* suffix : {"-journal", "-shm", "-wal"}) facts_->outputs.push_back(real + suffix);
-        }
+        facts_->outputs = yaml::check_files(path_, stages_, std::move(outputs), problems_);
     }
 
     std::string describe(std::vector<ConfigProblem> problems) const {

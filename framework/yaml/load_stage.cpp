@@ -1,7 +1,9 @@
 #include "load_stage.hpp"
 
 #include "params.hpp"
+#include "paths.hpp"
 #include "shape.hpp"
+#include "slips.hpp"
 
 #include <weirline/suggest.hpp>
 
@@ -19,6 +21,22 @@ bool mentions_record_key(const Config& config) try {
            (config.text.find("@key") != std::string::npos && Template(config.text).uses_key());
 } catch (const std::invalid_argument&) {
     return false;  // It is no template.
+}
+
+// Only where a secret may stand, since a shell script or a request's body may well hold a $NAME.
+std::vector<std::string> warn_of_bare_variables(const StageKind& kind, const Config& options) {
+    std::vector<std::string> warnings;
+    for (const OptionInfo& option : kind.options) {
+        const Config* given = options.find(option.name);
+        if (given == nullptr || option.rules.secrecy == Secrecy::none) continue;
+        for (const std::string& name : bare_variables_in(*given)) {
+            warnings.emplace_back("$")
+                .append(name)
+                .append(" in " + in_quotes(option.name))
+                .append(" stays as it is; write ${" + name + "} for the variable");
+        }
+    }
+    return warnings;
 }
 
 }  // namespace
@@ -137,6 +155,7 @@ std::optional<LoadedStage> StageLoader::load(const Config& entry) {
     for (const Config& child : entry.children)
         (child.key == kind->name ? options : shared.children.emplace_back()) = child;
     move_misplaced_keys(*kind, options, shared);
+    prepare_paths(options, problems_);
     for (const OptionInfo& option : kind->options) {
         if (const Config* given = options.find(option.name))
             collect_secrets(*given, option.rules.secrecy, facts_->secrets);
@@ -165,7 +184,8 @@ std::optional<LoadedStage> StageLoader::load(const Config& entry) {
                        std::move(draft.outputs),
                        {keys.key, keys.version, uses_record_key, draft.can_be_read_again,
                         std::move(draft.make_durable), draft.needs_state, draft.wants_record_key},
-                       std::move(shape)};
+                       std::move(shape),
+                       warn_of_bare_variables(*kind, options)};
 }
 
 }  // namespace weirline::yaml

@@ -17,6 +17,7 @@ struct LoadedStage {
     std::vector<StageDraft::Path> outputs{};
     state::StageSettings items{};
     std::map<std::string, detail::Digest> shape{};
+    std::vector<std::string> warnings{};
 };
 
 // Reads the entries of `stages`, one after another.
