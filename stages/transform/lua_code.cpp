@@ -15,6 +15,12 @@ bool is_name_letter(char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
+bool is_field_path(std::string_view code) {
+    return !code.empty() && std::isalpha(static_cast<unsigned char>(code.front())) != 0 &&
+           std::ranges::all_of(code, [](char letter) { return is_name_letter(letter) || letter == '.'; }) &&
+           code != "true" && code != "false" && code != "nil" && code.find("..") == std::string_view::npos;
+}
+
 std::set<std::string, std::less<>> find_called(std::string_view code) {
     std::set<std::string, std::less<>> called;
     for (std::size_t start = 0; start < code.size(); ++start) {
@@ -35,6 +41,25 @@ std::set<std::string, std::less<>> find_called(std::string_view code) {
         start = end;
     }
     return called;
+}
+
+// To Lua, {{field}} is a list in a list, which equals nothing. Empty if there is none outside quotes.
+std::string_view find_placeholder(std::string_view code) {
+    char quote = '\0';
+    for (std::size_t at = 0; at < code.size(); ++at) {
+        if (quote != '\0') {
+            if (code[at] == quote) quote = '\0';
+            if (code[at] == '\\') ++at;
+        } else if (code[at] == '"' || code[at] == '\'') {
+            quote = code[at];
+        } else if (code.substr(at).starts_with("{{")) {
+            const std::string_view rest = code.substr(at + 2);
+            const std::size_t end = std::min(rest.find_first_of("{}"), rest.size());
+            const std::string_view inner = trim(rest.substr(0, end));
+            if (rest.substr(end).starts_with("}}") && is_field_path(inner)) return inner;
+        }
+    }
+    return {};
 }
 
 std::string advice_for(std::string_view code) {
@@ -65,13 +90,9 @@ LuaCode LuaCode::check(const Config& config, Form form) {
         throw ConfigError(config, std::string("not valid Lua: ") + error.what() +
                                       (form == Form::script ? "" : advice_for(text)));
     }
-    const bool is_path =
-        std::ranges::all_of(text, [](char letter) { return is_name_letter(letter) || letter == '.'; });
-    if (is_path && std::isalpha(static_cast<unsigned char>(text.front())) != 0 && text != "true" &&
-        text != "false" && text != "nil" && text.find("..") == std::string_view::npos &&
-        code.called.empty()) {
-        code.sole_field.emplace(std::string(text));
-    }
+    if (const std::string field(find_placeholder(text)); form == Form::expression && !field.empty())
+        throw ConfigError(config, "in an expression, a field needs no braces; write " + field);
+    if (is_field_path(text) && code.called.empty()) code.sole_field.emplace(std::string(text));
     return code;
 }
 

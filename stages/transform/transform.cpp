@@ -1,4 +1,5 @@
 #include "builtin.hpp"
+#include "support/field_watch.hpp"
 #include "transform/evaluator.hpp"
 
 #include <weirline/suggest.hpp>
@@ -22,11 +23,18 @@ struct TransformOptions {
 struct TransformSettings : TransformOptions {
     std::vector<FieldPath> set_targets;
     std::vector<std::pair<FieldPath, FieldPath>> renames;
+    std::vector<FieldPath> old_names;
+};
+
+struct Watches {
+    FieldWatch renamed;
+    FieldWatch chosen;  // By `keep` or `drop`.
 };
 
 class Transformer final : public Worker {
 public:
-    explicit Transformer(const TransformSettings& settings) : settings_(settings) {}
+    Transformer(const TransformSettings& settings, Watches& watches)
+        : settings_(settings), watches_(watches) {}
 
     Step step(Call& call) override {
         const auto& input = call.input().as<Record>();
@@ -78,7 +86,9 @@ private:
         for (std::size_t index = 0; index < values_.size(); ++index)
             record.set(settings_.set_targets[index], std::move(values_[index]));
         if (settings_.script && !lua().apply(*settings_.script, record, stop)) return;
+        watches_.renamed.see(record);
         if (!settings_.renames.empty()) record.rename(settings_.renames);
+        watches_.chosen.see(record);
         if (settings_.keep) record.keep(*settings_.keep);
         for (const FieldPath& path : settings_.drop) record.erase(path);
         call.emit(std::move(record));
@@ -87,6 +97,7 @@ private:
     Evaluator& lua() { return evaluator_ ? *evaluator_ : evaluator_.emplace(); }
 
     const TransformSettings& settings_;
+    Watches& watches_;
     std::optional<Evaluator> evaluator_;
     std::vector<Json> values_;
     const Json* list_ = nullptr;
@@ -95,19 +106,45 @@ private:
     std::size_t next_ = 0;
 };
 
+class TransformWork final : public StageWork {
+public:
+    explicit TransformWork(const TransformSettings& settings)
+        : settings_(settings),
+          watches_{{"rename", settings.old_names},
+                   {settings.keep ? "keep" : "drop", settings.keep.value_or(settings.drop)}} {}
+
+    void open(const StageSetup& setup) override { notes_ = &setup.notes; }
+    std::unique_ptr<Worker> make_worker() override {
+        return std::make_unique<Transformer>(settings_, watches_);
+    }
+
+    void finish() override {
+        watches_.renamed.warn(*notes_);
+        watches_.chosen.warn(*notes_);
+    }
+
+private:
+    const TransformSettings settings_;
+    Watches watches_;
+    Notes* notes_ = nullptr;
+};
+
 void build(TransformOptions options, StageDraft& draft) {
     if (options.keep && !options.drop.empty()) draft.problem("drop", R"(give "keep" or "drop", not both)");
     if (options.as && !options.each) draft.problem("as", R"("as" needs "each")");
-    TransformSettings settings{std::move(options), {}, {}};
+    TransformSettings settings{std::move(options), {}, {}, {}};
     try {
         for (const auto& entry : settings.set) settings.set_targets.emplace_back(entry.first);
-        for (const auto& [from, to] : settings.rename) settings.renames.emplace_back(FieldPath(from), to);
+        for (const auto& [from, to] : settings.rename)
+            settings.renames.emplace_back(settings.old_names.emplace_back(from), to);
     } catch (const std::invalid_argument& problem) {
         draft.problem("set", problem.what());
     }
     if (settings.each) draft.plan.shape = Shape::one_to_many;
     draft.plan.options.timeout = draft.plan.options.timeout.value_or(default_timeout);
-    draft.plan.make_work = work_with<Transformer>(std::move(settings));
+    draft.plan.make_work = [settings = std::move(settings)] {
+        return std::make_unique<TransformWork>(settings);
+    };
 }
 
 }  // namespace

@@ -45,6 +45,7 @@ public:
     }
 
     void publish() override {
+        formatter_->warn(*notes_);
         if (file_->size() == 0) {
             add_header();
             send(true);
@@ -75,8 +76,12 @@ private:
         };
         std::string first = read();
         if (first.empty()) return false;
-        formatter_->adopt_header([&] { return first.empty() ? read() : std::exchange(first, {}); });
-        return true;
+        if (formatter_->adopt_header([&] { return first.empty() ? read() : std::exchange(first, {}); }))
+            return true;
+        throw StageError(
+            "csv",
+            "the header of " + path_ +
+                R"( is not what "columns" lists, so no rows can be added; undo that change, or run with --fresh)");
     }
 
     void add_header() {

@@ -1,6 +1,7 @@
 #include "write/formatter.hpp"
 
 #include "support/charset.hpp"
+#include "support/field_watch.hpp"
 #include "support/handle.hpp"
 
 #include <weirline/error.hpp>
@@ -67,6 +68,7 @@ public:
         if (chosen_.empty()) {
             for (const Record::Field& field : record.fields()) place(field.name, field.value, cells);
         } else {
+            watch_.see(record);
             std::ranges::transform(chosen_, cells.begin(),
                                    [&](const FieldPath& column) { return record.find(column); });
         }
@@ -87,18 +89,29 @@ public:
         return row;
     }
 
-    void adopt_header(const std::function<std::string()>& read) override {
-        if (!chosen_.empty()) return;
-        for (std::string& name : first_row(read, delimiter_)) {
+    bool adopt_header(const std::function<std::string()>& read) override {
+        std::vector<std::string> found = first_row(read, delimiter_);
+        for (std::string& name : found) {
             if (escape_formulas_ && name.starts_with('\'') && looks_like_formula(name.substr(1)))
                 name.erase(0, 1);
+        }
+        if (!chosen_.empty()) return std::ranges::equal(found, chosen_, {}, {}, &FieldPath::text);
+        for (std::string& name : found) {
             index_of_.emplace(name, names_.size());
             names_.emplace_back(std::move(name));
         }
         has_header_ = !names_.empty();
+        return true;
     }
 
+    void warn(Notes& notes) const override { watch_.warn(notes); }
+
 private:
+    bool has_columns_below(const std::string& name) const {
+        return std::ranges::any_of(
+            names_, [start = name + "."](const Json& column) { return column.text().starts_with(start); });
+    }
+
     void place(const std::string& name, const Json& value, std::vector<const Json*>& cells) {
         auto column = index_of_.find(name);
         if (column == index_of_.end() && !value.object().empty()) {
@@ -107,10 +120,12 @@ private:
             return;
         }
         if (column == index_of_.end()) {
+            const bool is_empty = value.is(Json::Type::null) || value.is(Json::Type::object);
+            if (is_empty && has_columns_below(name)) return;
             if (has_header_) {
                 throw StageError("csv", "the field " + in_quotes(name) +
                                             " is not in the header, which came from the first record; list "
-                                            "the fields in \"columns\"");
+                                            "the fields in \"columns\", and run with --fresh");
             }
             column = index_of_.emplace(name, names_.size()).first;
             names_.emplace_back(name);
@@ -143,6 +158,7 @@ private:
     }
 
     const std::vector<FieldPath> chosen_;
+    FieldWatch watch_{"columns", chosen_};
     const char delimiter_;
     const bool escape_formulas_;
     std::vector<Json> names_;

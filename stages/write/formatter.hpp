@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weirline/notes.hpp>
 #include <weirline/record.hpp>
 
 #include <functional>
@@ -19,7 +20,10 @@ public:
     // What stands before the first record. It is known once that has been appended.
     virtual std::string header() const { return {}; }
     // Goes on with a file that has its header. `read` gives its next bytes, and nothing at its end.
-    virtual void adopt_header(const std::function<std::string()>& /*read*/) {}
+    // Returns false if the header is not the one that it would write.
+    virtual bool adopt_header(const std::function<std::string()>& /*read*/) { return true; }
+    // After the last record.
+    virtual void warn(Notes& /*notes*/) const {}
 };
 
 std::unique_ptr<Formatter> json_lines_formatter();

@@ -28,6 +28,7 @@ public:
 
     void finish() override {
         if (broken_) return;
+        formatter_->warn(*notes_);
         add_header();
         send(true);
         file_->finish();

@@ -6,6 +6,9 @@
 #include <weirline/output_file.hpp>
 #include <weirline/text.hpp>
 
+#include <algorithm>
+#include <array>
+
 namespace weirline::stages {
 namespace {
 
@@ -26,6 +29,17 @@ Format format_of(const WriteOptions& options) {
     if (!options.path.is_literal()) return Format::files;
     const std::string extension = content_extension(options.path.prefix());
     return extension == "csv" || extension == "tsv" ? Format::csv : Format::jsonl;
+}
+
+// JSON Lines under such a name would be a file that nothing opens.
+void refuse_foreign_extension(const std::string& path, StageDraft& draft) {
+    static constexpr auto foreign =
+        std::to_array<std::string_view>({"bz2", "db", "docx", "ods", "parquet", "pdf", "sqlite", "sqlite3",
+                                         "tar", "xls", "xlsx", "xml", "xz", "zip"});
+    const std::string extension = content_extension(path);
+    if (std::ranges::count(foreign, extension) == 0) return;
+    draft.problem("path",
+                  "a ." + extension + R"( file cannot be written; use .csv, .jsonl or the stage "sqlite")");
 }
 
 void build_files(const WriteOptions& options, StageDraft& draft) {
@@ -61,6 +75,7 @@ void build(const WriteOptions& options, StageDraft& draft) {
         return draft.problem("path", "only format: files can have a placeholder in \"path\"");
 
     const std::string& path = options.path.prefix();
+    if (options.format == Format::by_name) refuse_foreign_extension(path, draft);
     draft.writes("path", path);
     const char delimiter =
         options.delimiter.value_or(Delimiter{content_extension(path) == "tsv" ? '\t' : ','}).letter;

@@ -26,6 +26,7 @@ TEST_CASE("a transform reshapes a record") {
         {R"({"type":"x","words":"a b","odd name":1})",
          R"({where: 'type == "x" and record["odd name"] == 1', set: {n: words(record.words)}, keep: n})",
          R"({"n":2})"},
+        {R"({"a":1})", R"({set: {t: '"{{a}}"', l: '{ {a} }'}, drop: a})", R"({"t":"{{a}}","l":[[1]]})"},
         {R"({"a":null})", "{where: not a and a == null}", R"({"a":null})"},
         {R"({"a":1,"b":2,"c":{"d":3}})", "{rename: {a: b, b: a, c.d: e, absent: f}}",
          R"({"b":1,"a":2,"c":{},"e":3})"},
@@ -103,4 +104,13 @@ TEST_CASE("words are counted alike wherever their spaces and wide letters fall")
     here.write("in.txt", lines);
     CHECK(sorted(column(here.run_stages({"read: {path: in.txt}", "transform: {set: {n: words(line)}}"}).out,
                         "n")) == sorted(counts));
+}
+
+TEST_CASE("a field that no record has draws a warning, and one that some have does not") {
+    const std::string options =
+        GENERATE("{keep: [nmae, rare]}", "{drop: [nmae, rare]}", "{rename: {nmae: a, rare: b}}");
+    const Finished run = transform(Workspace(), "{\"name\":1}\n{\"name\":2,\"rare\":3}\n", options);
+    CHECK(run.exit_code == 0);
+    CHECK_THAT(run.err,
+               Contains(R"(names "nmae", which no record had; did you mean "name"?)") && !Contains("rare"));
 }

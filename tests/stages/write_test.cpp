@@ -94,3 +94,41 @@ TEST_CASE("a second run on the same output is refused") {
     CHECK(first->wait().exit_code == 0);
     CHECK(column(here.read("out.jsonl"), "line") == Strings{"a"});
 }
+
+TEST_CASE("null in place of an object leaves that object's columns empty") {
+    const Workspace here;
+    CHECK(
+        write(here, "[{a: 1, to: {city: x}}, {a: 2, to: null}, {a: 3, to: {}}]", "path: out.csv").exit_code ==
+        0);
+    CHECK(here.read("out.csv") == "a,to.city\n1,x\n2,\n3,\n");
+}
+
+TEST_CASE("a column that no record has draws a warning") {
+    const std::string state = GENERATE("none", "state");
+    const Finished run = Workspace().run(
+        "{state: " + state +
+        ", stages: [read: {records: [{a: 1, name: 2}]}, write: {path: out.csv, columns: [a, nmae]}]}");
+    CHECK_THAT(run.err, Contains(R"("columns" names "nmae", which no record had)"));
+}
+
+TEST_CASE("a retry adds no rows below a header that they do not fit") {
+    const Workspace here;
+    REQUIRE(write(here, "[{a: 1}, {a: 2, b: 3}]", "path: out.csv").exit_code == 2);
+    here.write("job.yaml", "stages: [read: {records: [x]}, write: {path: out.csv, columns: [b, a]}]");
+    const Finished retry = here.weirline({"retry", "job.yaml"});
+    CHECK(retry.exit_code == 1);
+    CHECK_THAT(retry.err, Contains(R"(is not what "columns" lists)"));
+    CHECK(here.read("out.csv") == "a\n1\n");
+    CHECK(field(here.failures(), "record.b") == "3");
+
+    here.write("job.yaml", "stages: [read: {records: [x]}, write: {path: out.csv, columns: [a]}]");
+    CHECK(here.weirline({"retry", "job.yaml"}).exit_code == 0);
+    CHECK(here.read("out.csv") == "a\n1\n2\n");
+}
+
+TEST_CASE("a name that promises another format is refused, unless the format is given") {
+    const Workspace here;
+    CHECK_THAT(write(here, "[a]", "path: out.xlsx").err, Contains("a .xlsx file cannot be written"));
+    CHECK_FALSE(here.has("out.xlsx"));
+    CHECK(write(here, "[a]", "path: out.xls, format: csv").exit_code == 0);
+}

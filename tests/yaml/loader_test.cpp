@@ -51,6 +51,9 @@ TEST_CASE("a wrong stage is explained") {
         {"decode:\n  when: x > 1", "\"where\""},
         {"transform: {where: ''}", "a Lua expression"},
         {"transform: {where: a != 1}", "~="},
+        {"transform: {where: '{{a.b}} == 1'}", "needs no braces; write a.b"},
+        {"transform: {set: {b: '{{ a }}'}}", "needs no braces; write a"},
+        {"transform: {keep: “a”}", "quotes are curly"},
         {"transform: {keep: [a], drop: [b]}", "not both"},
         {"write: {path: other.jsonl}", "cannot take from the sink"},
         {"write: {format: csv}", "\"path\" is missing"},
@@ -138,4 +141,35 @@ stages:
     CHECK(sorted(lines_of(run.out)) == Strings{R"({"n":1,"size":"small"})", R"({"n":20,"size":"big"})"});
     CHECK(field(here.failures(), "stage") == "big");
     CHECK(field(here.failures(), "record") == R"({"m":3})");
+}
+
+TEST_CASE("curly quotes inside straight ones are text") {
+    CHECK(field(Workspace().run_stages({"read: {records: ['“a”']}"}).out, "line") == "“a”");
+}
+
+TEST_CASE("a path may start with a tilde, but not with a variable that has no braces") {
+    const Workspace here;
+    here.write("home/in.txt", "a\nb\n");
+    here.write("job.yaml", R"(
+state: ~/state
+failures: {to: ~/failed.jsonl}
+stages: [read: {path: ~/in.txt}, transform: {where: assert(line == 'a')}, write: {path: "${out}"}]
+)");
+    const std::string run = "HOME=$PWD/home $WEIRLINE run job.yaml --set ";
+    CHECK(here.shell(run + "'out=~/out.jsonl'").exit_code == 2);
+    CHECK(here.shell("ls home").out == "failed.jsonl\nin.txt\nout.jsonl\nstate\n");
+    CHECK_THAT(here.shell(run + "'out=$HOME/out.jsonl'").err, Contains("job.yaml:4:") && Contains("${HOME}"));
+    CHECK(here.shell("ls").out == "home\njob.yaml\n");
+}
+
+TEST_CASE("a variable without braces in a header draws a warning") {
+    Workspace here;
+    here.environment = {"API_KEY=a$API_KEY"};
+    const auto check = [&](const std::string& key) {
+        here.write("job.yaml",
+                   "stages: [read: {path: a}, fetch: {headers: {Key: '" + key + "'}}, write: {path: b}]");
+        return here.weirline({"check", "job.yaml"}).out;
+    };
+    CHECK_THAT(check("Bearer $API_KEY"), Contains("write ${API_KEY}"));
+    CHECK_THAT(check("$NO_SUCH_VARIABLE ${API_KEY}"), Contains("is valid") && !Contains("warning"));
 }
