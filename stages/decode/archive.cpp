@@ -67,22 +67,13 @@ public:
             }
             if (archive_entry_size_is_set(entry) != 0) part.size = archive_entry_size(entry);
             grows_ = tape_ == nullptr || archive_entry_sparse_count(entry) > 0;
-            part.stream = std::make_shared<Content>(*this);
+            part.stream = std::make_shared<FunctionStream>(std::bind_front(&Archive::read_content, this));
             return part;
         }
         return std::nullopt;
     }
 
 private:
-    class Content final : public ByteStream {
-    public:
-        explicit Content(Archive& owner) : owner_(owner) {}
-        bool read(std::string& out) override { return owner_.read_content(out); }
-
-    private:
-        Archive& owner_;
-    };
-
     bool read_header(archive_entry*& entry) {
         const int status = archive_read_next_header(archive_.get(), &entry);
         if (status == ARCHIVE_OK || status == ARCHIVE_WARN) return true;

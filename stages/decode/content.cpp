@@ -10,6 +10,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 namespace weirline::stages {
 namespace {
 
@@ -23,7 +26,13 @@ bool is_streamed(Media media) {
            media == Media::json_lines || media == Media::sitemap;
 }
 
-bool says_nothing(std::string_view type) { return type.empty() || type.ends_with("/octet-stream"); }
+bool says_nothing(std::string_view type) {
+    // Servers and mail programs make these up, to have a file saved and not shown.
+    static constexpr auto made_up = std::to_array<std::string_view>(
+        {"application/binary", "application/download", "application/force-download", "application/unknown",
+         "application/x-download"});
+    return type.empty() || type.ends_with("/octet-stream") || std::ranges::count(made_up, type) > 0;
+}
 
 }  // namespace
 
@@ -169,10 +178,9 @@ std::unique_ptr<Container> Content::open(const std::string& path) {
 
 std::optional<Document> Content::read(std::string_view address) {
     if (media_ == Media::unknown) {
-        throw StageError("unsupported",
-                         "cannot decode " + in_quotes(type_) +
-                             (is_outermost_ ? R"(; if it is really text, set "type")"
-                                            : R"(; "unsupported: skip" passes over such parts)"));
+        throw StageError("unsupported", "cannot decode " + in_quotes(type_) +
+                                            R"(; "unsupported: skip" passes over it)" +
+                                            (is_outermost_ ? R"(, and "type" overrides its type)" : ""));
     }
     const bool is_binary = media_ == Media::pdf || media_ == Media::docx;
     const DocumentReader::Source source{media_, loaded_, is_binary ? std::nullopt : charset(), address};

@@ -48,19 +48,10 @@ public:
         in_message_ = true;
         return Part{.name = std::to_string(++number_),
                     .type = "message/rfc822",
-                    .stream = std::make_shared<Message>(*this)};
+                    .stream = std::make_shared<FunctionStream>(std::bind_front(&Mbox::read_message, this))};
     }
 
 private:
-    class Message final : public ByteStream {
-    public:
-        explicit Message(Mbox& owner) : owner_(owner) {}
-        bool read(std::string& out) override { return owner_.read_message(out); }
-
-    private:
-        Mbox& owner_;
-    };
-
     // Not every writer escapes "From " in a text, and not every one leaves an empty line or a date.
     bool is_separator(std::size_t from, bool follows_empty_line) {
         const std::string_view line = input_.peek_line(longest_line, from);

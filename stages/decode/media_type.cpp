@@ -38,6 +38,9 @@ Media media_of(std::string_view type) {
         {"application/zip", Media::zip},
         {"application/zstd", Media::packed},
         {docx_type, Media::docx},
+        // These two are written as text, but that is drawing commands and markup.
+        {"image/svg+xml", Media::unknown},
+        {"text/rtf", Media::unknown},
         {"message/global", Media::mail},
         {"message/rfc822", Media::mail},
         {"text/csv", Media::csv},

@@ -30,7 +30,7 @@ void check_exit(const Subprocess& child) {
     if (status.code == not_permitted)
         throw StageError("encrypted", "the PDF is encrypted, and forbids copying its text");
     const std::string cause = words.empty() ? "" : ": " + words.substr(words.rfind('\n') + 1);
-    if (status.code == cannot_open) throw StageError("damaged", "the PDF is damaged" + cause);
+    if (status.code == cannot_open) throw StageError("corrupt", "the PDF is damaged" + cause);
     throw StageError("pdf", "pdftotext " + describe(status) + cause);
 }
 

@@ -89,7 +89,7 @@ std::optional<Finding> Walk::advance() {
     if (frame.container) return take_part();
     if (!std::exchange(frame.is_identified, true)) frame.content.identify();
     if (frame.content.media() == Media::unknown && context_.options.skips_unsupported) {
-        context_.notes.count("documents skipped because their type is not supported", 1);
+        context_.notes.count("documents skipped as unsupported: " + in_quotes(frame.content.type()), 1);
         leave();
         return std::nullopt;
     }

@@ -29,14 +29,19 @@ struct ReadOptions {
     std::optional<Bytes> max_size;
 };
 
+bool is_workbook(const std::string& path) {
+    const std::string extension = content_extension(path);
+    return extension == "ods" || extension == "xls" || extension == "xlsx";
+}
+
 Format format_of(const std::string& path) {
-    static constexpr std::array<std::string_view, 16> documents{
-        "docx", "eml", "htm", "html", "json",  "markdown", "mbox", "md",
-        "pdf",  "tar", "tgz", "warc", "xhtml", "xlsx",     "xml",  "zip"};
+    static constexpr auto documents =
+        std::to_array<std::string_view>({"docx", "eml", "htm", "html", "json", "markdown", "mbox", "md",
+                                         "pdf", "tar", "tgz", "warc", "xhtml", "xml", "zip"});
     const std::string extension = content_extension(path);
     if (extension == "jsonl" || extension == "ndjson") return Format::jsonl;
     if (extension == "csv" || extension == "tsv") return Format::csv;
-    return std::ranges::count(documents, extension) > 0 ? Format::files : Format::lines;
+    return std::ranges::count(documents, extension) > 0 || is_workbook(path) ? Format::files : Format::lines;
 }
 
 class LiteralRecords final : public Worker {
@@ -146,9 +151,15 @@ public:
         : name_(std::move(name)), options_(std::move(options)), facts_(std::move(facts)) {}
 
     void open(const StageSetup& setup) override {
-        walk_.emplace(*options_.path, facts_->outputs, setup.notes);
+        const std::string& path = *options_.path;
+        if (path.starts_with("http://") || path.starts_with("https://"))
+            throw StageError("io",
+                             R"("path" names files; for a URL, give records: [{url: …}], and add a "fetch")");
+        walk_.emplace(path, facts_->outputs, setup.notes);
+        if (options_.format != Format::files && is_workbook(path))
+            setup.notes.warn(path + " is a workbook, whose rows cannot be read; save the sheet as CSV");
         if (walk_->target() == FileWalk::Target::glob && !FileWalk(*walk_).next()) {
-            throw StageError("io", "no file matches " + *options_.path);
+            throw StageError("io", "no file matches " + path);
         }
     }
 

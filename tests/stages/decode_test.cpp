@@ -83,6 +83,8 @@ TEST_CASE("what cannot be decoded fails with its cause, and its body is kept") {
     const auto [name, content, cause] = GENERATE(table<std::string, std::string, std::string>({
         {"deep.html", repeated("<div>", 100'000), "nested more than 512"},
         {"picture", tiny_gif(), "image/gif"},
+        {"letter.rtf", "{\\rtf1\\ansi Dear all}", "text/rtf"},
+        {"logo.svg", "<svg xmlns=\"http://www.w3.org/2000/svg\"><path d=\"M0 0\"/></svg>", "image/svg+xml"},
         {"cut.json", "{\"a\":", "not valid JSON"},
     }));
     const Workspace here;
@@ -97,4 +99,14 @@ TEST_CASE("overwriting a source's field warns once and names the way out") {
     CHECK(column(run.out, "text") == Strings{"b", "d"});
     CHECK_THAT(run.err, Contains("overwrites the source's field \"text\"; set \"into\""));
     CHECK(run.err.find("overwrites") == run.err.rfind("overwrites"));
+}
+
+TEST_CASE("an attachment with a type that only forces a download is known by its name") {
+    const std::string mail = "Subject: s\nContent-Type: application/force-download; name=a.html\n\n<p>text";
+    CHECK(field(decode(Workspace(), "a.eml", mail).out, "text") == "text");
+}
+
+TEST_CASE("what is skipped is counted by its type") {
+    CHECK_THAT(decode(Workspace(), "picture", tiny_gif(), "unsupported: skip").err,
+               Contains(R"(1 documents skipped as unsupported: "image/gif")"));
 }

@@ -51,8 +51,8 @@ TEST_CASE("a PDF that gives no text names the cause") {
     const std::string pdf = pdf_with("", {"ten bytes."});
     CHECK(outcome_of(pdf, Bytes{10}) == "text");
     CHECK(outcome_of(pdf, Bytes{9}) == "too_large");
-    CHECK(outcome_of(pdf.substr(0, 40)) == "damaged");
-    CHECK(outcome_of("") == "damaged");
+    CHECK(outcome_of(pdf.substr(0, 40)) == "corrupt");
+    CHECK(outcome_of("") == "corrupt");
     CHECK(outcome_of(pdf_with("blank", {""})) == "no_text");
     std::stop_source stop;
     stop.request_stop();

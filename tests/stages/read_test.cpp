@@ -165,3 +165,9 @@ TEST_CASE("a gzip file is read through all its members, and a cut one fails") {
     CHECK(here.run_stages({"read: {path: cut.txt.gz}"}).exit_code == 2);
     CHECK_THAT(here.failures(), Contains("cut short"));
 }
+
+TEST_CASE("a workbook or a URL as the path is explained") {
+    const Workspace here;
+    CHECK_THAT(read(here, "in.XLS", "\xD0\xCF\x11\xE0").err, Contains("save the sheet as CSV"));
+    CHECK_THAT(here.run_stages({"read: {path: 'http://127.0.0.1/a.csv'}"}).err, Contains(R"(add a "fetch")"));
+}
