@@ -130,8 +130,9 @@ private:
         with_pipeline(add("check", "Validates a pipeline, and prints every bound",
                           {"job.yaml --set urls=more.txt"},
                           [this] { std::cout << describe_bounds(load({})); }));
-        with_pipeline(add("status", "Says what is done, has failed and is left", {"job.yaml"},
-                          [this] { std::cout << describe_status(load({.purpose = Purpose::survey})); }));
+        with_pipeline(add("status", "Says what is done, has failed and is left", {"job.yaml"}, [this] {
+            std::cout << describe_status(load({.purpose = Purpose::survey}), flags_);
+        }));
         add("why", "Says which limit held a run back", {"report.json"},
             [this] { std::cout << explain_report(subject_); })
             .add_option("REPORT", subject_, "What --report wrote")

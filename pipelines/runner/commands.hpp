@@ -36,7 +36,7 @@ int retry_failures(const Pipeline& pipeline, const RunFlags& flags);
 // For --fresh without a state. With one, the sinks do it under the state's lock.
 void set_outputs_aside(const Pipeline& pipeline);
 // `pipeline` was loaded for a survey.
-std::string describe_status(const Pipeline& pipeline);
+std::string describe_status(const Pipeline& pipeline, const RunFlags& flags);
 
 // All kinds in a line each, or the options of the one named.
 std::string describe_kinds(const Registry& registry, const std::string& name);
@@ -48,6 +48,8 @@ std::string describe_cap(const StagePlan& stage, const Plan& plan);
 std::vector<std::string> bounds_of(const NamedLimit& named);
 // As the file names them.
 std::vector<std::string> producers_of(const StagePlan& stage, const Plan& plan);
+// The file and the flags that name this job in another command, quoted for a shell.
+std::string job_arguments(const Pipeline& pipeline, const RunFlags& flags);
 // With `quiet`, only what went wrong.
 std::string summarise(const Pipeline& pipeline, const Report& report, const RunFlags& flags);
 // What `why` prints. Throws std::runtime_error if the file is no report.

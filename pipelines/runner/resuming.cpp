@@ -64,7 +64,7 @@ void set_outputs_aside(const Pipeline& pipeline) {
     }
 }
 
-std::string describe_status(const Pipeline& pipeline) {
+std::string describe_status(const Pipeline& pipeline, const RunFlags& flags) {
     if (pipeline.state_folder.empty())
         throw std::runtime_error(pipeline.plan.name + R"( has no "state", so nothing is known of its runs)");
     const std::optional<StateSummary> found = summarise_state(pipeline.state_folder);
@@ -76,8 +76,11 @@ std::string describe_status(const Pipeline& pipeline) {
     for (const auto& [stage, count] : state.failed_records)
         text += fmt::format("failed records at {}: {}\n", stage, count);
     if (state.is_in_use) return text;
-    if (left > 0U || !state.was_published) return text + "Next: weirline run\n";
-    return state.failed_records.empty() ? text : text + "Next: weirline retry\n";
+    const bool has_failures = !state.failed_records.empty();
+    const bool must_run = left > 0U || (!state.was_published && !(left == 0U && has_failures));
+    if (!must_run && !has_failures) return text;
+    return text +
+           fmt::format("Next: weirline {} {}\n", must_run ? "run" : "retry", job_arguments(pipeline, flags));
 }
 
 }  // namespace weirline::runner

@@ -75,11 +75,15 @@ std::string shell_word(const std::string& word) {
     return quoted + "'";
 }
 
+// A state has settled these items, so only `retry` runs them again.
+bool has_settled_as_failed(const Pipeline& pipeline, const Report& report) {
+    return !pipeline.state_folder.empty() && report.error && report.error->kind == "all_failed";
+}
+
 std::string next_command(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
-    std::string job = shell_word(flags.file) + (flags.shard.empty() ? "" : " --shard " + flags.shard);
-    for (const std::string& setting : flags.settings)
-        job += " --set " + shell_word(pipeline.facts->secrets.hide(setting));
-    const bool has_ended = report.status == Status::ok || report.status == Status::partial;
+    const std::string job = job_arguments(pipeline, flags);
+    const bool has_ended = report.status == Status::ok || report.status == Status::partial ||
+                           has_settled_as_failed(pipeline, report);
     if (flags.is_trial || !has_ended) return "run " + job;
     if (report.standing_failures.value_or(report.items.failed) > 0) return "retry " + job;
     if (!OutputFile::is_direct(flags.report_path) && !flags.report_path.empty())
@@ -90,12 +94,21 @@ std::string next_command(const Pipeline& pipeline, const Report& report, const R
 
 }  // namespace
 
+std::string job_arguments(const Pipeline& pipeline, const RunFlags& flags) {
+    std::string job = shell_word(flags.file) + (flags.shard.empty() ? "" : " --shard " + flags.shard);
+    for (const std::string& setting : flags.settings)
+        job += " --set " + shell_word(pipeline.facts->secrets.hide(setting));
+    return job;
+}
+
 std::string summarise(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
     const bool quiet = flags.quiet;
     std::string text;
     if (!quiet || report.status != Status::ok) text += headline(pipeline.plan.name, report);
     if (!quiet && report.items.read > 0) text += stage_table(report);
-    if (!quiet && !flags.is_trial && report.bottleneck && report.seconds >= least_judged_seconds)
+    const bool has_failed = report.status == Status::failed;
+    if (!quiet && !flags.is_trial && !has_failed && report.bottleneck &&
+        report.seconds >= least_judged_seconds)
         text += wrapped("Bottleneck: " + pipeline.facts->secrets.hide(report.bottleneck->advice), 0);
     for (const LimitReport& limit : report.limits) {
         if (limit.breaker_openings > 0)
@@ -105,7 +118,8 @@ std::string summarise(const Pipeline& pipeline, const Report& report, const RunF
     for (const StageReport& stage : report.stages) text += stage_notes(stage, quiet);
     if (!flags.is_trial && report.standing_failures.value_or(report.items.failed) > 0)
         text += fmt::format("The failed records are in {}.\n", pipeline.failure_path);
-    if (!pipeline.state_folder.empty() && !report.published && report.items.read > 0)
+    if (!pipeline.state_folder.empty() && !report.published && report.items.read > 0 &&
+        !has_settled_as_failed(pipeline, report))
         text += fmt::format("What is done is kept in {}, and the same command goes on from there.\n",
                             pipeline.state_folder);
     if (report.status == Status::deadline)
@@ -113,7 +127,9 @@ std::string summarise(const Pipeline& pipeline, const Report& report, const RunF
             fmt::format("error: the deadline of {} has passed\n", to_string(*pipeline.plan.options.deadline));
     if (report.error) text += fmt::format("error: {}\n", report.error->message);
     if (!quiet && flags.is_trial) text += "This was a trial, which has touched no output or state.\n";
-    if (!quiet) text += fmt::format("Next: weirline {}\n", next_command(pipeline, report, flags));
+    // A run that was refused would be refused again, and its error has the way out.
+    if (!quiet && (!has_failed || report.items.read > 0))
+        text += fmt::format("Next: weirline {}\n", next_command(pipeline, report, flags));
     return pipeline.facts->secrets.hide(std::move(text));
 }
 

@@ -15,6 +15,8 @@ namespace weirline::runner {
 namespace {
 
 constexpr Bytes largest_report = mebibytes(64);
+// Below this share of the time, the report names the busiest stage for want of a limit that binds.
+constexpr double least_binding_share = 0.5;
 
 const Json& member(const Json& object, std::string_view name) {
     if (const Json* found = object.find(name)) return *found;
@@ -53,10 +55,12 @@ std::string explanation(const Json& report) {
             row.push_back(format_share(figure(member(stage, "time"), times.front()[column])));
         times.push_back(std::move(row));
     }
+    const std::string time = format_seconds(figure(report, "seconds"));
     return fmt::format(
-        "The bottleneck of this run of {} was {}: {}.\n\n{}\nThe busiest limits:\n{}\nHow each stage's slots "
-        "spent their time:\n{}",
-        format_seconds(figure(report, "seconds")), loads[1][0], loads[1][1],
+        "{}\n\n{}\nThe busiest limits:\n{}\nHow each stage's slots spent their time:\n{}",
+        figure(bottleneck, "share") < least_binding_share
+            ? fmt::format("This run took {}.", time)
+            : fmt::format("The bottleneck of this run of {} was {}: {}.", time, loads[1][0], loads[1][1]),
         wrapped(words(bottleneck, "advice"), 0), format_table(loads, 2), format_table(times, 1));
 }
 

@@ -123,3 +123,32 @@ TEST_CASE("a reader that closes the pipe ends the run without an error") {
     CHECK(run.out == "{\"line\":\"y\"}\n");
     CHECK(run.err.empty());
 }
+
+TEST_CASE("the command that is offered next is one that helps") {
+    const Workspace here;
+    here.write("in.jsonl", "{\"n\":[]}\n");
+    const std::string pipeline = "state: state\n" + doubling;
+    CHECK_THAT(here.run(pipeline).err,
+               Contains("Next: weirline retry job.yaml\n") && !Contains("the same command"));
+    CHECK_THAT(here.weirline({"status", "job.yaml"}).out, Contains("Next: weirline retry job.yaml\n"));
+
+    here.write("in.jsonl", "{\"n\":1}\n");
+    CHECK_THAT(here.weirline({"status", "job.yaml"}).out, Contains("Next: weirline run job.yaml\n"));
+    std::filesystem::remove(here.folder() / "in.jsonl");
+    CHECK_THAT(here.run(pipeline).err, Contains("cannot open") && !Contains("Next:"));
+}
+
+TEST_CASE("a run that failed is not told how to go faster") {
+    const Workspace here;
+    here.write("in.jsonl", repeated("{\"n\":[]}\n", 7));
+    const Finished run = here.run(
+        "stages: [{read: {path: in.jsonl}, rate: 20/s}, transform: {where: n * 2}, write: {path: '-'}]");
+    CHECK_THAT(run.err, Contains("every item failed") && !Contains("Bottleneck"));
+}
+
+TEST_CASE("why calls no limit the bottleneck that was mostly idle") {
+    const Workspace here;
+    here.write("report.json", R"({"version": 1, "seconds": 5, "stages": [], "bottleneck":
+        {"stage": "fetch", "limit": "cpu", "share": 0.01, "advice": "None binds.", "next": []}})");
+    CHECK_THAT(here.weirline({"why", "report.json"}).out, Contains("None binds.") && !Contains("bottleneck"));
+}
