@@ -1,7 +1,7 @@
 # Reads mail, and writes the text of each message and attachment in chunks that are ready to embed.
 name: mail
 params:
-  mail: mail.mbox     # an mbox file, a glob, or a folder of messages
+  mail: mail.mbox     # an mbox file, a glob, or a folder of messages or any other documents
   out: chunks.jsonl
 
 stages:

@@ -32,7 +32,7 @@ stages:
   - {name: get-page, fetch: {}, limit: polite}
   - {name: article, decode: {html: article, markdown: true}}
   - chunk: {size: 1500, overlap: 100}
-  - embed:
+  - embed:                               # Without this stage and its column, search is by words alone.
       url: "${embeddings}"
       model: "${model}"
       api_key: "${OPENAI_API_KEY:-}"
