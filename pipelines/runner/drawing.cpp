@@ -1,7 +1,7 @@
 // A pipeline and its bounds, as Mermaid or DOT.
 
 #include "commands.hpp"
-#include "table.hpp"
+#include "formatting.hpp"
 
 #include <weirline/run.hpp>
 

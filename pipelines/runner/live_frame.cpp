@@ -1,6 +1,6 @@
 #include "live_frame.hpp"
 
-#include "table.hpp"
+#include "formatting.hpp"
 
 #include <weirline/text.hpp>
 

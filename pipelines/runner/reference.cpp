@@ -1,7 +1,7 @@
 // The kinds and their options, for a terminal or as the manual's page.
 
 #include "commands.hpp"
-#include "table.hpp"
+#include "formatting.hpp"
 
 #include <weirline/suggest.hpp>
 

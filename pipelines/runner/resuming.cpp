@@ -1,7 +1,7 @@
 // The commands that look back at an earlier run.
 
 #include "commands.hpp"
-#include "table.hpp"
+#include "formatting.hpp"
 
 #include <weirline/growing_file.hpp>
 #include <weirline/run.hpp>

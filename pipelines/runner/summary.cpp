@@ -1,5 +1,5 @@
 #include "commands.hpp"
-#include "table.hpp"
+#include "formatting.hpp"
 
 #include <weirline/output_file.hpp>
 

@@ -1,7 +1,7 @@
 // Reads a report back, and explains its bottleneck.
 
 #include "commands.hpp"
-#include "table.hpp"
+#include "formatting.hpp"
 
 #include <weirline/output_file.hpp>
 #include <weirline/text.hpp>

@@ -1,4 +1,4 @@
-#include "table.hpp"
+#include "formatting.hpp"
 
 #include <weirline/text.hpp>
 #include <weirline/units.hpp>
