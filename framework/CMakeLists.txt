@@ -54,7 +54,8 @@ weirline_library(config
 
 weirline_library(state
     SOURCES state/backlog.cpp state/database.cpp state/digest.cpp state/done_items.cpp state/failed_record.cpp
-            state/failure_file.cpp state/failure_io.cpp state/failure_journal.cpp state/folder.cpp state/growing_file.cpp
+            state/failure_file.cpp state/failure_io.cpp state/failure_journal.cpp state/files.cpp
+            state/folder.cpp state/growing_file.cpp
             state/held_entries.cpp state/item_gate.cpp state/item_plan.cpp state/keeper.cpp state/kept_work.cpp
             state/ledger.cpp state/output_file.cpp state/record_key.cpp state/stateless_sink.cpp
     PUBLIC weirline_record

@@ -14,8 +14,15 @@ function(weirline_tests name)
     catch_discover_tests(${name} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "skipped:")
 endfunction()
 
-file(GLOB framework_sources CONFIGURE_DEPENDS embed/*.cpp engine/*.cpp limits/*.cpp observe/*.cpp stress/*.cpp)
-weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline TBB::tbb)
+# Optimised, unlike the tests: the engine takes its fast paths only for steps that are fast.
+weirline_library(random_graphs
+    SOURCES stress/actor.cpp stress/graph_model.cpp stress/random_chain.cpp stress/random_graph.cpp
+    PRIVATE weirline::weirline)
+target_include_directories(weirline_random_graphs PRIVATE .)
+
+file(GLOB framework_sources CONFIGURE_DEPENDS
+    embed/*.cpp engine/*.cpp limits/*.cpp observe/*.cpp stress/*_test.cpp)
+weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline weirline_random_graphs TBB::tbb)
 
 if(with_stages)
     weirline_library(test_support

@@ -1,8 +1,10 @@
 #include "result_window.hpp"
 
+#include <weirline/detail/plan_checks.hpp>
+#include <weirline/detail/run.hpp>
 #include <weirline/map_bounded.hpp>
-#include <weirline/run.hpp>
 #include <weirline/running.hpp>
+#include <weirline/simple_work.hpp>
 
 namespace weirline {
 namespace detail {
@@ -53,9 +55,9 @@ struct FanOut::State {
                           window->put(call.origin().item, {std::move(call.input())}, call.input_bytes());
                           return Step::done;
                       }),
-                      .port = intake->window});
+                      .wiring = {.port = intake->window}});
         Plan plan = std::move(*outputs.plan);
-        plan.may_achieve_nothing = true;
+        plan.wiring.may_achieve_nothing = true;
         return plan;
     }
 
@@ -74,8 +76,8 @@ FanOut::FanOut(StagePlan source, std::optional<std::size_t> size, const MapOptio
     state_->stage = {.concurrency = options.concurrency,
                      .buffer = options.buffer,
                      .blocking = options.blocking,
-                     .timeout = options.timeout,
                      .rate = options.rate,
+                     .timeout = options.timeout,
                      .retry = options.retry,
                      .limits = options.limits,
                      .footprint = options.footprint};

@@ -34,8 +34,8 @@ void Joint::size_by(const std::function<std::size_t(const Value&)>& size_of) con
 }
 
 void Joint::respond(std::string name, const std::shared_ptr<InletQueue>& inlet) const {
-    const auto source =
-        std::ranges::find_if(plan->stages, [&](const StagePlan& stage) { return stage.port == inlet; });
+    const auto source = std::ranges::find_if(
+        plan->stages, [&](const StagePlan& stage) { return stage.wiring.port == inlet; });
     const std::string which = "the inlet " + in_quotes(inlet->name());
     if (source == plan->stages.end()) throw std::invalid_argument(which + " belongs to another graph");
     if (std::exchange(source->wants_settled, true))

@@ -1,5 +1,5 @@
+#include <weirline/detail/run.hpp>
 #include <weirline/graph.hpp>
-#include <weirline/run.hpp>
 #include <weirline/suggest.hpp>
 
 #include <algorithm>
@@ -26,7 +26,8 @@ StagePlan& Graph::find(const std::string& name, std::optional<Role> role) const 
 
 std::string Graph::last_part_of(const std::string& stage) const {
     const std::string& name = find(stage, std::nullopt).name;
-    const auto part = std::ranges::find(plan_->stages, name, &StagePlan::part_of);
+    const auto part =
+        std::ranges::find(plan_->stages, name, [](const StagePlan& stage) { return stage.wiring.part_of; });
     return part == plan_->stages.end() ? name : part->name;
 }
 

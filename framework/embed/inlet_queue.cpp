@@ -1,5 +1,5 @@
 #include <weirline/detail/inlet_queue.hpp>
-#include <weirline/detail/workers.hpp>
+#include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
 
 // Waking a run may settle items, which takes the queue's lock. So each Waker is moved into a variable
@@ -42,7 +42,7 @@ StagePlan InletQueue::source_for(const std::shared_ptr<InletQueue>& queue) {
             .shape = Shape::one_to_many,
             .options = {.buffer = queue->capacity_},
             .make_work = [queue] { return std::make_unique<Source>(queue); },
-            .port = queue};
+            .wiring = {.port = queue}};
 }
 
 StagePlan InletQueue::responder_for(const std::shared_ptr<InletQueue>& queue, std::size_t source) {

@@ -1,5 +1,6 @@
 #include <weirline/detail/outlet_queue.hpp>
-#include <weirline/detail/workers.hpp>
+#include <weirline/detail/run.hpp>
+#include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
 
 // A Waker is moved into a variable that is declared before the lock, so that it fires without it.
@@ -12,7 +13,7 @@ StagePlan OutletQueue::sink_for(const std::shared_ptr<OutletQueue>& queue) {
             .role = Role::sink,
             .options = {.buffer = queue->capacity_},
             .make_work = stateless_work([queue](Call& call) { return queue->put(call); }),
-            .port = queue};
+            .wiring = {.port = queue}};
 }
 
 Step OutletQueue::put(Call& call) {

@@ -1,5 +1,7 @@
 #include "result_window.hpp"
 
+#include <weirline/detail/run.hpp>
+
 namespace weirline::detail {
 
 bool ResultWindow::has_room(Call& call) {

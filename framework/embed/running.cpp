@@ -1,4 +1,4 @@
-#include <weirline/run.hpp>
+#include <weirline/detail/run.hpp>
 #include <weirline/running.hpp>
 
 #include <future>
@@ -36,6 +36,8 @@ Report Running::drain() const {
     state_->run.drain();
     return wait();
 }
+
+void Running::stop() const { state_->run.stop(); }
 
 void Running::cancel() const { state_->run.cancel(); }
 

@@ -110,7 +110,7 @@ void Dataflow::commit(Slot& slot, Product& product) {
 
     if (product.marks.descent != Product::Descent::none) {
         Lineage* lineage = descend(slot, product.marks.descent);
-        if (stage.plan.begins_items && slot.labels[slot.committed].item)
+        if (stage.plan.wiring.begins_items && slot.labels[slot.committed].item)
             lineages_.track(lineage, std::move(slot.labels[slot.committed].item));
         if (product.marks.shares_onward) slot.shared_lineage = Lineages::retain(lineage);
         if (product.target == stage.failures) note_failure(stage, product.value.as<Failure>(), *lineage);
@@ -135,7 +135,8 @@ void Dataflow::deliver(Slot& slot, Product& product, Lineage* lineage) {
     }
     Label& label = slot.labels[slot.committed];
     // Copies of one record that meet again must not have one origin.
-    if (const auto& from = target.plan.from; tracks_items_ && from.size() > 1 && !slot.stage.plan.reenters) {
+    if (const auto& from = target.plan.from;
+        tracks_items_ && from.size() > 1 && !slot.stage.plan.wiring.reenters) {
         Lineage* const above = lineage;
         lineage = lineages_.child(above, std::ranges::find(from, slot.stage.plan.name) - from.begin());
         lineages_.release(above);
@@ -156,7 +157,7 @@ Lineage* Dataflow::descend(Slot& slot, Product::Descent descent) {
     if (descent == Product::Descent::same) return slot.shared_lineage;
     if (stage.is_source()) {
         return lineages_.root(stage.index, stage.tally.in++, stage.plan.wants_settled,
-                              !stage.is_above_items && !stage.plan.begins_items);
+                              !stage.is_above_items && !stage.plan.wiring.begins_items);
     }
     if (descent == Product::Descent::child) {
         Lineage* const input = slot.inputs[slot.retired].lineage;

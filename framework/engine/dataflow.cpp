@@ -1,6 +1,8 @@
 #include "dataflow.hpp"
 
-#include <weirline/detail/workers.hpp>
+#include <weirline/detail/plan_checks.hpp>
+#include <weirline/detail/run.hpp>
+#include <weirline/simple_work.hpp>
 
 #include <algorithm>
 
@@ -13,9 +15,9 @@ StagePlan failure_sink(Plan& plan) {
     StagePlan sink{.name = "failures",
                    .role = Role::sink,
                    .execution = Execution::blocking,
-                   .make_work = std::move(plan.make_failure_work)};
+                   .make_work = std::move(plan.wiring.make_failure_work)};
     if (!sink.make_work || plan.options.on_failure) {
-        sink.make_work = detail::stateless_work([handle = plan.options.on_failure](Call& call) {
+        sink.make_work = stateless_work([handle = plan.options.on_failure](Call& call) {
             if (handle) handle(call.input().as<Failure>());
             return Step::done;
         });
@@ -34,11 +36,12 @@ bool gives_nothing(const Stage* stage) {
 Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
     : options_(plan.options),
       cores_(cores),
-      shards_(plan.shards),
+      shards_(plan.wiring.shards),
       services_(services),
       timers_(plan.options.clock),
       memory_(options_.memory) {
-    tracks_items_ = std::ranges::any_of(plan.stages, &StagePlan::begins_items);
+    tracks_items_ =
+        std::ranges::any_of(plan.stages, [](const StagePlan& stage) { return stage.wiring.begins_items; });
     const Guard::Run run{this, [&services] { services.ring(); }, Limit({.name = "hosts"}),
                          timers_.manual() ? 1 : std::random_device()()};
     for (StagePlan& stage : plan.stages) {
@@ -79,12 +82,12 @@ void Dataflow::add_stage(StagePlan plan, const Guard::Run& run) {
     auto stage = std::make_unique<Stage>(std::move(plan), stages_.size());
     if (Guard::is_needed(stage->plan)) stage->guard = std::make_unique<Guard>(stage->plan, run);
     for (const auto& earlier : stages_) {
-        const bool takes_reentries = earlier->plan.reenters && !stage->plan.from.empty();
+        const bool takes_reentries = earlier->plan.wiring.reenters && !stage->plan.from.empty();
         if (std::ranges::count(stage->plan.from, earlier->plan.name) == 0 && !takes_reentries) continue;
         stage->producers.push_back(earlier.get());
         earlier->consumers.push_back(stage.get());
         earlier->routes = earlier->consumers.size() > 1 || stage->guard || earlier->plan.size_of ||
-                          earlier->plan.begins_items || (tracks_items_ && stage->plan.from.size() > 1);
+                          earlier->plan.wiring.begins_items || (tracks_items_ && stage->plan.from.size() > 1);
     }
     stage->tally.name = stage->plan.name;
     stage->tally.kind = stage->plan.kind;
@@ -97,7 +100,7 @@ void Dataflow::add_stage(StagePlan plan, const Guard::Run& run) {
 void Dataflow::mark_stages_above_items() {
     for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
         (*stage)->is_above_items = std::ranges::any_of((*stage)->consumers, [](const Stage* consumer) {
-            return consumer->plan.begins_items || consumer->is_above_items;
+            return consumer->plan.wiring.begins_items || consumer->is_above_items;
         });
     }
 }
@@ -257,7 +260,7 @@ void Dataflow::stop() {
 // An inlet ends by itself, once it is closed and empty.
 void Dataflow::drain() {
     for (const auto& stage : stages_) {
-        if (stage->is_source() && !stage->plan.port) stop_source(*stage);
+        if (stage->is_source() && !stage->plan.wiring.port) stop_source(*stage);
     }
 }
 

@@ -2,6 +2,8 @@
 
 #include "relay.hpp"
 
+#include <weirline/detail/run.hpp>
+
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -162,6 +164,7 @@ private:
 
     bool cut(Slot& slot);
     static void resize_turns(Stage& stage, const Slot& slot);
+    void end_items();
     void wait(Slot& slot);
     void end_call(Slot& slot);
     void end_guarded_call(Slot& slot);

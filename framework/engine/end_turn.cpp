@@ -31,10 +31,7 @@ void Dataflow::end_turn(Slot& slot) {
         ending_.closed = true;
         cancel_stages();
     }
-    if (outcome.ends_items) lineages_.end_items();
-    for (std::size_t index = 0; outcome.ends_items && index < stages_.size(); ++index) {
-        if (Stage& above = *stages_[index]; above.is_above_items && !above.cancelled) cancel_stage(above);
-    }
+    if (outcome.ends_items) end_items();
 
     const bool limited_by_step = stage.guard && stage.is_source() && outcome.last == Step::more;
     if (outcome.last == Step::done) {
@@ -55,6 +52,13 @@ void Dataflow::end_turn(Slot& slot) {
         wait(slot);
     }
     flush(slot, had_room);
+}
+
+void Dataflow::end_items() {
+    lineages_.end_items();
+    for (const auto& stage : stages_) {
+        if (stage->is_above_items && !stage->cancelled) cancel_stage(*stage);
+    }
 }
 
 void Dataflow::wait(Slot& slot) {

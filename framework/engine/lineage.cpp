@@ -8,9 +8,9 @@ namespace {
 
 bool mixes_items(const Lineage& joining) {
     const Origin first = origin_of(*joining.parent);
-    return first.tracked && std::ranges::any_of(*joining.joined, [&](const Lineage* other) {
+    return first.provenance.tracked && std::ranges::any_of(*joining.joined, [&](const Lineage* other) {
                const Origin origin = origin_of(*other);
-               return origin.mixed || origin.tracked != first.tracked;
+               return origin.provenance.mixed || origin.provenance.tracked != first.provenance.tracked;
            });
 }
 
@@ -21,11 +21,11 @@ Origin origin_of(const Lineage& lineage) {
     const Lineage* node = &lineage;
     for (; node->parent != nullptr && !node->tracked; node = node->parent) {
         if (!node->joined) origin.path.push_back(node->ordinal);
-        origin.mixed = origin.mixed || (node->joined && mixes_items(*node));
+        origin.provenance.mixed = origin.provenance.mixed || (node->joined && mixes_items(*node));
     }
     std::ranges::reverse(origin.path);
     origin.item = node->ordinal;
-    origin.tracked = node->tracked;
+    origin.provenance.tracked = node->tracked;
     while (node->parent != nullptr) node = node->parent;
     origin.source = node->source;
     return origin;

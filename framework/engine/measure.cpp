@@ -3,6 +3,8 @@
 
 #include "dataflow.hpp"
 
+#include <weirline/detail/plan_checks.hpp>
+
 #include <algorithm>
 
 namespace weirline::engine {
@@ -136,7 +138,7 @@ std::optional<std::uint64_t> Dataflow::expected_items() const {
     bool all_read = true;
     bool can_tell = true;
     for (const auto& stage : stages_) {
-        if (!stage->is_source() && !stage->is_above_items && !stage->plan.begins_items) continue;
+        if (!stage->is_source() && !stage->is_above_items && !stage->plan.wiring.begins_items) continue;
         all_read = all_read && stage->finished;
         if (stage->is_source()) {
             expected += stage->finished ? stage->tally.in : stage->notes.expected();
@@ -157,11 +159,12 @@ Report Dataflow::report() const {
     report.memory = memory_.report();
     for (const auto& stage : stages_) {
         if (stage->failures == nullptr) break;
-        if (stage->plan.part_of.empty()) {
+        if (stage->plan.wiring.part_of.empty()) {
             report.stages.push_back(row_of(*stage));
             continue;
         }
-        StageReport& owner = *std::ranges::find(report.stages, stage->plan.part_of, &StageReport::name);
+        StageReport& owner =
+            *std::ranges::find(report.stages, stage->plan.wiring.part_of, &StageReport::name);
         owner.failed += stage->tally.failed;
         if (!owner.first_error) owner.first_error = stage->tally.first_error;
         for (const FailureGroup& group : stage->tally.failures)
@@ -192,10 +195,10 @@ observe::Readings Dataflow::readings() const {
     for (const auto& stage : stages_) {
         const StagePlan& plan = stage->plan;
         observe::StageReadings& row = readings.stages.emplace_back(
-            observe::StageReadings{.name = plan.part_of.empty() ? plan.name : plan.part_of,
+            observe::StageReadings{.name = plan.wiring.part_of.empty() ? plan.name : plan.wiring.part_of,
                                    .role = plan.role,
                                    .execution = plan.execution,
-                                   .has_row = plan.part_of.empty() && stage->failures != nullptr,
+                                   .has_row = plan.wiring.part_of.empty() && stage->failures != nullptr,
                                    .adapts = stage->guard && stage->guard->auto_cap,
                                    .finished = stage->finished,
                                    .cap = stage->cap,

@@ -43,7 +43,7 @@ public:
 private:
     // An inlet or an outlet only hands items over, and may be on an interactive item's way.
     static bool is_prompt(const Stage& stage) {
-        return stage.plan.options.priority == Priority::interactive || stage.plan.port;
+        return stage.plan.options.priority == Priority::interactive || stage.plan.wiring.port;
     }
 
     std::vector<Stage*> prompt_;  // Latest first, so that an item goes all the way before the next.

@@ -10,10 +10,10 @@ constexpr Duration relay_target = std::chrono::microseconds(200);
 
 bool can_relay(const Stage& stage) {
     const StagePlan& plan = stage.plan;
-    return plan.is_plain && plan.execution == Execution::cpu && !stage.guard && !stage.routes && !plan.when &&
-           !plan.otherwise && !plan.options.timeout && plan.options.footprint.of(1) == 0 &&
-           plan.options.footprint.times_input == 0 && !plan.wants_settled && plan.most_items == no_bound &&
-           stage.producers.size() <= 1;
+    return plan.wiring.is_plain && plan.execution == Execution::cpu && !stage.guard && !stage.routes &&
+           !plan.when && !plan.otherwise && !plan.options.timeout && plan.options.footprint.of(1) == 0 &&
+           plan.options.footprint.times_input == 0 && !plan.wants_settled &&
+           plan.wiring.most_items == no_bound && stage.producers.size() <= 1;
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "reporter.hpp"
 
+#include <weirline/detail/plan_checks.hpp>
 #include <weirline/detail/port.hpp>
-#include <weirline/run.hpp>
+#include <weirline/detail/run.hpp>
 
 #include <algorithm>
 #include <system_error>
@@ -41,7 +42,7 @@ public:
         : scheduler(plan, cores),
           reporter_(scheduler, !plan.options.clock),
           policy_(plan.options.policy),
-          may_achieve_nothing_(plan.may_achieve_nothing) {
+          may_achieve_nothing_(plan.wiring.may_achieve_nothing) {
         each_port([](detail::Port& port) { port.attach(); });
     }
     Driver(const Driver&) = delete;
@@ -76,7 +77,7 @@ public:
         Report report = reporter_.report();
         report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
         for (const auto& stage : scheduler.stages()) {
-            if (const auto& port = stage->plan.port)
+            if (const auto& port = stage->plan.wiring.port)
                 port->describe(report.items,
                                *std::ranges::find(report.stages, stage->plan.name, &StageReport::name));
         }
@@ -93,7 +94,7 @@ public:
     template <class Action>
     void each_port(Action action) const {
         for (const auto& stage : scheduler.stages()) {
-            if (stage->plan.port) action(*stage->plan.port);
+            if (stage->plan.wiring.port) action(*stage->plan.wiring.port);
         }
     }
 
@@ -248,7 +249,7 @@ void Run::set_buffer(std::string_view stage, Buffer buffer) {
     Stage& target = driver_->stage(stage);
     if (buffer.items == 0 || buffer.bytes.count == 0) throw std::invalid_argument("a buffer is at least 1");
     driver_->scheduler.update([&](Dataflow&) { target.input.resize(buffer); });
-    if (target.plan.port) target.plan.port->resize(buffer);
+    if (target.plan.wiring.port) target.plan.wiring.port->resize(buffer);
 }
 
 void Run::set_rate(std::string_view stage, Rate rate) {

@@ -156,10 +156,7 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
         const bool hold_back = has_overdue_signal();
         for (const auto& stage : flow_.stages()) {
             if (stage->signalled || (hold_back && !stage->is_blocking()) || !stage->has_work()) continue;
-            if (flow_.leave_to_running_turn(*stage) ||
-                (for_driver_ != nullptr && stage->brief && !stage->is_blocking()))
-                continue;
-            if (recent_ - stage->signalled_at < watch_interval && flow_.lets_work_gather(*stage)) continue;
+            if (spares_a_wake_up(*stage)) continue;
             stage->signalled = true;
             stage->signalled_at = recent_;
             (stage->is_blocking() ? on_pool : on_graph).push_back(stage.get());
@@ -192,6 +189,13 @@ void Scheduler::release(std::unique_lock<std::mutex>& lock, const Stage* from) {
         --running_errands_;
     }
     if (needs_driver) driver_bell_.ring();
+}
+
+// Whether a thread that is awake will soon come by, or the work is better left to gather.
+bool Scheduler::spares_a_wake_up(const Stage& stage) {
+    if (stage.is_blocking())
+        return recent_ - stage.signalled_at < watch_interval && flow_.lets_work_gather(stage);
+    return flow_.leave_to_running_turn(stage) || (for_driver_ != nullptr && stage.brief);
 }
 
 bool Scheduler::has_overdue_signal() const {

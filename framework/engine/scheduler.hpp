@@ -68,6 +68,7 @@ private:
     Slot* next_turn_on_graph(const Stage& last);
     void keep_time();
     void release(std::unique_lock<std::mutex>& lock, const Stage* from);
+    bool spares_a_wake_up(const Stage& stage);
     bool has_overdue_signal() const;
     bool is_idle() const;
     void resolve_idleness();

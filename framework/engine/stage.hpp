@@ -76,8 +76,8 @@ struct Stage {
     std::size_t turn_inputs = 1;
     bool light = false;  // Its steps cost less than handing their items to another core would.
     bool cancelled = false;
-    bool brief =
-        false;  // Its last turn, or each step of a blocking one, took less than waking a thread is worth.
+    // Its last turn, or each step of a blocking one, took less than waking a thread is worth.
+    bool brief = false;
     bool input_ended = false;
     bool runs_dry = false;  // No more input comes until what is under way has settled.
     bool finished = false;
@@ -90,8 +90,10 @@ struct Stage {
 // The error as the whole run reports it.
 inline Error blame(const Stage& stage, Error error) {
     if (stage.plan.from.empty() && !stage.is_source()) return error;  // The engine's own sink.
-    error.message = "stage " + in_quotes(stage.plan.part_of.empty() ? stage.plan.name : stage.plan.part_of) +
-                    ": " + error.message;
+    error.message =
+        "stage " +
+        in_quotes(stage.plan.wiring.part_of.empty() ? stage.plan.name : stage.plan.wiring.part_of) + ": " +
+        error.message;
     return error;
 }
 

@@ -124,9 +124,9 @@ void Turn::run_steps() {
     if (starting_) {
         current_ = 0;
         if (stage_.is_batch()) open_batch();
-        if (stage_.plan.copies_input) spare_input_ = slot_.inputs.front().value.copy();
+        if (stage_.plan.wiring.copies_input) spare_input_ = slot_.inputs.front().value.copy();
     }
-    if (stage_.is_source() && emitted_ >= stage_.plan.most_items) {
+    if (stage_.is_source() && emitted_ >= stage_.plan.wiring.most_items) {
         worker_->abandon();  // The turn ends as done, without a step.
     } else if (stage_.is_source()) {
         run_steps_as<Plain::source>();
@@ -171,7 +171,7 @@ void Turn::run_steps_as() {
     std::size_t steps = 0;
     std::size_t last_step = quota.steps;
     if constexpr (Kind == Plain::source)
-        last_step = std::min<std::size_t>(last_step, stage_.plan.most_items - emitted_);
+        last_step = std::min<std::size_t>(last_step, stage_.plan.wiring.most_items - emitted_);
     const std::size_t first_input = current_;
     Step step = Step::done;
     while (true) {

@@ -26,7 +26,7 @@ protected:
 // user's code runs here: bodies, branch conditions, and the copying and destroying of items.
 //
 // turn.cpp runs the steps, and products.cpp writes down what they gave.
-class Turn final : public Call {
+class Turn final : public Call, private detail::Tracking {
 public:
     Turn(Slot& slot, CallServices& services) : slot_(slot), stage_(slot.stage), services_(services) {
         input_ = &no_input_;
@@ -64,6 +64,7 @@ public:
     Origin origin_at(std::size_t index) const override {
         return origin_of(*slot_.inputs[open_.at(index)].lineage);
     }
+    detail::Tracking& tracking() override { return *this; }
     void begin_item(std::shared_ptr<TrackedItem> item) override { item_ = std::move(item); }
     void skip_item(bool had_failed) override {
         skipped_as_ = had_failed ? Product::Tally::failed_earlier : Product::Tally::done_earlier;

@@ -123,7 +123,7 @@ private:
     double together_with_others(double share) const {
         constexpr double sharpness = 8;
         double sum = std::pow(share, sharpness);
-        for (const Load& other : result_.next) sum += std::pow(other.share, sharpness);
+        for (const LimitLoad& other : result_.next) sum += std::pow(other.share, sharpness);
         return std::pow(sum, 1 / sharpness);
     }
 
@@ -151,8 +151,8 @@ private:
     const double step_;
 };
 
-Load load_of(const Demand& demand, double seconds, const Readings& readings) {
-    Load load = demand.load();
+LimitLoad load_of(const Demand& demand, double seconds, const Readings& readings) {
+    LimitLoad load = demand.load();
     load.share = std::min(seconds / readings.seconds, 1.0);
     return load;
 }

@@ -88,9 +88,9 @@ std::vector<Demand> demands_of(const Readings& readings) {
     return demands;
 }
 
-Load Demand::load() const {
-    Load load{stage->name, LimitKind::concurrency,
-              limit != nullptr && limit->is_shared ? limit->now.name : ""};
+LimitLoad Demand::load() const {
+    LimitLoad load{stage->name, LimitKind::concurrency,
+                   limit != nullptr && limit->is_shared ? limit->now.name : ""};
     switch (cause) {
         case Cause::cap:
             if (stage->role != Role::inner)

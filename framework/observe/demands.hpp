@@ -8,7 +8,7 @@ namespace weirline::observe {
 struct Demand {
     enum class Cause { cap, shared_cap, rate, pause, backoff, cores, memory };
 
-    Load load() const;
+    LimitLoad load() const;
 
     Cause cause;
     const StageReadings* stage;

@@ -1,3 +1,4 @@
+#include <weirline/detail/run.hpp>
 #include <weirline/report.hpp>
 
 #include <algorithm>
@@ -26,12 +27,12 @@ std::string_view to_string(LimitKind kind) {
     return names.at(static_cast<std::size_t>(kind));
 }
 
-std::string to_string(const Load& load) {
+std::string to_string(const LimitLoad& load) {
     return load.stage + ": " + std::string(to_string(load.limit)) +
            (load.shared.empty() ? "" : " of " + load.shared);
 }
 
-const StageReport& Report::stage(std::string_view name) const {
+const StageReport& Report::stage(std::string_view name) const& {
     const auto found = std::ranges::find(stages, name, &StageReport::name);
     if (found == stages.end()) throw std::out_of_range("no stage is named " + std::string(name));
     return *found;

@@ -1,3 +1,4 @@
+#include <weirline/detail/plan_checks.hpp>
 #include <weirline/plan.hpp>
 #include <weirline/suggest.hpp>
 
@@ -43,8 +44,9 @@ private:
     }
 
     bool has_too_many_stages() const {
-        return std::ranges::count(plan_.stages, false, &StagePlan::begins_items) >
-               std::ptrdiff_t{most_stages};
+        return std::ranges::count(plan_.stages, false, [](const StagePlan& stage) {
+                   return stage.wiring.begins_items;
+               }) > std::ptrdiff_t{most_stages};
     }
 
     void check_run() {
@@ -56,10 +58,11 @@ private:
         if (options.memory.count == 0) add_for_run("memory", "the memory budget must be above 0");
         if (options.deadline && *options.deadline <= Duration())
             add_for_run("deadline", "a deadline must be above 0");
-        if (plan_.keeps_state && options.on_failure)
+        if (plan_.wiring.keeps_state && options.on_failure)
             add_for_run("failures",
                         "a pipeline with a state keeps its own failures, and takes no on_failure");
-        if (options.policy != FailurePolicy::fail_fast && !options.on_failure && !plan_.make_failure_work) {
+        if (options.policy != FailurePolicy::fail_fast && !options.on_failure &&
+            !plan_.wiring.make_failure_work) {
             add_for_run("failures", "a policy that goes on after a failure needs on_failure");
         }
     }
@@ -135,7 +138,7 @@ private:
     void check_outputs(std::size_t index) {
         const StagePlan& stage = plan_.stages[index];
         const std::vector<std::size_t>& branches = consumers_[index];
-        if (stage.role != Role::sink && branches.empty() && !stage.reenters) {
+        if (stage.role != Role::sink && branches.empty() && !stage.wiring.reenters) {
             add(index, "", "leads nowhere; end it with a sink, such as write");
         }
         const bool has_condition =

@@ -1,7 +1,7 @@
 #include "failure_io.hpp"
 
-#include <weirline/detail/workers.hpp>
-#include <weirline/failure_file.hpp>
+#include <weirline/detail/failure_file.hpp>
+#include <weirline/simple_work.hpp>
 
 namespace weirline {
 namespace {
@@ -12,7 +12,7 @@ public:
         : writer_(std::move(path)), secrets_(std::move(secrets)) {}
 
     std::unique_ptr<Worker> make_worker() override {
-        return detail::worker_from([this](Call& call) {
+        return worker_from([this](Call& call) {
             writer_.add(state::describe_failure(call, *secrets_));
             return Step::done;
         });

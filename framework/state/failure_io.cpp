@@ -1,6 +1,6 @@
 #include "failure_io.hpp"
 
-#include <weirline/failure_file.hpp>
+#include <weirline/detail/failure_file.hpp>
 #include <weirline/text.hpp>
 
 #include <filesystem>

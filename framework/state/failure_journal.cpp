@@ -3,10 +3,10 @@
 #include "failed_record.hpp"
 
 #include <weirline/detail/digest.hpp>
-#include <weirline/detail/workers.hpp>
-#include <weirline/failure_file.hpp>
+#include <weirline/detail/failure_file.hpp>
 #include <weirline/growing_file.hpp>
 #include <weirline/output_file.hpp>
+#include <weirline/simple_work.hpp>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ void append_durably(const std::string& path, std::string_view bytes) {
     errno = file ? ENOSPC : errno;  // What a short write means.
     if (!file || ::write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
         ::fdatasync(file.get()) != 0)
-        throw StageError("io", describe_errno("write", path), Severity::fatal);
+        fail_to("write", path);
     sync_folder_of(path);
 }
 
@@ -42,7 +42,7 @@ std::string save_body(const std::string& failure_path, const Body& body) {
 
 WorkFactory failure_journal(std::string path, std::shared_ptr<const Secrets> secrets) {
     if (OutputFile::is_direct(path)) return failure_file(std::move(path), std::move(secrets));
-    return detail::stateless_work([path = std::move(path), secrets = std::move(secrets)](Call& call) {
+    return stateless_work([path = std::move(path), secrets = std::move(secrets)](Call& call) {
         const FailedRecord failed = describe_failure(call, *secrets);
         const std::shared_ptr<const Body>& body = failed.record.body;
         append_durably(path, to_line(failed, body && !body->unread ? save_body(path, *body) : "") + '\n');

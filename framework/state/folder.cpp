@@ -2,9 +2,9 @@
 
 #include "folder.hpp"
 
+#include <weirline/detail/state_summary.hpp>
 #include <weirline/error.hpp>
 #include <weirline/growing_file.hpp>
-#include <weirline/state_summary.hpp>
 
 #include <fcntl.h>
 
@@ -54,7 +54,7 @@ bool is_locked(const std::string& folder) {
 FileDescriptor lock_folder(const std::string& folder) {
     make_folders_for(lock_path(folder));
     FileDescriptor file(::open(lock_path(folder).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-    if (!file) throw StageError("io", describe_errno("use the state folder", folder), Severity::fatal);
+    if (!file) fail_to("use the state folder", folder);
     if (struct flock lock = whole_file(); ::fcntl(file.get(), F_OFD_SETLK, &lock) != 0) {
         const bool is_taken = errno == EAGAIN || errno == EACCES;
         throw StageError(

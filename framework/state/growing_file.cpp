@@ -3,7 +3,6 @@
 #include <weirline/growing_file.hpp>
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -18,10 +17,6 @@ namespace fs = std::filesystem;
 // A digest of this much tells the file from another of the same name.
 constexpr std::size_t tail_size = 1024;
 
-[[noreturn]] void fail(std::string_view action, const std::string& path) {
-    throw StageError("io", describe_errno(action, path), Severity::fatal);
-}
-
 [[noreturn]] void refuse(const std::string& path, const std::string& what) {
     throw StageError("state", path + " " + what + "; put it back as it was, or start over with --fresh",
                      Severity::fatal);
@@ -31,37 +26,9 @@ std::string check_of(std::string_view tail) { return detail::to_hex(detail::dige
 
 }  // namespace
 
-bool set_aside(const std::string& path) {
-    std::error_code missing;
-    if (!fs::is_regular_file(path, missing) || fs::file_size(path) == 0) return false;
-    if (::rename(path.c_str(), (path + std::string(old_suffix)).c_str()) != 0) fail("set aside", path);
-    return true;
-}
-
-void sync_folder_of(const std::string& path) {
-    const std::string folder = fs::absolute(path).parent_path();
-    const FileDescriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!opened || (::fsync(opened.get()) != 0 && errno != EINVAL)) fail("sync", folder);
-}
-
-void make_folders_for(const std::string& path) {
-    const fs::path folder = fs::path(path).parent_path();
-    std::error_code ignored;  // Whatever is wrong with the path, opening it will say.
-    if (folder.empty() || fs::exists(folder, ignored)) return;
-    make_folders_for(folder);
-    if (fs::create_directory(folder, ignored)) sync_folder_of(folder);
-}
-
 GrowingFile::GrowingFile(std::string path, const Recovery& recovery)
-    : path_(std::move(path)), withholds_(recovery.mode != Recovery::Mode::in_place) {
-    std::error_code ignored;
-    if (fs::is_symlink(path_, ignored)) path_ = fs::weakly_canonical(path_);
-    if (fs::is_directory(path_, ignored) || path_.ends_with('/')) {
-        errno = EISDIR;
-        fail("write", path_);
-    }
-    make_folders_for(path_);
-    if (::access(fs::absolute(path_).parent_path().c_str(), W_OK) != 0) fail("create", path_);
+    : path_(prepare_output(std::move(path))), withholds_(recovery.mode != Recovery::Mode::in_place) {
+    if (::access(fs::absolute(path_).parent_path().c_str(), W_OK) != 0) fail_to("create", path_);
     staging_ = path_ + std::string(OutputFile::unfinished_suffix);
     if (recovery.mark) {
         resume(recovery);
@@ -107,7 +74,7 @@ void GrowingFile::resume(const Recovery& recovery) {
     if (found > size_) {
         const FileDescriptor file(::open(location().c_str(), O_WRONLY | O_CLOEXEC));
         if (!file || ::ftruncate(file.get(), static_cast<off_t>(size_)) != 0 || ::fdatasync(file.get()) != 0)
-            fail("cut back", location());
+            fail_to("cut back", location());
     }
     if (is_staged_ && !withholds_) {
         set_aside(path_);
@@ -121,7 +88,7 @@ void GrowingFile::read_tail() {
     if (tail_.empty()) return;
     std::ifstream file(location(), std::ios::binary);
     file.seekg(static_cast<std::streamoff>(size_ - tail_.size()));
-    if (!file.read(tail_.data(), std::ssize(tail_))) fail("read", location());
+    if (!file.read(tail_.data(), std::ssize(tail_))) fail_to("read", location());
 }
 
 void GrowingFile::open() {
@@ -133,9 +100,8 @@ void GrowingFile::open() {
     }
     file_ = FileDescriptor(
         ::open(location().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666));
-    if (!file_) fail("write", location());
-    if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        throw StageError("io", "another run is writing " + path_, Severity::fatal);
+    if (!file_) fail_to("write", location());
+    lock_output(file_, path_);
     sync_folder_of(path_);
 }
 
@@ -145,7 +111,7 @@ void GrowingFile::append(std::string_view bytes) {
     is_synced_ = false;
     for (std::string_view left = bytes; !left.empty();) {
         const ssize_t written = ::write(file_.get(), left.data(), left.size());
-        if (written < 0 && errno != EINTR) fail("write", location());
+        if (written < 0 && errno != EINTR) fail_to("write", location());
         if (written > 0) left.remove_prefix(static_cast<std::size_t>(written));
     }
     size_ += bytes.size();
@@ -154,7 +120,7 @@ void GrowingFile::append(std::string_view bytes) {
 }
 
 std::string GrowingFile::sync() {
-    if (!is_synced_ && ::fdatasync(file_.get()) != 0) fail("write", location());
+    if (!is_synced_ && ::fdatasync(file_.get()) != 0) fail_to("write", location());
     is_synced_ = true;
     return std::to_string(size_) + " " + check_of(tail_) + (is_staged_ ? " 1" : " 0");
 }
@@ -166,7 +132,7 @@ void GrowingFile::publish() {
 }
 
 void GrowingFile::move_into_place() {
-    if (::rename(staging_.c_str(), path_.c_str()) != 0) fail("replace", path_);
+    if (::rename(staging_.c_str(), path_.c_str()) != 0) fail_to("replace", path_);
     is_staged_ = false;
     sync_folder_of(path_);
 }

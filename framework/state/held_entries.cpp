@@ -35,8 +35,7 @@ void HeldEntries::add(std::size_t sink, std::string_view entry) {
 void HeldEntries::spill() {
     if (path_.empty()) path_ = area_->folder + "/" + std::to_string(++area_->files_made);
     std::ofstream file(path_, std::ios::binary | std::ios::app);
-    if (!(file << buffer_ << std::flush))
-        throw StageError("io", describe_errno("write", path_), Severity::fatal);
+    if (!(file << buffer_ << std::flush)) fail_to("write", path_);
     spilled_ += buffer_.size();
     area_->bytes_in_memory -= buffer_.size();
     std::string().swap(buffer_);
@@ -49,8 +48,7 @@ void HeldEntries::each(const std::function<void(std::size_t, std::string_view)>&
         std::string entry;
         for (std::size_t left = spilled_; left > 0; left -= sizeof header + header.size) {
             if (file.read(reinterpret_cast<char*>(&header), sizeof header)) entry.resize(header.size);
-            if (!file.read(entry.data(), std::ssize(entry)))
-                throw StageError("io", describe_errno("read", path_), Severity::fatal);
+            if (!file.read(entry.data(), std::ssize(entry))) fail_to("read", path_);
             take(header.sink, entry);
         }
     }

@@ -2,8 +2,7 @@
 
 #include "folder.hpp"
 
-#include <weirline/detail/workers.hpp>
-#include <weirline/unread_body.hpp>
+#include <weirline/simple_work.hpp>
 
 namespace weirline::state {
 namespace {
@@ -26,7 +25,7 @@ public:
     }
 
     std::unique_ptr<Worker> make_worker() override {
-        return detail::worker_from([this](Call& call) {
+        return worker_from([this](Call& call) {
             pass(call);
             return Step::done;
         });
@@ -40,7 +39,7 @@ private:
             settings_.shard.index)
             return;
         const std::uint64_t number = arrived_++;
-        if (arrived_ >= settings_.most_items) call.end_items();
+        if (arrived_ >= settings_.most_items) call.tracking().end_items();
         if (number >= settings_.most_items) return;
         if (settings_.gives_keys && is_known_by_content(record))
             identity.id = digest_of({bytes_of(identity.id), std::to_string(count_repeat(identity.id))});
@@ -49,7 +48,7 @@ private:
         std::shared_ptr<KeyedItem> item;
         if (keeper_) {
             Keeper::Admission admission = keeper_->admit(identity, call.stop_token());
-            if (!admission.item) return call.skip_item(admission.had_failed);
+            if (!admission.item) return call.tracking().skip_item(admission.had_failed);
             if (keeper_->acknowledges()) admission.item->receipt.emplace(call.defer_settling());
             item = std::move(admission.item);
         } else {
@@ -58,15 +57,16 @@ private:
         item->number = number;
         if (settings_.gives_keys) item->key = key_for(identity);
         read_body(record, *item);
-        call.begin_item(std::move(item));
+        call.tracking().begin_item(std::move(item));
         const std::size_t bytes = record.byte_size();
         call.emit_value(std::move(call.input()), bytes);
     }
 
     void survey(Call& call, const Identity& identity) {
         const auto earlier = surveyed_ ? surveyed_->take(identity) : std::nullopt;
-        if (earlier && earlier->version == identity.version) return call.skip_item(earlier->has_failures);
-        call.begin_item(std::make_shared<KeyedItem>());
+        if (earlier && earlier->version == identity.version)
+            return call.tracking().skip_item(earlier->has_failures);
+        call.tracking().begin_item(std::make_shared<KeyedItem>());
         call.emit(Record());
     }
 
@@ -150,8 +150,7 @@ StagePlan item_gate(GateSettings settings) {
             .options = {.concurrency = 1, .buffer = gate_buffer},
             .from = {settings.stage},
             .make_work = [settings] { return std::make_unique<Gate>(settings); },
-            .begins_items = true,
-            .part_of = settings.stage};
+            .wiring = {.begins_items = true, .part_of = settings.stage}};
 }
 
 }  // namespace weirline::state

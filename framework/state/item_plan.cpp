@@ -4,7 +4,8 @@
 #include "item_gate.hpp"
 #include "kept_work.hpp"
 
-#include <weirline/detail/workers.hpp>
+#include <weirline/detail/plan_checks.hpp>
+#include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
 
 #include <algorithm>
@@ -46,7 +47,7 @@ private:
 bool needs_keys(const StageSettings& stage) { return stage.uses_record_key || stage.wants_record_key; }
 
 WorkFactory no_work() {
-    return detail::stateless_work([](Call&) { return Step::done; });
+    return stateless_work([](Call&) { return Step::done; });
 }
 
 void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Settings& settings) {
@@ -68,7 +69,7 @@ void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Set
     plan = {.name = plan.name,
             .stages = std::move(survey),
             .options = {.policy = FailurePolicy::partial, .on_failure = [](Failure&) {}},
-            .may_achieve_nothing = true};
+            .wiring = {.may_achieve_nothing = true}};
 }
 
 void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
@@ -88,7 +89,7 @@ void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
                                      gives_keys,
                                      keepers,
                                      {},
-                                     stage.most_items < no_bound && stage.role == Role::source
+                                     stage.wiring.most_items < no_bound && stage.role == Role::source
                                          ? no_bound
                                          : settings.most_items.value_or(no_bound),
                                      settings.shard,
@@ -154,29 +155,29 @@ void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, Setti
 
     const Layout layout(plan, stages);
     bool needs_gates = keepers || settings.shard.count > 1;
-    plan.shards = settings.shard.count;
+    plan.wiring.shards = settings.shard.count;
     for (std::size_t index = 0; index < stages.size(); ++index) {
         StagePlan& stage = plan.stages[index];
         if ((keeps_all && stages[index].make_durable) || stages[index].needs_state)
             stage.make_work = kept_sink(stage.name, stages[index].make_durable, keepers);
         if (needs_keys(stages[index])) provide_keys(stage);
         if (layout.makes_items(index) && settings.shard.count == 1)
-            stage.most_items = settings.most_items.value_or(no_bound);
+            stage.wiring.most_items = settings.most_items.value_or(no_bound);
         if (retries && stage.role == Role::source) stage.make_work = no_work();
         needs_gates = needs_gates || stages[index].key || needs_keys(stages[index]);
     }
     auto entrances = entrances_of(plan, stages);
     if (needs_gates) add_gates(plan, stages, keepers, settings);
     if (!keepers && settings.acknowledges)
-        plan.make_failure_work = failure_journal(settings.failure_path, settings.secrets);
+        plan.wiring.make_failure_work = failure_journal(settings.failure_path, settings.secrets);
     if (!keepers) return;
-    plan.make_failure_work = kept_failures(keepers);
-    plan.keeps_state = true;
+    plan.wiring.make_failure_work = kept_failures(keepers);
+    plan.wiring.keeps_state = true;
     if (!retries) return;
     std::string name = "retry";
     while (entrances.contains(name)) name += "'";
     plan.stages.insert(plan.stages.begin(), replay_source(name, std::move(entrances), keepers));
-    plan.may_achieve_nothing = true;
+    plan.wiring.may_achieve_nothing = true;
 }
 
 }  // namespace weirline::state

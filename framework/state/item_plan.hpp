@@ -2,6 +2,7 @@
 
 #include "settings.hpp"
 
+#include <weirline/detail/plan_checks.hpp>
 #include <weirline/plan.hpp>
 
 namespace weirline::state {

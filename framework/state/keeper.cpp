@@ -3,8 +3,8 @@
 #include "failure_io.hpp"
 #include "folder.hpp"
 
+#include <weirline/detail/state_summary.hpp>
 #include <weirline/growing_file.hpp>
-#include <weirline/state_summary.hpp>
 #include <weirline/text.hpp>
 
 #include <algorithm>
@@ -22,8 +22,7 @@ constexpr Duration hurry_interval = std::chrono::milliseconds(5);
 
 std::string make_temporary_folder() {
     std::string path = fs::temp_directory_path() / "weirline-XXXXXX";
-    if (::mkdtemp(path.data()) == nullptr)
-        throw StageError("io", describe_errno("make", path), Severity::fatal);
+    if (::mkdtemp(path.data()) == nullptr) fail_to("make", path);
     return path;
 }
 
@@ -152,8 +151,8 @@ std::shared_ptr<KeptItem> Keeper::readmit(const Ledger::StoredFailure& stored, b
 void Keeper::add_failure(Call& call) {
     saw_failure_ = true;
     ledger_->add_failure(describe_failure(call, *settings_.secrets),
-                         static_cast<KeptItem*>(call.origin().tracked.get()));
-    if (!acknowledges() || call.origin().tracked) return;
+                         static_cast<KeptItem*>(call.origin().provenance.tracked.get()));
+    if (!acknowledges() || call.origin().provenance.tracked) return;
     // It has no item to wait for a checkpoint with.
     const std::shared_ptr<KeptItem> carrier = make_item();
     carrier->receipt.emplace(call.defer_settling());

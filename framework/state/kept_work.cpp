@@ -1,6 +1,6 @@
 #include "kept_work.hpp"
 
-#include <weirline/detail/workers.hpp>
+#include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
 
 namespace weirline::state {
@@ -14,16 +14,16 @@ public:
     void open(const StageSetup& setup) override { place_ = keeper_->enrol(stage_, *sink_, setup.notes); }
 
     std::unique_ptr<Worker> make_worker() override {
-        return detail::worker_from([this, entry = std::string()](Call& call) mutable {
+        return worker_from([this, entry = std::string()](Call& call) mutable {
             const Origin origin = call.origin();
-            if (!origin.tracked || origin.mixed) {
+            if (!origin.provenance.tracked || origin.provenance.mixed) {
                 throw StageError("misuse",
                                  "a record that is not made of one item cannot be written exactly once",
                                  Severity::fatal);
             }
             entry.clear();
             sink_->encode(call.input().as<Record>(), entry);
-            static_cast<KeptItem&>(*origin.tracked).entries.add(place_, entry);
+            static_cast<KeptItem&>(*origin.provenance.tracked).entries.add(place_, entry);
             return Step::done;
         });
     }
@@ -41,7 +41,7 @@ public:
 
     void open(const StageSetup& setup) override { keeper_->open(setup.fail_run); }
     std::unique_ptr<Worker> make_worker() override {
-        return detail::worker_from([this](Call& call) {
+        return worker_from([this](Call& call) {
             keeper_->add_failure(call);
             return Step::done;
         });
@@ -65,7 +65,7 @@ public:
         : entrances_(std::move(entrances)), keeper_(std::move(keeper)) {}
 
     std::unique_ptr<Worker> make_worker() override {
-        return detail::worker_from([this](Call& call) { return next(call); });
+        return worker_from([this](Call& call) { return next(call); });
     }
 
 private:
@@ -91,7 +91,7 @@ private:
         } else if (!failed.at.after.empty()) {
             item->reentry->after = entrances_.at(failed.at.after).output;
         }
-        call.begin_item(item);
+        call.tracking().begin_item(item);
         call.emit(std::move(failed.record));
         return Step::more;
     }
@@ -140,8 +140,7 @@ StagePlan replay_source(std::string name, std::map<std::string, Entrance> entran
                 [entrances = std::move(entrances), keepers = std::move(keepers)] {
                     return std::make_unique<Replay>(entrances, keepers->get());
                 },
-            .begins_items = true,
-            .reenters = true};
+            .wiring = {.begins_items = true, .reenters = true}};
 }
 
 }  // namespace weirline::state

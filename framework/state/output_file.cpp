@@ -3,80 +3,17 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/eventfd.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <climits>
-#include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <optional>
 #include <thread>
 
 namespace weirline {
-namespace {
 
 namespace fs = std::filesystem;
-
-[[noreturn]] void fail_to(std::string_view action, const std::string& path) {
-    throw StageError("io", describe_errno(action, path == "-" ? "standard output" : path), Severity::fatal);
-}
-
-sigset_t only_sigpipe() {
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::sigaddset(&signals, SIGPIPE);
-    return signals;
-}
-
-}  // namespace
-
-FileDescriptor::~FileDescriptor() {
-    if (descriptor_ >= 0) ::close(descriptor_);
-}
-
-BrokenPipeShield::BrokenPipeShield() {
-    const sigset_t pipe = only_sigpipe();
-    sigset_t earlier;
-    ::pthread_sigmask(SIG_BLOCK, &pipe, &earlier);
-    was_blocked_ = ::sigismember(&earlier, SIGPIPE) == 1;
-}
-
-BrokenPipeShield::~BrokenPipeShield() {
-    if (was_blocked_) return;
-    const sigset_t pipe = only_sigpipe();
-    const timespec at_once{};
-    ::sigtimedwait(&pipe, nullptr, &at_once);
-    ::pthread_sigmask(SIG_UNBLOCK, &pipe, nullptr);
-}
-
-bool wait_for_descriptor(int descriptor, short events, const std::stop_token& stop) {
-    std::array<pollfd, 2> watched{{{descriptor, events, 0}, {-1, POLLIN, 0}}};
-    if (::poll(watched.data(), 1, 0) > 0) return true;
-
-    const FileDescriptor stopped(::eventfd(0, EFD_CLOEXEC));
-    if (!stopped) fail_to("wait for", "a pipe");
-    const std::stop_callback on_stop(stop, [&] { ::eventfd_write(stopped.get(), 1); });
-    watched[1].fd = stopped.get();
-    while (::poll(watched.data(), watched.size(), -1) < 0 && errno == EINTR) continue;
-    return watched[0].revents != 0;
-}
-
-std::string describe_errno(std::string_view action, std::string_view path) {
-    const std::string cause = std::generic_category().message(errno);
-    return std::string("cannot ").append(action).append(" ").append(path).append(": ").append(cause);
-}
-
-std::string read_whole_file(const std::string& path) {
-    std::ifstream file(path, std::ios::binary);
-    std::error_code problem;
-    std::string bytes(file && fs::is_regular_file(path, problem) ? fs::file_size(path) : 0, '\0');
-    if (!file.read(bytes.data(), std::ssize(bytes))) throw StageError("io", describe_errno("read", path));
-    return bytes;
-}
 
 OutputFile::OutputFile(const std::string& path, std::stop_token cancelled)
     : path_(path), cancelled_(std::move(cancelled)) {
@@ -114,20 +51,12 @@ void OutputFile::open_directly() {
 }
 
 void OutputFile::open_beside() {
-    std::error_code ignored;  // Whatever is wrong with the path, open() will say it.
-    if (fs::is_symlink(path_, ignored)) path_ = fs::weakly_canonical(path_);
-    if (fs::is_directory(path_, ignored) || path_.ends_with('/')) {
-        errno = EISDIR;
-        fail_to("write", path_);
-    }
-    fs::create_directories(fs::path(path_).parent_path(), ignored);
+    path_ = prepare_output(path_);
     unfinished_path_ = path_ + std::string(unfinished_suffix);
     file_ =
         FileDescriptor(::open(unfinished_path_.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
     if (!file_) fail_to("create", unfinished_path_);
-    if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        throw StageError("io", "another run is writing " + path_, Severity::fatal);
-    }
+    lock_output(file_, path_);
     if (::ftruncate(file_.get(), 0) != 0) fail_to("empty", unfinished_path_);
     // A private file stays private when it is replaced.
     if (struct stat earlier{}; ::stat(path_.c_str(), &earlier) == 0)
@@ -160,8 +89,10 @@ void OutputFile::finish() {
 }
 
 void OutputFile::publish() {
-    if (!is_direct() && ::rename(unfinished_path_.c_str(), path_.c_str()) != 0) fail_to("replace", path_);
+    if (is_direct()) return;
+    if (::rename(unfinished_path_.c_str(), path_.c_str()) != 0) fail_to("replace", path_);
     published_ = true;
+    sync_folder_of(path_);
 }
 
 std::string OutputFile::withhold() {

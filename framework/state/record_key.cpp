@@ -53,7 +53,7 @@ private:
 }  // namespace
 
 std::string key_at(const Origin& origin) {
-    const auto* item = dynamic_cast<const KeyedItem*>(origin.tracked.get());
+    const auto* item = dynamic_cast<const KeyedItem*>(origin.provenance.tracked.get());
     if (item == nullptr || item->key.empty()) return {};
     std::string key = item->key;
     for (const std::uint64_t ordinal : origin.path)

@@ -1,8 +1,8 @@
 // A DurableSink in a graph that tracks no items: everything is appended as it comes, with one checkpoint at
 // the end.
 
-#include <weirline/detail/workers.hpp>
 #include <weirline/durable_sink.hpp>
+#include <weirline/simple_work.hpp>
 
 #include <mutex>
 
@@ -19,7 +19,7 @@ public:
     }
 
     std::unique_ptr<Worker> make_worker() override {
-        return detail::worker_from([this](Call& call) {
+        return worker_from([this](Call& call) {
             std::string entry;
             sink_->encode(call.input().as<Record>(), entry);
             append(entry);

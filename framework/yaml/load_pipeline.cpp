@@ -8,7 +8,8 @@
 #include "state/item_plan.hpp"
 #include "trial.hpp"
 
-#include <weirline/failure_file.hpp>
+#include <weirline/detail/failure_file.hpp>
+#include <weirline/detail/plan_checks.hpp>
 #include <weirline/output_file.hpp>
 #include <weirline/pipeline_file.hpp>
 #include <weirline/suggest.hpp>
@@ -147,7 +148,7 @@ private:
         std::ranges::replace(pipeline.failure_path, '/', '-');
         if (keys_.failures.to)
             problems_.attempt([&] { read_config(*keys_.failures.to, pipeline.failure_path); });
-        plan.make_failure_work = failure_file(pipeline.failure_path, {facts_, &facts_->secrets});
+        plan.wiring.make_failure_work = failure_file(pipeline.failure_path, {facts_, &facts_->secrets});
 
         if (keys_.state) problems_.attempt([&] { read_state(*keys_.state, pipeline.state_folder); });
 
@@ -239,7 +240,7 @@ private:
         facts_->keeps_state = !pipeline.state_folder.empty() || options_.purpose == Purpose::retry ||
                               std::ranges::any_of(pipeline.plan.stages, &StagePlan::acknowledges);
         for (const StagePlan& stage : pipeline.plan.stages) {
-            if (!stage.part_of.empty()) facts_->sources_of_items.push_back(stage.part_of);
+            if (!stage.wiring.part_of.empty()) facts_->sources_of_items.push_back(stage.wiring.part_of);
         }
     }
 

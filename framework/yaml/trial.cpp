@@ -1,5 +1,6 @@
 #include "trial.hpp"
 
+#include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
 
 #include <algorithm>
@@ -18,7 +19,7 @@ void replace_work(LoadedStage& stage, Role role) {
             .from = plan.from,
             .when = plan.when,
             .otherwise = plan.otherwise,
-            .make_work = detail::stateless_work([role](Call& call) {
+            .make_work = stateless_work([role](Call& call) {
                 if (role != Role::sink) call.emit_value(std::move(call.input()), call.input_bytes());
                 return Step::done;
             })};

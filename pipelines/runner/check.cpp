@@ -1,7 +1,8 @@
 #include "commands.hpp"
 #include "formatting.hpp"
 
-#include <weirline/run.hpp>
+#include <weirline/detail/plan_checks.hpp>
+#include <weirline/detail/run.hpp>
 
 #include <fmt/format.h>
 
@@ -54,7 +55,7 @@ std::string describe_stages(const Plan& plan) {
     std::vector<Row> rows{{"stage", "from", "concurrency", "buffer", "buffer bytes", "timeout", "ordered"}};
     std::string further;
     for (const StagePlan& stage : plan.stages) {
-        if (!stage.part_of.empty()) continue;
+        if (!stage.wiring.part_of.empty()) continue;
         const StageOptions& options = stage.options;
         const bool has_edge = stage.role != Role::source;
         rows.push_back({stage.name, joined(producers_of(stage, plan)), describe_cap(stage, plan),
@@ -119,7 +120,7 @@ std::vector<std::string> bounds_of(const NamedLimit& named) {
 std::vector<std::string> producers_of(const StagePlan& stage, const Plan& plan) {
     std::vector<std::string> names = stage.from;
     for (const StagePlan& other : plan.stages) {
-        if (!other.part_of.empty()) std::ranges::replace(names, other.name, other.part_of);
+        if (!other.wiring.part_of.empty()) std::ranges::replace(names, other.name, other.wiring.part_of);
     }
     return names;
 }

@@ -3,7 +3,7 @@
 #include "commands.hpp"
 #include "formatting.hpp"
 
-#include <weirline/run.hpp>
+#include <weirline/detail/run.hpp>
 
 #include <fmt/format.h>
 
@@ -88,7 +88,7 @@ std::string draw_pipeline(const Pipeline& pipeline, bool as_dot) {
     if (plan.options.deadline) run.push_back("deadline " + to_string(*plan.options.deadline));
     drawing.node("run", run, true);
     for (const StagePlan& stage : plan.stages) {
-        if (!stage.part_of.empty()) continue;
+        if (!stage.wiring.part_of.empty()) continue;
         drawing.node(id_of(stage.name), stage_lines(stage, plan), false);
         const Buffer& buffer = stage.options.buffer;
         Lines edge{format_count(buffer.items) + " items, " + format_bytes(buffer.bytes.count)};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weirline/run.hpp>
+#include <weirline/detail/run.hpp>
 #include <weirline/secrets.hpp>
 
 #include <thread>

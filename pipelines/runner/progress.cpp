@@ -2,6 +2,7 @@
 
 #include "live_frame.hpp"
 
+#include <weirline/detail/run.hpp>
 #include <weirline/text.hpp>
 
 #include <fmt/format.h>

@@ -2,7 +2,7 @@
 
 #include "commands.hpp"
 
-#include <weirline/run.hpp>
+#include <weirline/detail/run.hpp>
 
 #include <deque>
 #include <mutex>

@@ -69,7 +69,7 @@ private:
         return json;
     }
 
-    Json::Object load(const Load& load) const {
+    Json::Object load(const LimitLoad& load) const {
         Json::Object json{{"stage", text(load.stage)},
                           {"limit", std::string(to_string(load.limit))},
                           {"share", rounded(load.share)}};

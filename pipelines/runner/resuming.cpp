@@ -3,9 +3,9 @@
 #include "commands.hpp"
 #include "formatting.hpp"
 
+#include <weirline/detail/run.hpp>
+#include <weirline/detail/state_summary.hpp>
 #include <weirline/growing_file.hpp>
-#include <weirline/run.hpp>
-#include <weirline/state_summary.hpp>
 
 #include <fmt/format.h>
 

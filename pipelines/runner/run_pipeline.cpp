@@ -3,8 +3,8 @@
 #include "progress.hpp"
 #include "signals.hpp"
 
+#include <weirline/detail/run.hpp>
 #include <weirline/output_file.hpp>
-#include <weirline/run.hpp>
 
 #include <fmt/format.h>
 #include <malloc.h>

@@ -2,6 +2,7 @@
 #include "fetch/fetcher.hpp"
 #include "fetch/http_setup.hpp"
 
+#include <weirline/detail/plan_checks.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 

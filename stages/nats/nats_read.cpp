@@ -3,6 +3,8 @@
 #include "nats/message.hpp"
 #include "nats/work_queue.hpp"
 
+#include <weirline/simple_work.hpp>
+
 namespace weirline::stages {
 namespace {
 
@@ -30,7 +32,7 @@ public:
     }
 
     std::unique_ptr<Worker> make_worker() override {
-        return detail::worker_from([this](Call& call) { return next(call); });
+        return worker_from([this](Call& call) { return next(call); });
     }
 
     void settled(const Settlement& settlement) noexcept override {

@@ -3,6 +3,7 @@
 #include "nats/stream_room.hpp"
 
 #include <weirline/detail/digest.hpp>
+#include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
 
 #include <random>
@@ -43,7 +44,7 @@ public:
     }
 
     std::unique_ptr<Worker> make_worker() override {
-        return detail::worker_from([this](Call& call) {
+        return worker_from([this](Call& call) {
             send(call);
             return Step::done;
         });

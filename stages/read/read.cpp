@@ -6,7 +6,6 @@
 #include "support/delimiter.hpp"
 
 #include <weirline/record.hpp>
-#include <weirline/unread_body.hpp>
 
 #include <algorithm>
 

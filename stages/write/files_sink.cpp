@@ -1,6 +1,6 @@
 #include "write/sinks.hpp"
 
-#include <weirline/detail/workers.hpp>
+#include <weirline/simple_work.hpp>
 
 namespace weirline::stages {
 namespace {
@@ -20,7 +20,7 @@ public:
     }
 
     std::unique_ptr<Worker> make_worker() override {
-        return detail::worker_from([this](Call& call) {
+        return worker_from([this](Call& call) {
             files_->write(call.input().as<Record>());
             return Step::done;
         });

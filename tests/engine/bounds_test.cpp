@@ -1,5 +1,6 @@
 #include "support/waiting.hpp"
 
+#include <weirline/detail/run.hpp>
 #include <weirline/weirline.hpp>
 
 #include <oneapi/tbb/global_control.h>

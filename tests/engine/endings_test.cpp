@@ -1,5 +1,7 @@
 #include "support/waiting.hpp"
 
+#include <weirline/detail/run.hpp>
+#include <weirline/simple_work.hpp>
 #include <weirline/weirline.hpp>
 
 #include <catch2/catch.hpp>
@@ -186,7 +188,7 @@ TEST_CASE("a generator's timeout does not run while it waits for room") {
                     .role = Role::sink,
                     .execution = Execution::asynchronous,
                     .options = {.buffer = 1},
-                    .make_work = detail::stateless_work(take_a_minute)});
+                    .make_work = stateless_work(take_a_minute)});
     CHECK(graph.run().items.ok == 1);
     CHECK(clock->elapsed() == 10min);
 }
@@ -194,7 +196,7 @@ TEST_CASE("a generator's timeout does not run while it waits for room") {
 TEST_CASE("a run that cannot go on says who waits for whom") {
     Graph graph;
     graph.source("endless", iota(0))
-        .then<int>({.name = "asleep", .role = Role::sink, .make_work = detail::stateless_work([](Call&) {
+        .then<int>({.name = "asleep", .role = Role::sink, .make_work = stateless_work([](Call&) {
                                                               return Step::wait;
                                                           })});
     CHECK_THROWS_WITH(graph.run(),
@@ -227,7 +229,7 @@ TEST_CASE("a source learns of an item only when all its parts are settled") {
                       return std::vector{0, 10};
                   })
         .flat_map("ones", [](int tens) { return iota(tens, tens + 3); })
-        .then<int>({.name = "store", .role = Role::sink, .make_work = detail::stateless_work(sink)});
+        .then<int>({.name = "store", .role = Role::sink, .make_work = stateless_work(sink)});
     auto report = std::async(std::launch::async, [&] { return graph.run(); });
 
     CHECK(eventually([&] {

@@ -35,7 +35,7 @@ TEST_CASE("a stalled sink causes neither a burst nor a timeout before it") {
     Rig rig;
     Service paced(10ms);
     Service stalling([](const Service::Visit& visit) { return Answer{visit.item == 20 ? 3s : 0s}; });
-    const auto called = paced.after(rig.numbers(200), "paced", {.timeout = 1s, .rate = Rate{50}});
+    const auto called = paced.after(rig.numbers(200), "paced", {.rate = Rate{50}, .timeout = 1s});
     rig.collect(stalling.after(called, "stalling", {.concurrency = 1, .buffer = 2}));
     CHECK(rig.run().items.ok == 200);
     CHECK(rig.clock->elapsed() > 6s);

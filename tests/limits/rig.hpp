@@ -2,6 +2,7 @@
 
 #include "support/waiting.hpp"
 
+#include <weirline/detail/run.hpp>
 #include <weirline/weirline.hpp>
 
 #include <mutex>

@@ -1,5 +1,8 @@
 #include "limits/rig.hpp"
 
+#include <weirline/detail/run.hpp>
+#include <weirline/simple_work.hpp>
+
 #include <catch2/catch.hpp>
 
 #include <random>
@@ -136,7 +139,7 @@ private:
     static void make_it_compute(StagePlan& stage) {
         stage.execution = Execution::cpu;
         stage.options.concurrency = cores;
-        stage.make_work = detail::stateless_work([](Call& call) {
+        stage.make_work = stateless_work([](Call& call) {
             for (const TimePoint until = call.now() + 1ms * core_count(); call.now() < until;) continue;
             call.emit(int(call.input().as<int>()));
             return Step::done;

@@ -3,6 +3,7 @@
 
 #include <weirline/detail/database.hpp>
 #include <weirline/pipeline_file.hpp>
+#include <weirline/simple_work.hpp>
 #include <weirline/stages.hpp>
 
 #include <catch2/catch.hpp>
@@ -331,7 +332,7 @@ TEST_CASE("a sink of one's own gets each record once, after a batch and across a
     registry.kinds.push_back({"pairs", "", Role::inner, {}, [](StageDraft& draft) {
                                   draft.plan.shape = Shape::batch;
                                   draft.plan.batch.items = 2;
-                                  draft.plan.make_work = detail::stateless_work([](Call& call) {
+                                  draft.plan.make_work = stateless_work([](Call& call) {
                                       for (std::size_t index = 0; index < call.batch_size(); ++index)
                                           call.emit_at(index, call.input_at(index).as<Record>());
                                       return Step::done;

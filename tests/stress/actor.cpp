@@ -1,7 +1,5 @@
 #include "stress/actor.hpp"
 
-#include <weirline/detail/workers.hpp>
-
 namespace weirline::testing {
 namespace {
 
@@ -18,7 +16,7 @@ public:
             if (mix(steps_++, spec_.salt) % 2 == 0) {
                 call.waker().wake();
             } else {
-                call.wake_after(std::chrono::milliseconds(mix(steps_, spec_.salt) % 20));
+                call.wake_after(mix(steps_, spec_.salt) % 20 * part_.graph.tick);
             }
             return Step::wait;
         }
@@ -27,6 +25,7 @@ public:
         const Step step = spec_.plan.role == Role::source    ? produce(call)
                           : spec_.plan.shape == Shape::batch ? map_batch(call)
                                                              : map(call);
+        if (step == Step::wait) return step;
         leave_places();
         if (step != Step::more) abandon();
         return step;
@@ -81,13 +80,14 @@ private:
         if (witness_.setbacks[id] == spec_.fate_of(id).setbacks) return std::nullopt;
         ++witness_.setbacks[id];
         Error error{"setback", "try again", Severity::transient};
-        if (id % 5 == 0 && part_.graph.disturbance != Disturbance::deadline) error.retry_after = 40ms;
+        if (id % 5 == 0 && part_.graph.disturbance != Disturbance::deadline)
+            error.retry_after = 40 * part_.graph.tick;
         return error;
     }
 
     Step produce(Call& call) {
-        if (ordinal_ == spec_.items) return Step::done;
-        const std::uint64_t item = ordinal_++;
+        if (ordinal_ == spec_.items.size()) return Step::done;
+        const std::uint64_t item = spec_.items[ordinal_++];
         if (spec_.fate_of(item).fails) {
             call.fail({"planned", "unreadable"});
         } else {
@@ -100,6 +100,10 @@ private:
         const std::uint64_t id = id_at(call, 0);
         const Fate fate = spec_.fate_of(id);
         if (const auto error = ordinal_ == fate.outputs / 2 ? setback(id) : std::nullopt) {
+            if (spec_.hangs) {
+                call.wake_after(1h);
+                return Step::wait;
+            }
             if (id % 2 == 0) throw StageError(*error);
             call.fail(*error);
             return Step::done;
@@ -139,8 +143,23 @@ private:
     bool waited_ = false;
 };
 
+class Troupe final : public StageWork {
+public:
+    explicit Troupe(Part part) : part_(std::move(part)) {}
+    std::unique_ptr<Worker> make_worker() override { return std::make_unique<Actor>(part_); }
+    void settled(const Settlement& settlement) noexcept override {
+        const std::lock_guard lock(part_.witness.mutex);
+        part_.witness.settled.push_back(settlement);
+    }
+
+private:
+    const Part part_;
+};
+
 }  // namespace
 
-WorkFactory actors_for(Part part) { return detail::work_of<Actor>(std::move(part)); }
+WorkFactory actors_for(const Part& part) {
+    return [part] { return std::make_unique<Troupe>(part); };
+}
 
 }  // namespace weirline::testing

@@ -25,6 +25,7 @@ struct Witness {
     std::map<std::uint64_t, std::size_t> setbacks;  // By input, from its first attempt on.
     std::size_t failures = 0;
     Overlap calls;
+    std::vector<Settlement> settled;  // For a source.
 };
 
 // What a stage's actors need of the trial that they play in.
@@ -38,6 +39,6 @@ struct Part {
 };
 
 // Workers that play a stage as its spec says.
-WorkFactory actors_for(Part part);
+WorkFactory actors_for(const Part& part);
 
 }  // namespace weirline::testing

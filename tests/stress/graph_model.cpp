@@ -1,28 +1,14 @@
 #include "stress/graph_model.hpp"
 
 #include <algorithm>
-#include <random>
+#include <numeric>
 
 namespace weirline::testing {
 namespace {
 
 using namespace std::chrono_literals;
 
-class Dice {
-public:
-    explicit Dice(std::uint64_t seed) : engine_(seed) {}
-    std::size_t below(std::size_t bound) { return engine_() % bound; }
-    bool one_in(std::size_t chances) { return below(chances) == 0; }
-    template <class T>
-    T pick(std::initializer_list<T> choices) {
-        return *(choices.begin() + below(choices.size()));
-    }
-
-private:
-    std::mt19937_64 engine_;
-};
-
-StageSpec random_stage(Dice& dice, Role role, std::size_t index, bool tiny_buffers) {
+StageSpec random_stage(Dice& dice, Role role, std::size_t index, bool tiny_buffers, Duration tick) {
     StageSpec stage{{.name = "s" + std::to_string(index), .role = role}};
     StagePlan& plan = stage.plan;
     plan.execution =
@@ -32,7 +18,8 @@ StageSpec random_stage(Dice& dice, Role role, std::size_t index, bool tiny_buffe
     stage.dawdles = dice.one_in(6);
     if (role == Role::source) {
         plan.shape = Shape::one_to_many;
-        stage.items = dice.pick({0, 1, 7, 60, 60, 400});
+        stage.items.resize(dice.pick({0, 1, 7, 60, 60, 400}));
+        std::iota(stage.items.begin(), stage.items.end(), 0);
         return stage;
     }
     plan.shape = dice.pick({Shape::one_to_one, Shape::one_to_one, Shape::batch,
@@ -42,7 +29,7 @@ StageSpec random_stage(Dice& dice, Role role, std::size_t index, bool tiny_buffe
                            Bytes{dice.pick<std::size_t>({1, 300, 5000, 1 << 24})}};
     plan.options.ordered = dice.one_in(3);
     plan.batch = {dice.pick<std::size_t>({1, 3, 20}), Bytes{dice.pick<std::size_t>({500, 1 << 24})},
-                  dice.pick<Duration>({0ms, 1ms, 50ms})};
+                  dice.pick({0, 1, 50}) * tick};
     stage.filters = dice.one_in(3);
     return stage;
 }
@@ -53,13 +40,14 @@ void add_limits(GraphSpec& graph, Dice& dice) {
         LimitSpec& limit = graph.limits.emplace_back();
         limit.keys = dice.pick({1, 1, 3});
         if (!dice.one_in(4)) limit.options.concurrency = dice.pick({1, 2, 5});
-        if (dice.one_in(3)) limit.options.rate = Rate{dice.pick({10.0, 5000.0}), 1s, dice.pick({1.0, 4.0})};
-        if (dice.one_in(3)) limit.options.breaker = Breaker{dice.pick<std::size_t>({1, 4}), 30ms, forever};
+        if (dice.one_in(3)) limit.options.rate = random_rate(graph, dice);
+        if (dice.one_in(3))
+            limit.options.breaker = Breaker{dice.pick<std::size_t>({1, 4}), 30 * graph.tick, forever};
     }
     for (StageSpec& stage : graph.stages) {
         StageOptions& options = stage.plan.options;
         const bool is_source = stage.plan.role == Role::source;
-        if (dice.one_in(6)) options.rate = Rate{dice.pick({3.0, 900.0})};
+        if (dice.one_in(6)) options.rate = random_rate(graph, dice);
         if (dice.one_in(3)) options.priority = Priority::interactive;
         if (dice.one_in(4)) options.footprint = {Bytes{dice.below(600)}, dice.pick({0.0, 2.0})};
         for (std::size_t index = 0; index < graph.limits.size(); ++index) {
@@ -73,7 +61,10 @@ void add_limits(GraphSpec& graph, Dice& dice) {
         stage.pages = stage.plan.shape == Shape::one_to_many && dice.one_in(3);
         stage.flaky = dice.one_in(2);
         if (!stage.flaky) continue;
-        options.retry = {.attempts = 3, .budget = 1e9, .queue = dice.below(4), .within = forever};
+        options.retry = {3, 200 * graph.tick, 400 * graph.tick, 1e9, dice.below(4), forever};
+        stage.hangs = !graph.has_real_clock && stage.plan.execution == Execution::asynchronous &&
+                      stage.plan.shape != Shape::batch && dice.one_in(2);
+        if (stage.hangs) options.timeout = 10s;
     }
 }
 
@@ -118,10 +109,9 @@ bool follow(const GraphSpec& graph, Expectation& expected, const StageSpec& prod
 
 }  // namespace
 
-std::uint64_t mix(std::uint64_t left, std::uint64_t right) {
-    std::uint64_t mixed = (left ^ (right * 0x9E3779B97F4A7C15U)) * 0xBF58476D1CE4E5B9U;
-    mixed = (mixed ^ (mixed >> 29U)) * 0x94D049BB133111EBU;
-    return mixed ^ (mixed >> 32U);
+Rate random_rate(const GraphSpec& graph, Dice& dice) {
+    return {dice.pick({graph.has_real_clock ? 200.0 : 3.0, 900.0, 5000.0}), 1000 * graph.tick,
+            dice.pick({1.0, 4.0})};
 }
 
 Fate StageSpec::fate_of(std::uint64_t id) const {
@@ -140,12 +130,15 @@ GraphSpec random_graph(std::uint64_t seed) {
     GraphSpec graph;
     graph.fully_ordered = dice.one_in(4);
     graph.disturbance =
-        dice.pick({Disturbance::none, Disturbance::none, Disturbance::none, Disturbance::resize,
+        dice.pick({Disturbance::none, Disturbance::none, Disturbance::none, Disturbance::drain,
                    Disturbance::cancel, Disturbance::stop, Disturbance::fail_fast, Disturbance::deadline});
     graph.disturb_at_call = dice.below(200);
+    graph.turns_knobs = dice.one_in(4);
+    graph.has_real_clock = dice.one_in(6);
+    if (graph.has_real_clock) graph.tick = 4us;
     const bool tiny_buffers = dice.one_in(4);
     const auto add = [&](Role role) {
-        graph.stages.push_back(random_stage(dice, role, graph.stages.size(), tiny_buffers));
+        graph.stages.push_back(random_stage(dice, role, graph.stages.size(), tiny_buffers, graph.tick));
         return graph.stages.size() - 1;
     };
 
@@ -173,7 +166,8 @@ Expectation expect(const GraphSpec& graph) {
     expected.failures.resize(graph.stages.size());
     for (std::size_t index = 0; index < graph.stages.size(); ++index) {
         const StageSpec& source = graph.stages[index];
-        for (std::uint64_t item = 0; item < source.items; ++item, ++expected.items) {
+        expected.items += source.items.size();
+        for (const std::uint64_t item : source.items) {
             const bool unreadable = source.fate_of(item).fails;
             expected.failures[index] += unreadable ? 1 : 0;
             expected.failed_items +=

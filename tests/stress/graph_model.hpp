@@ -2,15 +2,14 @@
 
 // A random graph, and what it should do, worked out one item at a time with no engine.
 
+#include "stress/dice.hpp"
+
 #include <weirline/plan.hpp>
 
 #include <cstdint>
-
 #include <vector>
 
 namespace weirline::testing {
-
-std::uint64_t mix(std::uint64_t left, std::uint64_t right);
 
 // What a stage does with one input. It depends on nothing but the two, so any schedule gives the same.
 struct Fate {
@@ -29,18 +28,19 @@ struct StageSpec {
     StagePlan plan;
     std::vector<std::size_t> consumers{};
     std::uint64_t salt = 0;
-    std::size_t items = 0;  // For a source.
+    std::vector<std::uint64_t> items{};  // For a source.
     std::size_t failures_in_100 = 0;
     bool filters = false;
     bool conditional = false;
     bool dawdles = false;
     bool flaky = false;
+    bool hangs = false;     // Its setbacks are timeouts.
     bool pages = false;     // Each output is a call of its own.
     std::size_t holds = 0;  // Bytes that a call asks for once it has begun.
     std::vector<std::size_t> limits{};
 };
 
-enum class Disturbance { none, cancel, stop, resize, fail_fast, deadline };
+enum class Disturbance { none, cancel, stop, drain, fail_fast, deadline };
 
 struct LimitSpec {
     LimitOptions options;
@@ -53,11 +53,16 @@ struct GraphSpec {
     Bytes memory = mebibytes(256);
     Disturbance disturbance = Disturbance::none;
     std::size_t disturb_at_call = 0;
+    bool turns_knobs = false;  // Caps, buffers and rates change all through the run.
+    // The real clock brings the timer thread in. Every wait is then shorter, by this unit.
+    bool has_real_clock = false;
+    Duration tick = std::chrono::milliseconds(1);
     // One source, no merge and every stage ordered, so each stage's inputs have one right order.
     bool fully_ordered = false;
 };
 
 GraphSpec random_graph(std::uint64_t seed);
+Rate random_rate(const GraphSpec& graph, Dice& dice);
 
 struct Expectation {
     std::vector<std::vector<std::uint64_t>> inputs;  // For each stage, in order.

@@ -2,20 +2,27 @@
 
 #include "stress/actor.hpp"
 
+#include <weirline/detail/plan_checks.hpp>
+#include <weirline/detail/run.hpp>
 #include <weirline/weirline.hpp>
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 namespace weirline::testing {
 namespace {
 
 constexpr std::size_t largest_resize = 6;
 
+std::vector<std::uint64_t> in_order(std::vector<std::uint64_t> ids) {
+    std::ranges::sort(ids);
+    return ids;
+}
+
 class Trial {
 public:
-    Trial(std::uint64_t seed, std::size_t threads)
-        : graph_(random_graph(seed)), witnesses_(graph_.stages.size()) {
+    Trial(GraphSpec graph, std::size_t threads) : graph_(std::move(graph)), witnesses_(graph_.stages.size()) {
         Plan plan;
         plan.options = {.policy = graph_.disturbance == Disturbance::fail_fast ? FailurePolicy::fail_fast
                                                                                : FailurePolicy::partial,
@@ -29,9 +36,10 @@ public:
                         .ordered = graph_.fully_ordered,
                         .grace = 1000h,
                         .threads = threads,
-                        .clock = std::make_shared<ManualClock>()};
+                        .clock = graph_.has_real_clock ? nullptr : std::make_shared<ManualClock>()};
         if (graph_.disturbance == Disturbance::deadline)
-            plan.options.deadline = 1ms * (graph_.disturb_at_call + 1);
+            plan.options.deadline =
+                graph_.tick * (graph_.disturb_at_call + 1) * (graph_.has_real_clock ? 10 : 1);
         for (const LimitSpec& spec : graph_.limits) {
             const auto key_of = [keys = spec.keys](const Token& token) {
                 return std::to_string(token.id % keys);
@@ -46,6 +54,7 @@ public:
             stage.make_work =
                 actors_for({graph_, spec, witnesses_[index], limit_calls_, [this] { count_call(); },
                             [this](std::uint64_t id) { return make_token(id); }});
+            stage.wants_settled = spec.plan.role == Role::source && spec.salt % 4 != 0;
             for (const std::size_t limit : spec.limits) stage.options.limits.push_back(limits_[limit]);
             if (!spec.conditional) continue;
             stage.when = [&spec]() -> Condition {
@@ -71,7 +80,8 @@ public:
 
         const bool cancelled = kind == "planned" || report.status == Status::deadline ||
                                (disturbed_ && graph_.disturbance == Disturbance::cancel);
-        const bool complete = !cancelled && !(disturbed_ && graph_.disturbance == Disturbance::stop);
+        const bool complete = !cancelled && report.status != Status::interrupted;
+        require(complete || cancelled || disturbed_, "the run stopped by itself");
         require(cancelled || report.items.pending == 0, "items were left pending");
         require(!complete ||
                     (report.items.read == expected.items && report.items.failed == expected.failed_items),
@@ -80,33 +90,86 @@ public:
             check_bounds(index, report.stages[index]);
             check_flow(index, report.stages[index], expected, complete);
         }
+        check_settled();
         return broken_;
     }
 
+    // The same graph for the items that have not settled, as a run with a state would go on.
+    GraphSpec rest() const {
+        GraphSpec rest = part_that(false);
+        rest.disturbance = Disturbance::none;
+        return rest;
+    }
+
 private:
+    static bool is_final(const Settlement& one) {
+        return one.complete && one.outcome != ItemOutcome::pending;
+    }
+
+    GraphSpec part_that(bool has_settled) const {
+        GraphSpec part = graph_;
+        for (std::size_t index = 0; index < part.stages.size(); ++index) {
+            std::set<std::uint64_t> settled;
+            for (const Settlement& one : witnesses_[index].settled) {
+                if (is_final(one)) settled.insert(graph_.stages[index].items.at(one.item));
+            }
+            std::erase_if(part.stages[index].items,
+                          [&](auto item) { return settled.contains(item) != has_settled; });
+        }
+        return part;
+    }
+
+    // Whatever a source was told has settled will not run again, so all its work must have been done.
+    void check_settled() {
+        const Expectation expected = expect(part_that(true));
+        std::size_t items = 0;
+        std::size_t failed = 0;
+        for (std::size_t index = 0; index < graph_.stages.size(); ++index) {
+            Witness& witness = witnesses_[index];
+            const std::string& name = graph_.stages[index].plan.name;
+            for (const Settlement& one : witness.settled) {
+                items += is_final(one) ? 1 : 0;
+                failed += is_final(one) && one.outcome == ItemOutcome::failed ? 1 : 0;
+            }
+            require(std::ranges::includes(in_order(witness.inputs), in_order(expected.inputs[index])),
+                    name + " never saw a part of a settled item");
+            require(witness.failures >= expected.failures[index],
+                    name + " kept a settled item's failure back");
+        }
+        require(items == expected.items, "an item was settled twice");
+        require(failed == expected.failed_items, "an item was settled with the wrong outcome");
+    }
+
+    void turn_knobs(std::size_t calls) {
+        Dice dice(calls);
+        const StagePlan& stage = graph_.stages[dice.below(graph_.stages.size())].plan;
+        if (stage.role != Role::source) run_->set_concurrency(stage.name, dice.below(largest_resize) + 1);
+        run_->set_buffer(stage.name, {dice.below(largest_resize) + 1, stage.options.buffer.bytes});
+        if (stage.options.rate) run_->set_rate(stage.name, random_rate(graph_, dice));
+        if (limits_.empty()) return;
+        const Limit& limit = limits_[dice.below(limits_.size())];
+        if (const auto most = limit.options().concurrency) limit.set_concurrency(dice.below(*most) + 1);
+        if (limit.options().rate) limit.set_rate(random_rate(graph_, dice));
+    }
+
     Token make_token(std::uint64_t id) {
         Token token{id, alive_};
         // Cancelled items wait a moment outside every bound, to be destroyed without the run's lock.
         const auto alive = static_cast<std::size_t>(alive_.use_count() - 1);
         const bool may_be_cancelled = disturbed_ || graph_.disturbance == Disturbance::fail_fast ||
                                       graph_.disturbance == Disturbance::deadline;
-        if (!may_be_cancelled && alive > most_alive_) most_alive_ = alive;
+        if (!may_be_cancelled && !graph_.turns_knobs && alive > most_alive_) most_alive_ = alive;
         return token;
     }
 
     void count_call() {
         const std::size_t calls = calls_++;
-        if (graph_.disturbance == Disturbance::resize && calls % 16 == 0) {
-            disturbed_ = true;
-            const StagePlan& stage = graph_.stages[mix(calls, 1) % graph_.stages.size()].plan;
-            if (stage.role != Role::source)
-                run_->set_concurrency(stage.name, mix(calls, 2) % largest_resize + 1);
-            run_->set_buffer(stage.name, {mix(calls, 3) % largest_resize + 1, stage.options.buffer.bytes});
-        }
+        if (graph_.turns_knobs && calls % 16 == 0) turn_knobs(calls);
         if (calls != graph_.disturb_at_call) return;
         disturbed_ = graph_.disturbance != Disturbance::none;
         if (graph_.disturbance == Disturbance::cancel) run_->cancel();
         if (graph_.disturbance == Disturbance::stop) run_->stop();
+        if (graph_.disturbance == Disturbance::drain) run_->drain();
     }
 
     // A claimed item may have an output made from it, for each branch, before either is committed.
@@ -133,7 +196,7 @@ private:
         for (const StageSpec& stage : graph_.stages) {
             const StagePlan& plan = stage.plan;
             const std::size_t inputs = plan.shape == Shape::batch ? plan.batch.items : 1;
-            const std::size_t calls = graph_.disturbance == Disturbance::resize ? 8 : concurrency_of(plan, 8);
+            const std::size_t calls = graph_.turns_knobs ? 8 : concurrency_of(plan, 8);
             const std::size_t output = std::max(largest_token * stage.consumers.size(),
                                                 stage.failures_in_100 > 0 ? largest_failure : 0);
             const std::size_t lent = stage.limits.empty() ? 1 : calls;
@@ -156,7 +219,7 @@ private:
 
     void check_bounds(std::size_t index, const StageReport& row) {
         const StagePlan& plan = graph_.stages[index].plan;
-        const std::size_t raised = graph_.disturbance == Disturbance::resize ? largest_resize : 0;
+        const std::size_t raised = graph_.turns_knobs ? largest_resize : 0;
         require(witnesses_[index].calls.peak() <= std::max(concurrency_of(plan, 8), raised),
                 plan.name + " passed its cap");
         require(witnesses_[index].calls.now() == 0, plan.name + " has a call that never ended");
@@ -168,14 +231,12 @@ private:
 
     void check_flow(std::size_t index, const StageReport& row, const Expectation& expected, bool complete) {
         const StagePlan& plan = graph_.stages[index].plan;
-        std::vector<std::uint64_t> seen = witnesses_[index].inputs;
-        std::vector<std::uint64_t> wanted = expected.inputs[index];
-        const bool one_by_one = concurrency_of(plan, 8) == 1 && graph_.disturbance != Disturbance::resize;
+        const std::vector<std::uint64_t>& seen = witnesses_[index].inputs;
+        const std::vector<std::uint64_t>& wanted = expected.inputs[index];
+        const bool one_by_one = concurrency_of(plan, 8) == 1 && !graph_.turns_knobs;
         if (complete && graph_.fully_ordered && one_by_one)
             require(seen == wanted, plan.name + " saw its inputs out of order");
-        std::ranges::sort(seen);
-        std::ranges::sort(wanted);
-        require(std::ranges::includes(wanted, seen),
+        require(std::ranges::includes(in_order(wanted), in_order(seen)),
                 plan.name + " saw an item twice, or one that was not for it");
         require(row.failed == witnesses_[index].failures,
                 plan.name + " had a failure that was not delivered");
@@ -205,7 +266,11 @@ private:
 }  // namespace
 
 std::vector<std::string> check_random_graph(std::uint64_t seed, std::size_t threads) {
-    return Trial(seed, threads).check();
+    const GraphSpec graph = random_graph(seed);
+    Trial first(graph, threads);
+    std::vector<std::string> broken = first.check();
+    if (!broken.empty() || graph.disturbance == Disturbance::none) return broken;
+    return Trial(first.rest(), threads).check();
 }
 
 }  // namespace weirline::testing

@@ -1,27 +1,56 @@
+#include "stress/dice.hpp"
 #include "stress/random_graph.hpp"
 
+#include <weirline/options.hpp>
+
+#include <malloc.h>
 #include <oneapi/tbb/global_control.h>
 #include <sched.h>
 #include <catch2/catch.hpp>
 
-#include <cstdlib>
+#include <filesystem>
 
 namespace {
 
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-    const char* value = std::getenv(name);
-    return value == nullptr ? otherwise : std::stoull(value);
+using weirline::testing::setting;
+
+struct Usage {
+    std::size_t heap_kb = 0;
+    std::size_t threads = 0;
+    std::size_t descriptors = 0;
+};
+
+std::ostream& operator<<(std::ostream& out, const Usage& usage) {
+    return out << usage.heap_kb << " KB, " << usage.threads << " threads, " << usage.descriptors
+               << " descriptors";
+}
+
+Usage usage() {
+    const auto entries = [](const char* folder) {
+        return static_cast<std::size_t>(std::distance(std::filesystem::directory_iterator(folder), {}));
+    };
+    return {::mallinfo2().uordblks / 1000, entries("/proc/self/task"), entries("/proc/self/fd")};
 }
 
 // WEIRLINE_GRAPHS=1 with WEIRLINE_SEED repeats one graph, and a large count makes a soak test.
 void check_graphs(std::uint64_t first_seed, std::size_t threads) {
     const std::uint64_t first = setting("WEIRLINE_SEED", first_seed);
-    for (std::uint64_t seed = first; seed < first + setting("WEIRLINE_GRAPHS", 600); ++seed) {
+    const std::uint64_t count = setting("WEIRLINE_GRAPHS", WEIRLINE_SLOWDOWN > 1 ? 60 : 500);
+    Usage warm;
+    for (std::uint64_t seed = first; seed < first + count; ++seed) {
         CAPTURE(seed);
-        const std::vector<std::string> broken = weirline::testing::check_random_graph(seed, threads);
+        std::vector<std::string> broken = weirline::testing::check_random_graph(seed, threads);
+        if (broken.empty() && seed % 5 == 0) broken = weirline::testing::check_random_chain(seed, threads);
         CAPTURE(broken);
         REQUIRE(broken.empty());
+        if (seed == first + count / 2) warm = usage();
     }
+    const Usage last = usage();
+    if (count > 1000) WARN("halfway: " << warm << "; at the end: " << last);
+    CHECK(last.descriptors == warm.descriptors);
+    // TBB starts its workers when it first needs them.
+    CHECK(last.threads <= warm.threads + std::max(threads, weirline::core_count()));
+    if (WEIRLINE_SLOWDOWN == 1) CHECK(last.heap_kb <= warm.heap_kb + 1024);
 }
 
 // Threads that are started meanwhile inherit the one core.

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <weirline/detail/tracked_item.hpp>
 #include <weirline/error.hpp>
 #include <weirline/notes.hpp>
-#include <weirline/tracked_item.hpp>
 #include <weirline/units.hpp>
 #include <weirline/value.hpp>
 
@@ -76,11 +76,10 @@ struct Origin {
     std::uint64_t item = 0;  // Which of that source's items, from 0, or the tracked item's number.
     // Its ordinal at each 1→N stage since. Where items are tracked, also its way into each merge.
     std::vector<std::uint64_t> path;
-    std::shared_ptr<TrackedItem> tracked{};
-    bool mixed = false;  // It was joined from several tracked items.
+    detail::Provenance provenance{};
 };
 
-// A worker's view of the call that it is making. Use it only inside Worker::step.
+// A worker's view of the call that it is making. Use it only inside Worker::step, and do not derive from it.
 // A step gives at most one output or one failure; a batch's step may give one for each input.
 class Call {
 public:
@@ -142,16 +141,14 @@ public:
     virtual Origin origin_at(std::size_t index) const = 0;
     virtual Receipt defer_settling() = 0;
     virtual Notes& notes() = 0;
-    // For a stage with `begins_items`: this step's output is an item, or its input was one in an earlier run.
-    virtual void begin_item(std::shared_ptr<TrackedItem> item) = 0;
-    virtual void skip_item(bool had_failed) = 0;
-    // For such a stage too: no further item is wanted, so the stages above the items are cancelled.
-    virtual void end_items() = 0;
     // For a source: whether it can give nothing more until what it has given has settled. Batches below then
     // stop waiting for items that cannot come.
     virtual void await_settling(bool awaits) = 0;
     // Ends the run at once and without an error, because nobody reads its output any more.
     virtual void close_run() = 0;
+
+    // Not supported.
+    virtual detail::Tracking& tracking() = 0;
 
 protected:
     Call() = default;

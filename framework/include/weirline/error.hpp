@@ -26,9 +26,6 @@ struct Error {
     int code = 0;  // Tells apart the causes of one kind, as an HTTP status does.
 };
 
-// The kind of a source's failure whose part is a whole record, which a retry may therefore send on.
-inline constexpr const char* whole_record_withheld = "crashes";
-
 // What a body throws to choose its error's kind and severity. Any other exception is a permanent
 // error of the kind "exception".
 class StageError : public std::runtime_error {

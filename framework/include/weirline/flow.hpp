@@ -3,6 +3,7 @@
 #include <weirline/detail/inlet_queue.hpp>
 #include <weirline/detail/workers.hpp>
 #include <weirline/outlet.hpp>
+#include <weirline/simple_work.hpp>
 
 #include <memory>
 #include <string>
@@ -60,9 +61,8 @@ public:
                 {.name = std::move(name),
                  .kind = "map",
                  .options = options,
-                 .copies_input = detail::copies_for_retry<Body, T>(options),
-                 .is_plain = true,
-                 .make_work = detail::work_of<detail::MapWorker<T, Body>>(std::move(body))});
+                 .make_work = detail::work_of<detail::MapWorker<T, Body>>(std::move(body)),
+                 .wiring = {.copies_input = detail::copies_for_retry<Body, T>(options), .is_plain = true}});
         } else {
             return Flow<detail::Mismatch>(joint_);
         }
@@ -74,8 +74,8 @@ public:
             return then<T>({.name = std::move(name),
                             .kind = "filter",
                             .options = options,
-                            .is_plain = true,
-                            .make_work = detail::work_of<detail::FilterWorker<T, Body>>(std::move(keep))});
+                            .make_work = detail::work_of<detail::FilterWorker<T, Body>>(std::move(keep)),
+                            .wiring = {.is_plain = true}});
         } else {
             return Flow(joint_);
         }
@@ -91,8 +91,8 @@ public:
                  .kind = "flat_map",
                  .shape = Shape::one_to_many,
                  .options = options,
-                 .copies_input = detail::copies_for_retry<Body, T>(options),
-                 .make_work = detail::work_of<detail::FlatMapWorker<T, Body>>(std::move(body))});
+                 .make_work = detail::work_of<detail::FlatMapWorker<T, Body>>(std::move(body)),
+                 .wiring = {.copies_input = detail::copies_for_retry<Body, T>(options)}});
         } else {
             return Flow<detail::Mismatch>(joint_);
         }
@@ -107,8 +107,8 @@ public:
                  .kind = "map_async",
                  .execution = Execution::asynchronous,
                  .options = options,
-                 .copies_input = detail::copies_for_retry<Body, T, Reply<Out>>(options),
-                 .make_work = detail::work_of<detail::AsyncWorker<T, Out, Body>>(std::move(body))});
+                 .make_work = detail::work_of<detail::AsyncWorker<T, Out, Body>>(std::move(body)),
+                 .wiring = {.copies_input = detail::copies_for_retry<Body, T, Reply<Out>>(options)}});
         } else {
             return Flow<Out>(joint_);
         }
@@ -122,7 +122,7 @@ public:
                           .shape = Shape::batch,
                           .options = options,
                           .batch = batch,
-                          .make_work = detail::stateless_work(&detail::batch_step<T>)});
+                          .make_work = stateless_work(&detail::batch_step<T>)});
     }
 
     // The body takes a vector of items and returns a vector with a Result for each, so one can fail alone.
@@ -144,13 +144,13 @@ public:
     template <class Given, class Body = detail::BodyOf<Given>>
     void sink(std::string name, Given body, const StageOptions& options = {}) const {
         if constexpr (detail::body_takes<Body, T>()) {
-            then<T>({.name = std::move(name),
-                     .kind = "sink",
-                     .role = Role::sink,
-                     .options = options,
-                     .copies_input = detail::copies_for_retry<Body, T>(options),
-                     .is_plain = true,
-                     .make_work = detail::work_of<detail::SinkWorker<T, Body>>(std::move(body))});
+            then<T>(
+                {.name = std::move(name),
+                 .kind = "sink",
+                 .role = Role::sink,
+                 .options = options,
+                 .make_work = detail::work_of<detail::SinkWorker<T, Body>>(std::move(body)),
+                 .wiring = {.copies_input = detail::copies_for_retry<Body, T>(options), .is_plain = true}});
         }
     }
 
@@ -169,8 +169,8 @@ public:
         return Responder<In, T>(inlet);
     }
 
-    // From here on each item counts for `size_of(item)` bytes, in place of byte_size_of(). It adds no
-    // stage. A filter or a batch keeps its items' sizes.
+    // Each item of the stage before counts for `size_of(item)` bytes, in place of byte_size_of(), in all
+    // its branches. It adds no stage. A filter or a batch keeps its items' sizes.
     template <class SizeOf>
     Flow sized(SizeOf size_of) const {
         if constexpr (detail::body_takes<SizeOf, const T>()) {
@@ -181,7 +181,7 @@ public:
 
     // The next stage becomes a branch that takes only the items for which `condition` holds.
     template <class Predicate>
-    Flow when(Predicate condition) const {
+    [[nodiscard]] Flow when(Predicate condition) const {
         Flow branch = *this;
         if constexpr (detail::body_takes<Predicate, const T>()) {
             branch.joint_.when = [condition = std::move(condition)]() -> Condition {
@@ -194,14 +194,14 @@ public:
     }
 
     // The next stage becomes the branch for the items that no when() took.
-    Flow otherwise() const {
+    [[nodiscard]] Flow otherwise() const {
         Flow branch = *this;
         branch.joint_.otherwise = true;
         return branch;
     }
 
     // The items of both flows, as they come.
-    Flow merge(const Flow& other) const { return Flow(joint_.merge(other.joint_)); }
+    [[nodiscard]] Flow merge(const Flow& other) const { return Flow(joint_.merge(other.joint_)); }
 
     // Adds a stage with a Worker of your own, which takes T and emits Out.
     template <class Out>
@@ -209,6 +209,7 @@ public:
         return Flow<Out>(joint_.then(std::move(stage)));
     }
 
+    // Not supported.
     const detail::Joint& joint() const { return joint_; }
 
 private:

@@ -33,8 +33,8 @@ public:
         return add_source<typename detail::ItemIn<Made>::type>(
             {.name = std::move(name),
              .options = options,
-             .is_plain = true,
-             .make_work = detail::work_of<detail::GenerateWorker<Next>>(std::move(next))});
+             .make_work = detail::work_of<detail::GenerateWorker<Next>>(std::move(next)),
+             .wiring = {.is_plain = true}});
     }
 
     // A source that the host feeds, and that holds up to `buffer`. By default it goes by byte_size_of().
@@ -76,6 +76,7 @@ public:
     }
 
     const Plan& plan() const { return *plan_; }
+    // Not supported.
     detail::Joint joint() const { return {plan_}; }
 
     // Runs to the end, with the calling thread as one of the workers. Throws std::invalid_argument for a

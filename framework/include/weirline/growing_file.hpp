@@ -7,15 +7,6 @@
 
 namespace weirline {
 
-inline constexpr std::string_view old_suffix = ".old";
-
-// Renames a file that is not empty to NAME.old, and says whether it did.
-bool set_aside(const std::string& path);
-// Makes a file's name, or its removal, survive a crash.
-void sync_folder_of(const std::string& path);
-// Makes the folders above a file, so that they survive a crash.
-void make_folders_for(const std::string& path);
-
 // The file behind a DurableSink: its methods are the sink's. It is made by the first append, or by
 // publish(). Errors are fatal StageErrors.
 class GrowingFile {

@@ -22,6 +22,8 @@ public:
     static constexpr std::size_t deepest = 512;
 
     Json() = default;
+    Json(std::nullptr_t /*null*/) {}
+    Json(char) = delete;
     // Invalid bytes become U+FFFD.
     Json(std::string text);
     Json(const char* text) : Json(std::string(text)) {}

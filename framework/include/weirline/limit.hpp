@@ -49,7 +49,7 @@ public:
 
     // The same limit, kept apart for each key that `key_of` gives for a stage's inputs, of type T.
     template <class T, class KeyOf>
-    Limit per(KeyOf key_of) const {
+    [[nodiscard]] Limit per(KeyOf key_of) const {
         Limit keyed = *this;
         keyed.key_of_ = [key_of = std::move(key_of)](const Value& item) {
             return std::string(key_of(held<T>(item)));
@@ -59,7 +59,7 @@ public:
 
     // The same limit, where each input counts against the rate for what `cost_of` says and not for 1.
     template <class T, class CostOf>
-    Limit cost(CostOf cost_of) const {
+    [[nodiscard]] Limit cost(CostOf cost_of) const {
         Limit weighed = *this;
         weighed.cost_of_ = [cost_of = std::move(cost_of)](const Value& item) {
             return static_cast<double>(cost_of(held<T>(item)));
@@ -68,7 +68,7 @@ public:
     }
 
     // `other`, with this one's keys and costs where it has any.
-    Limit counted_at(Limit other) const {
+    [[nodiscard]] Limit counted_at(Limit other) const {
         if (key_of_) other.key_of_ = key_of_;
         if (cost_of_) other.cost_of_ = cost_of_;
         return other;

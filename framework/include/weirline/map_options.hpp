@@ -9,8 +9,8 @@ struct MapOptions {
     Concurrency concurrency{};
     Buffer buffer{};
     bool blocking = false;
-    std::optional<Duration> timeout{};
     std::optional<Rate> rate{};
+    std::optional<Duration> timeout{};
     Retry retry{};
     std::vector<Limit> limits{};
     Priority priority = Priority::bulk;

@@ -17,6 +17,11 @@
 
 namespace weirline {
 
+namespace detail {
+template <class T>
+concept Count = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
+}
+
 struct Cores {};
 struct Automatic {};
 struct Unbounded {};
@@ -31,7 +36,7 @@ struct Concurrency {
     enum class Rule { stage_default, fixed, cores, automatic };
 
     constexpr Concurrency() = default;
-    constexpr Concurrency(std::integral auto calls)
+    constexpr Concurrency(detail::Count auto calls)
         : rule(Rule::fixed), count(calls > 0 ? static_cast<std::size_t>(calls) : 0) {}
     constexpr Concurrency(Cores /*tag*/) : rule(Rule::cores) {}
     // `cores` for a CPU stage. Any other finds its cap by itself, up to `most`.
@@ -46,7 +51,7 @@ struct Concurrency {
 // The bound of the edge into a stage. The half that is not given keeps its default.
 struct Buffer {
     constexpr Buffer() = default;
-    constexpr Buffer(std::integral auto most_items)
+    constexpr Buffer(detail::Count auto most_items)
         : items(most_items > 0 ? static_cast<std::size_t>(most_items) : 0) {}
     constexpr Buffer(Bytes most_bytes) : bytes(most_bytes) {}
     constexpr Buffer(Unbounded /*tag*/) : items(no_bound), bytes{no_bound} {}
@@ -91,10 +96,10 @@ struct StageOptions {
     bool ordered = false;
     // The body sleeps or waits on I/O, so it gets threads of its own, as many as its cap.
     bool blocking = false;
-    // For one attempt. It stops the call's token, and does not count time spent waiting for room.
-    std::optional<Duration> timeout{};
     // For the starts of calls, retries included. For a source, each item is a call.
     std::optional<Rate> rate{};
+    // For one attempt. It stops the call's token, and does not count time spent waiting for room.
+    std::optional<Duration> timeout{};
     Retry retry{};
     // A call takes all of these at once, and holds none while it waits for another.
     std::vector<Limit> limits{};
@@ -152,11 +157,14 @@ struct RunOptions {
     bool ordered = false;
     // `interactive` makes every stage so.
     Priority priority = Priority::bulk;
-    // How long started items may take to finish after Run::stop().
+    // How long started items may take to finish after Running::stop().
     Duration grace = std::chrono::seconds(10);
     // The threads for CPU work, and what `cores` means. 0 is every core that the process may use.
     std::size_t threads = 0;
     std::shared_ptr<ManualClock> clock{};
 };
+
+// The cores that a run with these options uses for CPU work.
+std::size_t core_count(const RunOptions& options = {});
 
 }  // namespace weirline

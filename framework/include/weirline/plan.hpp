@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weirline/detail/wiring.hpp>
 #include <weirline/options.hpp>
 #include <weirline/work.hpp>
 
@@ -11,10 +12,6 @@
 #include <vector>
 
 namespace weirline {
-
-namespace detail {
-class Port;
-}
 
 enum class Role { source, inner, sink };
 
@@ -29,8 +26,6 @@ enum class Execution {
     blocking,      // Steps run on threads of their own.
     asynchronous,  // Steps run on the flow graph, and return Step::wait while the call is elsewhere.
 };
-
-using WorkFactory = std::function<std::unique_ptr<StageWork>()>;
 
 // Decides whether a branch takes an item. If it throws, the item fails at that branch.
 using Condition = std::function<bool(const Value&, const std::stop_token&)>;
@@ -57,11 +52,6 @@ struct StagePlan {
     std::function<double(const Value&)> cost_of{};
     // What an output counts for against byte bounds, in place of byte_size_of().
     std::function<std::size_t(const Value&)> size_of{};
-    // A call may use its input up, so a copy is kept for retries.
-    bool copies_input = false;
-    // Each step gives or takes one item, and needs nothing of its Call but that item, fail() and the stop
-    // token. So the engine may carry an item through a whole chain of such stages in one go.
-    bool is_plain = false;
 
     WorkFactory make_work{};
     // For a source: call StageWork::settled().
@@ -69,48 +59,17 @@ struct StagePlan {
     // For a source: what has settled is gone from its input for good, and its records come with their keys.
     // So an item settles only once its outputs and its failures would survive a crash.
     bool acknowledges = false;
-    // For a source: it ends after this many items.
-    std::size_t most_items = no_bound;
-    std::shared_ptr<detail::Port> port{};
 
-    // Its outputs are the run's items, in place of those of the sources above it.
-    bool begins_items = false;
-    // It serves the stage of this name, and has no row of its own in the report.
-    std::string part_of{};
-    // A source of tracked items, each of which goes where its Reentry says.
-    bool reenters = false;
+    detail::StageWiring wiring{};
 };
 
-// A pipeline as plain data. The typed builder and the YAML loader both make one, and Run runs it.
+// A pipeline as plain data. The typed builder and the YAML loader both make one.
 struct Plan {
     std::string name{};
     std::vector<StagePlan> stages{};
     RunOptions options{};
-    // A blocking sink of Failure items, which is used unless `options.on_failure` is set.
-    WorkFactory make_failure_work{};
-    // Otherwise a run in which every item failed, and nothing reached a sink, has itself failed.
-    bool may_achieve_nothing = false;
-    // The failure work also keeps the run's state, so nothing can take its place.
-    bool keeps_state = false;
-    // The run takes one in so many of its sources' items.
-    std::size_t shards = 1;
+
+    detail::PlanWiring wiring{};
 };
-
-struct PlanProblem {
-    std::optional<std::size_t> stage;
-    std::string key;  // The setting at fault, by its name in a pipeline file. May be empty.
-    std::string message;
-};
-
-std::vector<PlanProblem> find_problems(const Plan& plan);
-
-// Whether an item can be tried twice, by `retry` or after an outage that a breaker has waited out.
-bool may_retry(const StageOptions& options);
-
-// A warning for each of a stage's bounds that has been switched off.
-std::vector<std::string> unbounded_settings(const StagePlan& stage);
-
-// A stage's cap, defaults applied. For an automatic one, the most that it may reach.
-std::size_t concurrency_of(const StagePlan& stage, std::size_t core_count);
 
 }  // namespace weirline

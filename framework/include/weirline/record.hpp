@@ -2,6 +2,7 @@
 
 #include <weirline/json.hpp>
 #include <weirline/notes.hpp>
+#include <weirline/units.hpp>
 
 #include <memory>
 #include <optional>
@@ -15,6 +16,9 @@ struct FileStamp {
     std::uint64_t size = 0;
     std::int64_t changed_ns = 0;
 };
+
+// A larger file stays on disk as an unread Body.
+inline constexpr Bytes largest_loaded_file = mebibytes(4);
 
 struct Body {
     std::string bytes{};

@@ -138,7 +138,8 @@ struct Report {
     std::vector<StageReport> stages;
 
     // Throws std::out_of_range for an unknown name.
-    const StageReport& stage(std::string_view name) const;
+    const StageReport& stage(std::string_view name) const&;
+    StageReport stage(std::string_view name) && { return stage(name); }
 };
 
 // A run did not come to its end.
@@ -150,8 +151,5 @@ public:
 private:
     std::shared_ptr<const Report> report_;
 };
-
-// Throws RunError if the run has failed or has passed its deadline.
-void throw_if_failed(const Report& report);
 
 }  // namespace weirline

@@ -19,7 +19,8 @@ public:
 
     bool ok() const { return outcome_.index() == 0; }
     // Throws std::bad_variant_access if there is none.
-    const Error& error() const { return *std::get<1>(outcome_); }
+    const Error& error() const& { return *std::get<1>(outcome_); }
+    Error error() && { return *std::get<1>(outcome_); }
 
     // Throws the item's error: the exception that its body threw, or else a StageError.
     const T& value() const& {

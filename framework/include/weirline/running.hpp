@@ -27,6 +27,9 @@ public:
     // Closes the inlets, lets every accepted item finish, and waits as wait() does. Any other source that
     // is not at its end is stopped, and the run then counts as `interrupted` and publishes nothing.
     Report drain() const;
+    // Stops the sources, and gives the items already read `grace` to finish. It does not wait, and the run
+    // publishes nothing.
+    void stop() const;
     // Stops every call's token, and leaves unfinished items pending. It does not wait.
     void cancel() const;
 

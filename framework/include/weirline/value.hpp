@@ -50,6 +50,11 @@ std::size_t byte_size_of(const T& item) {
     }
 }
 
+namespace engine {
+class Dataflow;
+class Edge;
+}  // namespace engine
+
 // Holds one item of any movable type. Small items need no allocation.
 class Value {
 public:
@@ -90,18 +95,6 @@ public:
         type_ = nullptr;
     }
 
-    // A move into a value that is known to be empty, which the engine does several times an item.
-    void fill_from(Value& other) noexcept {
-        const Type* const type = other.type_;
-        if (type != nullptr && type->relocate != nullptr) [[unlikely]] {
-            type->relocate(other, *this);
-        } else {
-            storage_ = other.storage_;
-        }
-        type_ = type;
-        other.type_ = nullptr;
-    }
-
     bool has_value() const { return type_ != nullptr; }
 
     template <class T>
@@ -129,6 +122,21 @@ public:
     Value copy() const { return type_ == nullptr ? Value() : type_->copy(*this); }
 
 private:
+    friend class engine::Edge;
+    friend class engine::Dataflow;
+
+    // A move into a value that is known to be empty, which the engine does several times an item.
+    void fill_from(Value& other) noexcept {
+        const Type* const type = other.type_;
+        if (type != nullptr && type->relocate != nullptr) [[unlikely]] {
+            type->relocate(other, *this);
+        } else {
+            storage_ = other.storage_;
+        }
+        type_ = type;
+        other.type_ = nullptr;
+    }
+
     static constexpr std::size_t inline_size = 32;
 
     struct Type {

@@ -2,4 +2,3 @@
 
 #include <weirline/graph.hpp>
 #include <weirline/map_bounded.hpp>
-#include <weirline/run.hpp>

@@ -64,4 +64,6 @@ public:
     virtual void amend(Report& /*report*/) const noexcept {}
 };
 
+using WorkFactory = std::function<std::unique_ptr<StageWork>()>;
+
 }  // namespace weirline

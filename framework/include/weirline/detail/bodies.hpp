@@ -2,6 +2,7 @@
 
 // What the typed builder knows of the user's bodies, and how it calls them.
 
+#include <weirline/detail/plan_checks.hpp>
 #include <weirline/per_slot.hpp>
 #include <weirline/plan.hpp>
 #include <weirline/result.hpp>

@@ -56,23 +56,6 @@ private:
     Body& body_;
 };
 
-template <class Function>
-Step plain_step(Function& function, Call& call) {
-    return function(call);
-}
-
-template <class Function>
-WorkFactory stateless_work(Function function) {
-    return work_of<StatelessWorker<Function, plain_step<Function>>>(std::move(function));
-}
-
-// A worker that owns its function.
-template <class Function>
-std::unique_ptr<Worker> worker_from(Function function) {
-    const auto make = [&function] { return std::move(function); };
-    return std::make_unique<WorkerWithBody<StatelessWorker<Function, plain_step<Function>>, Function>>(make);
-}
-
 template <class Returned>
 void emit_or_fail(Call& call, Returned&& returned) {
     if constexpr (!IsResult<std::remove_cvref_t<Returned>>) {
@@ -231,8 +214,8 @@ StagePlan range_source(std::string name, Range&& range, const StageOptions& opti
     } else {
         return {.name = std::move(name),
                 .options = options,
-                .is_plain = true,
-                .make_work = work_of<RangeSource<Range>>(std::forward<Range>(range))};
+                .make_work = work_of<RangeSource<Range>>(std::forward<Range>(range)),
+                .wiring = {.is_plain = true}};
     }
 }
 

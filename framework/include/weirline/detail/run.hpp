@@ -9,9 +9,6 @@
 
 namespace weirline {
 
-// The cores that a run with these options uses for CPU work.
-std::size_t core_count(const RunOptions& options = {});
-
 // One run of a plan. One thread calls drive(); any thread may call the rest, stage bodies included.
 class Run {
 public:
@@ -23,7 +20,7 @@ public:
 
     // Runs to the end, with the calling thread as one of the workers. `cancel` acts as cancel().
     // A failed run is reported, not thrown. Call it once.
-    Report drive(const std::stop_token& cancel = {});
+    [[nodiscard]] Report drive(const std::stop_token& cancel = {});
 
     // Stops the sources, and gives the items already read `grace` to finish. Nothing is published.
     void stop();
@@ -44,5 +41,8 @@ private:
     class Driver;
     std::unique_ptr<Driver> driver_;
 };
+
+// Throws RunError if the run has failed or has passed its deadline.
+void throw_if_failed(const Report& report);
 
 }  // namespace weirline

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 namespace weirline {
+
+// The kind of a source's failure whose part is a whole record, which a retry may therefore send on.
+inline constexpr const char* whole_record_withheld = "crashes";
 
 // Where a failed input goes back into a plan.
 struct Reentry {
@@ -16,7 +20,7 @@ struct Reentry {
     std::uint64_t failed_parts = 0;
 };
 
-// An item that a stage has begun with Call::begin_item(). Everything made from it finds it in its Origin.
+// An item that a stage has begun with Tracking::begin_item(). Everything made from it finds it in its Origin.
 class TrackedItem {
 public:
     virtual ~TrackedItem() = default;
@@ -31,4 +35,25 @@ public:
     std::optional<Reentry> reentry;
 };
 
+namespace detail {
+
+struct Provenance {
+    std::shared_ptr<TrackedItem> tracked{};
+    bool mixed = false;  // It was joined from several tracked items.
+};
+
+// For the calls of a stage with `begins_items`.
+class Tracking {
+public:
+    // This step's output is an item, or its input was one in an earlier run.
+    virtual void begin_item(std::shared_ptr<TrackedItem> item) = 0;
+    virtual void skip_item(bool had_failed) = 0;
+    // No further item is wanted, so the stages above the items are cancelled.
+    virtual void end_items() = 0;
+
+protected:
+    ~Tracking() = default;
+};
+
+}  // namespace detail
 }  // namespace weirline

@@ -1,0 +1,43 @@
+#pragma once
+
+// What the builder, the loader and the state tell the engine of a plan.
+
+#include <weirline/work.hpp>
+
+#include <memory>
+#include <string>
+
+namespace weirline::detail {
+
+class Port;
+
+struct StageWiring {
+    // A call may use its input up, so a copy is kept for retries.
+    bool copies_input = false;
+    // Each step gives or takes one item, and needs nothing of its Call but that item, fail() and the stop
+    // token. So the engine may carry an item through a whole chain of such stages in one go.
+    bool is_plain = false;
+    // For a source: it ends after this many items.
+    std::size_t most_items = no_bound;
+    std::shared_ptr<Port> port{};
+
+    // Its outputs are the run's items, in place of those of the sources above it.
+    bool begins_items = false;
+    // It serves the stage of this name, and has no row of its own in the report.
+    std::string part_of{};
+    // A source of tracked items, each of which goes where its Reentry says.
+    bool reenters = false;
+};
+
+struct PlanWiring {
+    // A blocking sink of Failure items, which is used unless `options.on_failure` is set.
+    WorkFactory make_failure_work{};
+    // Otherwise a run in which every item failed, and nothing reached a sink, has itself failed.
+    bool may_achieve_nothing = false;
+    // The failure work also keeps the run's state, so nothing can take its place.
+    bool keeps_state = false;
+    // The run takes one in so many of its sources' items.
+    std::size_t shards = 1;
+};
+
+}  // namespace weirline::detail

@@ -1,0 +1,114 @@
+#include <weirline/detail/files.hpp>
+#include <weirline/error.hpp>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+namespace weirline {
+namespace {
+
+namespace fs = std::filesystem;
+
+sigset_t only_sigpipe() {
+    sigset_t signals;
+    ::sigemptyset(&signals);
+    ::sigaddset(&signals, SIGPIPE);
+    return signals;
+}
+
+}  // namespace
+
+FileDescriptor::~FileDescriptor() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+BrokenPipeShield::BrokenPipeShield() {
+    const sigset_t pipe = only_sigpipe();
+    sigset_t earlier;
+    ::pthread_sigmask(SIG_BLOCK, &pipe, &earlier);
+    was_blocked_ = ::sigismember(&earlier, SIGPIPE) == 1;
+}
+
+BrokenPipeShield::~BrokenPipeShield() {
+    if (was_blocked_) return;
+    const sigset_t pipe = only_sigpipe();
+    const timespec at_once{};
+    ::sigtimedwait(&pipe, nullptr, &at_once);
+    ::pthread_sigmask(SIG_UNBLOCK, &pipe, nullptr);
+}
+
+bool wait_for_descriptor(int descriptor, short events, const std::stop_token& stop) {
+    std::array<pollfd, 2> watched{{{descriptor, events, 0}, {-1, POLLIN, 0}}};
+    if (::poll(watched.data(), 1, 0) > 0) return true;
+
+    const FileDescriptor stopped(::eventfd(0, EFD_CLOEXEC));
+    if (!stopped) fail_to("wait for", "a pipe");
+    const std::stop_callback on_stop(stop, [&] { ::eventfd_write(stopped.get(), 1); });
+    watched[1].fd = stopped.get();
+    while (::poll(watched.data(), watched.size(), -1) < 0 && errno == EINTR) continue;
+    return watched[0].revents != 0;
+}
+
+std::string describe_errno(std::string_view action, std::string_view path) {
+    const std::string cause = std::generic_category().message(errno);
+    return std::string("cannot ").append(action).append(" ").append(path).append(": ").append(cause);
+}
+
+std::string read_whole_file(const std::string& path) {
+    std::ifstream file(path, std::ios::binary);
+    std::error_code problem;
+    std::string bytes(file && fs::is_regular_file(path, problem) ? fs::file_size(path) : 0, '\0');
+    if (!file.read(bytes.data(), std::ssize(bytes))) throw StageError("io", describe_errno("read", path));
+    return bytes;
+}
+
+void fail_to(std::string_view action, std::string_view path) {
+    throw StageError("io", describe_errno(action, path == "-" ? "standard output" : path), Severity::fatal);
+}
+
+bool set_aside(const std::string& path) {
+    std::error_code missing;
+    if (!fs::is_regular_file(path, missing) || fs::file_size(path) == 0) return false;
+    if (::rename(path.c_str(), (path + std::string(old_suffix)).c_str()) != 0) fail_to("set aside", path);
+    return true;
+}
+
+void sync_folder_of(const std::string& path) {
+    const std::string folder = fs::absolute(path).parent_path();
+    const FileDescriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!opened || (::fsync(opened.get()) != 0 && errno != EINVAL)) fail_to("sync", folder);
+}
+
+void make_folders_for(const std::string& path) {
+    const fs::path folder = fs::path(path).parent_path();
+    std::error_code ignored;  // Whatever is wrong with the path, opening it will say.
+    if (folder.empty() || fs::exists(folder, ignored)) return;
+    make_folders_for(folder);
+    if (fs::create_directory(folder, ignored)) sync_folder_of(folder);
+}
+
+std::string prepare_output(std::string path) {
+    std::error_code ignored;  // Whatever is wrong with the path, opening it will say.
+    if (fs::is_symlink(path, ignored)) path = fs::weakly_canonical(path);
+    if (fs::is_directory(path, ignored) || path.ends_with('/')) {
+        errno = EISDIR;
+        fail_to("write", path);
+    }
+    make_folders_for(path);
+    return path;
+}
+
+void lock_output(const FileDescriptor& file, const std::string& path) {
+    if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        throw StageError("io", "another run is writing " + path, Severity::fatal);
+}
+
+}  // namespace weirline
