@@ -40,7 +40,6 @@ public:
         std::optional<Error> setback;
         try {
             const Step step = embedder_.step(call);
-
             if (step != Step::done) return step;
         } catch (const StageError& error) {
             setback = error.error();

@@ -37,8 +37,8 @@ Error status_error(const Response& response) {
                 .message = "the server answered " + std::to_string(status),
                 .code = static_cast<int>(status)};
     const std::optional<Duration> wait = retry_after(response);
-    // Some APIs throttle with a 403 that says when to come back.
-    if (status == 408 || status == 425 || status == 429 || (status == 403 && wait) ||
+    // Some APIs throttle with a 403 that says when to come back, and a 413 that does so is temporary.
+    if (status == 408 || status == 425 || status == 429 || ((status == 403 || status == 413) && wait) ||
         (status >= 500 && status != 501 && status != 505)) {
         error.severity = Severity::transient;
         // Without a wait to show for them, retries that spend no budget would be a storm.

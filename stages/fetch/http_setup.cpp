@@ -25,7 +25,8 @@ bool is_http_token(std::string_view text) {
 }
 
 bool fits_in_header(std::string_view value) {
-    return std::ranges::none_of(value, [](unsigned char letter) { return letter < ' ' && letter != '\t'; });
+    return std::ranges::none_of(
+        value, [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\t'; });
 }
 
 void default_ca_file(HttpSettings& settings) {

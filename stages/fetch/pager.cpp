@@ -26,7 +26,8 @@ std::string take_until(std::string_view& text, std::string_view stops) {
     return ascii_lower(trim(taken));
 }
 
-// A Link header is a list of `<target>; name=value; …`, and `rel` a list of words (RFC 8288).
+// A Link header is a list of `<target>; name=value; …`, and `rel` a list of words (RFC 8288). Only the first
+// `rel` counts, and an `anchor` makes it the link of another resource.
 std::string next_link(std::string_view header) {
     while (true) {
         const std::size_t open = header.find('<');
@@ -35,13 +36,18 @@ std::string next_link(std::string_view header) {
         const std::string_view target = header.substr(open + 1, close - open - 1);
         header.remove_prefix(close + 1);
         take_until(header, ";,");
+        std::optional<std::string> relations;
+        bool is_of_another = false;
         while (header.starts_with(';')) {
             header.remove_prefix(1);
             const std::string name = take_until(header, "=;,");
             if (header.starts_with('=')) header.remove_prefix(1);
-            const std::string words = " " + take_until(header, ";,") + " ";
-            if (name == "rel" && words.find(" next ") != std::string::npos) return std::string(target);
+            const std::string value = take_until(header, ";,");
+            if (name == "rel" && !relations) relations = " " + value + " ";
+            is_of_another = is_of_another || (name == "anchor" && !value.empty());
         }
+        if (relations && relations->find(" next ") != std::string::npos && !is_of_another)
+            return std::string(target);
     }
 }
 

@@ -81,7 +81,7 @@ void RequestTemplate::complete(StageDraft& draft) {
     if (!is_http_token(verb)) draft.problem("method", in_quotes(verb) + " is not an HTTP method");
     if (verb == "HEAD" && (json || body)) draft.problem("method", "a HEAD request has no body");
     idempotent = idempotent.value_or(verb == "GET" || verb == "HEAD" || verb == "PUT" || verb == "DELETE" ||
-                                     verb == "OPTIONS");
+                                     verb == "OPTIONS" || verb == "TRACE");
     method = verb;
     for (const auto& header : headers) {
         if (!is_http_token(header.first))

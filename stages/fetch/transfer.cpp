@@ -12,19 +12,10 @@ namespace weirline::stages {
 namespace {
 
 constexpr std::size_t most_redirects = 10;
-constexpr std::size_t most_headers = 1000;
-constexpr Bytes largest_head = kibibytes(256);
 // Reading an unwanted body this far keeps the connection for the next request.
 constexpr Bytes largest_unwanted_body = kibibytes(64);
 constexpr Bytes least_growth = kibibytes(128);
 constexpr Bytes largest_read = kibibytes(64);
-
-template <class T>
-T number_in(std::string_view text) {
-    T number = 0;
-    std::from_chars(text.data(), text.data() + text.size(), number);
-    return number;
-}
 
 Compression encoding_named(const std::string& name) {
     if (name.empty() || name == "identity") return Compression::none;
@@ -32,6 +23,11 @@ Compression encoding_named(const std::string& name) {
     if (name == "deflate") return Compression::deflate;
     if (name == "zstd") return Compression::zstd;
     throw StageError("unsupported", "the body has the encoding " + in_quotes(name));
+}
+
+bool describes_body(std::string_view header) {
+    const std::string name = ascii_lower(header);
+    return name.starts_with("content-") || name == "digest" || name == "last-modified";
 }
 
 Transfer& transfer_at(void* pointer) { return *static_cast<Transfer*>(pointer); }
@@ -48,7 +44,8 @@ void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
     on_address_ = std::move(on_address);
     response_ = {};
     error_text_.front() = '\0';
-    header_bytes_ = unwanted_ = sends_ = 0;
+    head_ = {};
+    announced_ = unwanted_ = sends_ = 0;
     body_begun_ = wants_body_ = false;
 
     curl_easy_setopt(easy, CURLOPT_URL, request_.url.text().c_str());
@@ -64,9 +61,7 @@ void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
         curl_easy_setopt(easy, data, this);
     curl_easy_setopt(
         easy, CURLOPT_HEADERFUNCTION, +[](char* line, std::size_t, std::size_t size, void* self) noexcept {
-            Transfer& transfer = transfer_at(self);
-            transfer.take_header({line, size});
-            return transfer.error_ ? 0 : size;
+            return transfer_at(self).take_header({line, size});
         });
     curl_easy_setopt(
         easy, CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t size, void* self) noexcept {
@@ -124,13 +119,15 @@ void Transfer::set_headers(CURL* easy) {
     const auto add = [this](const std::string& line) {
         header_list_.reset(curl_slist_append(header_list_.release(), line.c_str()));
     };
-    bool has_encoding = false;
+    bool may_pack = true;
     for (const auto& [name, value] : request_.headers) {
         // To libcurl, "Name:" means no such header and "Name;" an empty one.
         add(value.empty() ? name + ";" : name + ": " + value);
-        has_encoding = has_encoding || ascii_lower(name) == "accept-encoding";
+        // A range would be one of the packed bytes.
+        const std::string lower = ascii_lower(name);
+        may_pack = may_pack && lower != "accept-encoding" && lower != "range";
     }
-    if (!has_encoding) add("Accept-Encoding: gzip");
+    if (may_pack) add("Accept-Encoding: gzip");
     if (request_.body) {
         add("Content-Type: " + request_.content_type);
         add("Expect:");
@@ -138,33 +135,17 @@ void Transfer::set_headers(CURL* easy) {
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, header_list_.get());
 }
 
-void Transfer::take_header(std::string_view line) {
-    Named<std::string>& headers = response_.headers;
-    header_bytes_ += line.size();
-    if (header_bytes_ > largest_head.count || headers.size() > most_headers) {
-        error_ = Error{"too_large", "the response has too many headers"};
-    } else if (line.starts_with("HTTP/") && !body_begun_) {
-        // An interim response may have come before.
-        headers.clear();
-        response_.status = number_in<long>(trim(line.substr(std::min(line.find(' '), line.size()))));
-    } else if (line.find_first_of(" \t") == 0 && !headers.empty()) {
-        headers.back().second.append(" ").append(trim(line));
-    } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
-        std::string name = ascii_lower(line.substr(0, colon));
-        const std::string_view value = trim(line.substr(colon + 1));
-        const auto earlier = std::ranges::find(headers, name, &Named<std::string>::value_type::first);
-        if (earlier == headers.end()) {
-            headers.emplace_back(std::move(name), value);
-        } else if (earlier->second != value) {
-            earlier->second.append(", ").append(value);
-        }
-    }
+std::size_t Transfer::take_header(std::string_view line) {
+    if (head_.take(line, response_)) return line.size();
+    error_ = Error{"too_large", "the response has too many headers"};
+    return 0;
 }
 
 void Transfer::begin_body() {
     body_begun_ = true;
     wants_body_ = settings_.accepts(response_.status);
-    announced_ = number_in<std::size_t>(response_.header("content-length"));
+    const std::string_view length = response_.header("content-length");
+    std::from_chars(length.begin(), length.end(), announced_);
     response_.encoding = encoding_named(ascii_lower(response_.header("content-encoding")));
 }
 
@@ -223,6 +204,7 @@ void Transfer::follow_redirect() {
         has_taken_effect_ = true;
         request_.method = "GET";
         request_.body.reset();
+        std::erase_if(request_.headers, [](const auto& header) { return describes_body(header.first); });
     }
     request_.url = std::move(next);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fetch/http.hpp"
+#include "fetch/head_reader.hpp"
 #include "support/handle.hpp"
 
 #include <weirline/call.hpp>
@@ -46,9 +46,9 @@ private:
     void set_method_and_body(CURL* easy);
     void set_headers(CURL* easy);
     bool may_send();
-    void take_header(std::string_view line);
     void begin_body();
-    // Returns what libcurl's write callback does.
+    // These return what libcurl's callbacks do.
+    std::size_t take_header(std::string_view line);
     std::size_t take_body(std::string_view bytes);
     std::size_t take_wanted(std::string_view bytes);
     bool is_redirect() const;
@@ -69,7 +69,7 @@ private:
     std::function<void()> on_address_;
     Handle<curl_slist, curl_slist_free_all> header_list_;
     std::array<char, CURL_ERROR_SIZE> error_text_{};
-    std::size_t header_bytes_ = 0;
+    HeadReader head_;
     std::size_t announced_ = 0;
     std::size_t unwanted_ = 0;
     std::size_t sends_ = 0;

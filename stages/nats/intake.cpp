@@ -2,6 +2,8 @@
 
 #include "nats/message.hpp"
 
+#include <weirline/suggest.hpp>
+
 #include <algorithm>
 
 namespace weirline::stages {
@@ -60,8 +62,7 @@ std::optional<Delivery> Intake::next(Duration patience, const std::stop_token& s
 }
 
 void Intake::ask(TimePoint now) {
-    if (natsConnection_IsClosed(connection_.core()))
-        connection_.check_passing("read " + stream_, NATS_CONNECTION_CLOSED, {});
+    connection_.check_usable("read " + in_quotes(stream_));
     next_pull_ = now + after_refusal;
     if (!connection_.is_up()) return;
     awaited_ = at_once_ = std::clamp<std::size_t>(

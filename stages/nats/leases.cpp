@@ -4,7 +4,8 @@ namespace weirline::stages {
 namespace {
 
 constexpr const char* done = "+ACK";
-// Later than this process's last pull expires, to which the server would deliver it again.
+// Later than this process's last pull expires. NATS 2.9 would spend the delivery on that, and wait for
+// ack_wait.
 constexpr const char* given_back = R"(-NAK {"delay": 600000000})";
 constexpr const char* in_progress = "+WPI";
 // So that two renewals in a row can be late or lost.
@@ -30,11 +31,9 @@ bool Leases::take(std::uint64_t sequence, std::string reply_subject) {
     return held_.insert_or_assign(sequence, std::move(reply_subject)).second;
 }
 
-void Leases::end(std::uint64_t sequence, bool is_done) {
+void Leases::acknowledge(std::uint64_t sequence) {
     const std::lock_guard lock(mutex_);
-    // One that is not done stays held to the end, or this process would be given it again.
-    if (const auto entry = is_done ? held_.extract(sequence) : decltype(held_)::node_type())
-        unsaid_.emplace_back(std::move(entry.mapped()), done);
+    if (const auto entry = held_.extract(sequence)) unsaid_.emplace_back(std::move(entry.mapped()), done);
     has_words_.notify_one();
 }
 

@@ -19,8 +19,9 @@ public:
 
     // Says whether it is new. One that is held already has only been delivered again.
     bool take(std::uint64_t sequence, std::string reply_subject);
-    // It never waits for the server.
-    void end(std::uint64_t sequence, bool is_done);
+    // It never waits for the server. One that is not done stays held, or this process would be given it
+    // again.
+    void acknowledge(std::uint64_t sequence);
     std::size_t count();
 
 private:

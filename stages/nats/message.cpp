@@ -15,7 +15,6 @@ constexpr const char* message_version = "1";
 // A JSON list of its length, type and name. JSON has no line breaks, so any name stays one header.
 constexpr const char* body_header = "Weirline-Body";
 constexpr const char* any_case_header = "Weirline-Any-Case";
-constexpr std::size_t longest_stream_name = 200;
 
 // On the wire, with the first line and the separators.
 std::size_t size_of(const Named<std::string>& headers) {
@@ -93,14 +92,6 @@ std::string_view data_of(natsMsg* message) {
 std::string header_of(natsMsg* message, const char* name) {
     const char* value = nullptr;
     return natsMsgHeader_Get(message, name, &value) == NATS_OK ? value : "";
-}
-
-std::string problem_with_stream_name(std::string_view name) {
-    const auto is_plain = [](unsigned char letter) {
-        return letter < 0x80 && (std::isalnum(letter) != 0 || letter == '-' || letter == '_');
-    };
-    if (!name.empty() && name.size() <= longest_stream_name && std::ranges::all_of(name, is_plain)) return {};
-    return R"("stream" must be a name of letters, digits, - and _)";
 }
 
 }  // namespace weirline::stages

@@ -18,7 +18,5 @@ Record record_of(natsMsg* message, JsonParser& parser);
 std::string_view data_of(natsMsg* message);
 // Empty if it is absent.
 std::string header_of(natsMsg* message, const char* name);
-// Empty if nothing is wrong.
-std::string problem_with_stream_name(std::string_view name);
 
 }  // namespace weirline::stages

@@ -1,4 +1,5 @@
 #include "builtin.hpp"
+#include "nats/attempts.hpp"
 #include "nats/intake.hpp"
 #include "nats/message.hpp"
 #include "nats/work_queue.hpp"
@@ -27,6 +28,7 @@ public:
     void open(const StageSetup& setup) override {
         connection_.emplace(options_, setup.cancelled);
         queue_.emplace(options_, *connection_);
+        attempts_.emplace(*connection_);
         leases_.emplace(*connection_, options_.ack_wait);
         intake_.emplace(*connection_, options_.stream, consumer_name, *leases_);
     }
@@ -38,16 +40,19 @@ public:
     void settled(const Settlement& settlement) noexcept override {
         const std::lock_guard lock(mutex_);
         const auto given = sequences_.extract(settlement.item);
-        if (given && leases_) leases_->end(given.mapped(), settlement.complete && !facts_->is_trial);
+        if (given && leases_ && settlement.complete && !facts_->is_trial)
+            leases_->acknowledge(given.mapped());
     }
 
     void publish() override { withhold(); }
     void withhold() override {
         upcoming_.reset();
         intake_.reset();
-        queue_->forget_attempt();
-        const std::lock_guard lock(mutex_);
-        leases_.reset();
+        {
+            const std::lock_guard lock(mutex_);
+            leases_.reset();
+        }
+        attempts_->end();
     }
 
 private:
@@ -62,7 +67,7 @@ private:
                 if (!await_delivery(call)) break;
                 runs_alone_ =
                     upcoming_ && upcoming_->times_delivered >= suspicious_deliveries && !facts_->is_trial;
-            } else if (const auto crashes = runs_alone_ ? queue_->count_attempt(upcoming_->place, stop) : 0) {
+            } else if (const auto crashes = runs_alone_ ? attempts_->begin(upcoming_->place, stop) : 0) {
                 await_settling(call, false);
                 give(call, *std::exchange(upcoming_, std::nullopt), *crashes);
                 return Step::more;
@@ -76,20 +81,19 @@ private:
 
     // Returns false at the end of the input.
     bool await_delivery(Call& call) {
-        const bool is_idle = awaits_settling_ && under_way() == 0;
-        upcoming_ = intake_->next(facts_->is_trial         ? trial_patience
-                                  : is_idle && has_looked_ ? long_look
-                                                           : between_looks,
-                                  call.stop_token());
-        has_looked_ = is_idle && !upcoming_;
+        // The first idle look may come before the server has had the last acknowledgement.
+        const Duration patience = idle_looks_ > 1 ? long_look : between_looks;
+        upcoming_ = intake_->next(facts_->is_trial ? trial_patience : patience, call.stop_token());
+        idle_looks_ = upcoming_ || leases_->count() > 0 ? 0 : idle_looks_ + 1;
         if (upcoming_) return true;
         await_settling(call, true);
         if (!connection_->is_up()) call.notes().warn("it had to wait for the server");
-        // One that waits for more asks too, now and then, because that fails if the stream has been deleted.
-        const bool asks =
-            leases_->count() == 0 && (options_.ends_when_empty || ++empty_looks_ % looks_between_checks == 0);
-        const bool is_drained = asks && queue_->is_drained();
-        return !facts_->is_trial && !(is_drained && options_.ends_when_empty);
+        if (facts_->is_trial) return false;
+        if (idle_looks_ == 0) return true;
+        if (options_.ends_when_empty) return !queue_->is_drained();
+        // Asking fails if the stream has been deleted.
+        if (idle_looks_ % looks_between_checks == 0) queue_->is_drained();
+        return true;
     }
 
     void give(Call& call, const Delivery& delivery, std::size_t crashes) {
@@ -131,6 +135,7 @@ private:
     const std::shared_ptr<const PipelineFacts> facts_;
     std::optional<NatsConnection> connection_;
     std::optional<WorkQueue> queue_;
+    std::optional<Attempts> attempts_;
 
     std::mutex mutex_;
     std::optional<Leases> leases_;
@@ -141,17 +146,14 @@ private:
     std::optional<Delivery> upcoming_;
     JsonParser parser_;
     std::uint64_t given_ = 0;
-    std::size_t empty_looks_ = 0;
-    bool has_looked_ = false;  // And found the whole group not yet done.
+    std::size_t idle_looks_ = 0;  // In a row, with no message held.
     bool has_joined_ = false;
     bool runs_alone_ = false;
     bool awaits_settling_ = false;
 };
 
 void build_reader(const QueueOptions& options, StageDraft& draft) {
-    if (const std::string problem = options.problem(); !problem.empty()) draft.problem("url", problem);
-    if (const std::string problem = problem_with_stream_name(options.stream); !problem.empty())
-        draft.problem("stream", problem);
+    options.check(draft);
     if (options.ack_wait < 100ms) draft.problem("ack_wait", R"("ack_wait" must be at least 100ms)");
     draft.plan.shape = Shape::one_to_many;
     draft.plan.execution = Execution::blocking;

@@ -1,5 +1,6 @@
 #include "builtin.hpp"
 #include "nats/message.hpp"
+#include "nats/stream.hpp"
 #include "nats/stream_room.hpp"
 
 #include <weirline/detail/digest.hpp>
@@ -16,31 +17,17 @@ using namespace std::chrono_literals;
 constexpr std::size_t publishes_at_once = 16;
 constexpr Duration first_wait = 5ms;
 constexpr Duration longest_wait = 200ms;
-constexpr std::string_view with_headroom = "A weirline queue, whose producers keep below its bound";
-
-struct NatsWriteOptions : NatsAccess {
-    std::string stream;
-    std::size_t max_items = 10'000;
-    Duration duplicate_window = 2min;
-};
-
-using StreamInfo = Handle<jsStreamInfo, jsStreamInfo_Destroy>;
 
 class StreamPublisher final : public StageWork {
 public:
-    StreamPublisher(std::string stage, NatsWriteOptions options, bool sets_bound,
-                    std::shared_ptr<const PipelineFacts> facts)
-        : stage_(std::move(stage)),
-          options_(std::move(options)),
-          sets_bound_(sets_bound),
-          facts_(std::move(facts)) {}
+    StreamPublisher(std::string stage, StreamOptions options, std::shared_ptr<const PipelineFacts> facts)
+        : stage_(std::move(stage)), options_(std::move(options)), facts_(std::move(facts)) {}
 
     void open(const StageSetup& setup) override {
         connection_.emplace(options_, setup.cancelled);
-        jsStreamInfo* found = nullptr;
-        connection_->insist("open the stream " + in_quotes(options_.stream), setup.cancelled,
-                            [&](jsErrCode& code) { return find_or_create(found, code); });
-        adopt(*StreamInfo(found)->Config, setup);
+        const OpenStream stream = open_stream(*connection_, options_, setup);
+        subject_ = stream.subject;
+        if (stream.bound_to_keep) room_.emplace(*connection_, options_.stream, *stream.bound_to_keep);
     }
 
     std::unique_ptr<Worker> make_worker() override {
@@ -51,63 +38,7 @@ public:
     }
 
 private:
-    natsStatus find_or_create(jsStreamInfo*& found, jsErrCode& code) const {
-        jsCtx* const context = connection_->jet_stream();
-        if (const natsStatus status =
-                js_GetStreamInfo(&found, context, options_.stream.c_str(), nullptr, &code);
-            status != NATS_NOT_FOUND)
-            return status;
-        const std::string subject = "weirline." + options_.stream;
-        const char* subjects = subject.c_str();
-        jsStreamConfig config;
-        jsStreamConfig_Init(&config);
-        config.Name = options_.stream.c_str();
-        config.Subjects = &subjects;
-        config.SubjectsLen = 1;
-        config.Retention = js_WorkQueuePolicy;
-        // Bounded by bytes, some servers drop messages that they have acknowledged.
-        config.MaxMsgs = static_cast<std::int64_t>(options_.max_items);
-        config.Discard = js_DiscardNew;
-        config.Duplicates = options_.duplicate_window.count();
-        config.Replicas = connection_->replicas();
-        if (config.Replicas > 1) {
-            config.MaxMsgs += StreamRoom::headroom;
-            config.Description = with_headroom.data();
-        }
-        const natsStatus status = js_AddStream(&found, context, &config, nullptr, &code);
-        return code == JSStreamNameExistErr ? NATS_TIMEOUT : status;  // Another process was quicker.
-    }
-
-    void adopt(jsStreamConfig& config, const StageSetup& setup) {
-        const std::string stream = "the stream " + in_quotes(options_.stream);
-        const auto* const subject = std::find_if(
-            config.Subjects, config.Subjects + config.SubjectsLen,
-            [](std::string_view one) { return one.find_first_of("*>") == std::string_view::npos; });
-        if (subject == config.Subjects + config.SubjectsLen)
-            throw StageError("nats", stream + " has no subject without a wildcard to publish to");
-        subject_ = *subject;
-        if (config.MaxAge > 0 || config.MaxMsgsPerSubject > 0 ||
-            (config.Discard == js_DiscardOld && (config.MaxMsgs > 0 || config.MaxBytes > 0)))
-            throw StageError("nats", stream +
-                                         " drops old messages; use one that refuses new ones when it is "
-                                         "full, or let weirline create it");
-        const auto wanted = static_cast<std::int64_t>(options_.max_items);
-        if (config.MaxMsgs <= 0)
-            return setup.notes.warn(stream + " exists already, and has no bound on its messages");
-        const std::int64_t headroom =
-            config.Description != nullptr && config.Description == with_headroom ? StreamRoom::headroom : 0;
-        const std::int64_t bound = config.MaxMsgs - headroom;
-        if (config.Replicas > 1)
-            room_.emplace(*connection_, options_.stream, sets_bound_ ? std::max(bound, wanted) : bound);
-        if (!sets_bound_ || bound == wanted) return;
-        if (bound > wanted)
-            return setup.notes.warn(stream + " keeps its max_items of " + std::to_string(bound) +
-                                    ", because lowering it could drop messages");
-        config.MaxMsgs = wanted + headroom;
-        connection_->insist("raise max_items of " + stream, setup.cancelled, [&](jsErrCode& code) {
-            return js_UpdateStream(nullptr, connection_->jet_stream(), &config, nullptr, &code);
-        });
-    }
+    enum class Answer { stored, repeat, no_room, none };
 
     // A record of a typed graph has no key, so its id only covers this run's own repeats.
     std::string id_of(const Record& record) {
@@ -120,41 +51,61 @@ private:
         const std::string id = id_of(record);
         bool may_have_arrived = false;
         for (Duration wait = first_wait;; wait = std::min(2 * wait, longest_wait)) {
-            jsPubAck* answer = nullptr;
-            jsErrCode code{};
-            natsStatus status = NATS_CONNECTION_DISCONNECTED;
-            if (connection_->is_up()) {
-                const NatsMessage message =
-                    message_of(record, subject_, id,
-                               static_cast<std::size_t>(natsConnection_GetMaxPayload(connection_->core())));
-                if (!room_ || room_->begin()) {
-                    status = js_PublishMsg(&answer, connection_->jet_stream(), message.get(), nullptr, &code);
-                    if (room_) room_->end();
-                } else {
-                    code = JSStreamStoreFailedErr;  // As the server says that it is full.
-                }
-            }
-            const Handle<jsPubAck, jsPubAck_Destroy> owned(answer);
-            if (status == NATS_OK)
+            const Answer answer = offer(record, id, call.notes());
+            if (answer == Answer::stored || answer == Answer::repeat)
                 return call.notes().count("records left out, because the stream had got them before",
-                                          answer->Duplicate && !may_have_arrived ? 1 : 0);
-            if (code == JSStreamMessageExceedsMaximumErr)
-                throw StageError("too_large", "the message is over the stream's max_msg_size");
-            if (code != JSStreamStoreFailedErr && code != JSInsufficientResourcesErr &&
-                code != JSAccountResourcesExceededErr) {
-                connection_->check_passing(
-                    "publish to " + in_quotes(options_.stream),
-                    natsConnection_IsClosed(connection_->core()) ? NATS_CONNECTION_CLOSED : status, code);
+                                          answer == Answer::repeat && !may_have_arrived ? 1 : 0);
+            if (answer == Answer::none) {
                 call.notes().warn("it had to wait for the server");
                 may_have_arrived = true;
+                if (wait == longest_wait) check_stream_exists();
             }
             if (!sleep_unless(call.stop_token(), wait)) throw StageError("stopped", "publishing was stopped");
         }
     }
 
+    Answer offer(const Record& record, const std::string& id, Notes& notes) {
+        if (!connection_->is_up()) {
+            connection_->check_usable(action_);
+            return Answer::none;
+        }
+        const NatsMessage message =
+            message_of(record, subject_, id,
+                       static_cast<std::size_t>(natsConnection_GetMaxPayload(connection_->core())));
+        if (room_ && !room_->begin()) return Answer::no_room;
+        jsPubAck* receipt = nullptr;
+        jsErrCode code{};
+        const natsStatus status =
+            js_PublishMsg(&receipt, connection_->jet_stream(), message.get(), nullptr, &code);
+        const Handle<jsPubAck, jsPubAck_Destroy> owned(receipt);
+        if (room_) room_->end();
+        if (status == NATS_OK) return receipt->Duplicate ? Answer::repeat : Answer::stored;
+        if (code == JSStreamMessageExceedsMaximumErr)
+            throw StageError("too_large", "the message is over the stream's max_msg_size");
+        if (code == JSStreamStoreFailedErr || code == JSInsufficientResourcesErr ||
+            code == JSAccountResourcesExceededErr) {
+            // A full stream and a failing disk have the same code.
+            if (const std::string why = reason_for(status); !why.starts_with("maximum "))
+                notes.warn("it had to wait, because the server said " + in_quotes(why));
+            return Answer::no_room;
+        }
+        connection_->check_passing(action_, status, code);
+        return Answer::none;
+    }
+
+    // To a publisher, a deleted stream looks like an outage.
+    void check_stream_exists() const {
+        if (!connection_->is_up()) return;
+        jsStreamInfo* found = nullptr;
+        jsErrCode code{};
+        js_GetStreamInfo(&found, connection_->jet_stream(), options_.stream.c_str(), nullptr, &code);
+        const StreamInfo owned(found);
+        if (code == JSStreamNotFoundErr) connection_->fail(action_, "the stream has been deleted");
+    }
+
     const std::string stage_;
-    const NatsWriteOptions options_;
-    const bool sets_bound_;
+    const StreamOptions options_;
+    const std::string action_ = "publish to " + in_quotes(options_.stream);
     const std::shared_ptr<const PipelineFacts> facts_;
     const std::string run_ =
         std::to_string(std::random_device()()) + " " + std::to_string(std::random_device()()) + " ";
@@ -164,18 +115,18 @@ private:
     std::string subject_;
 };
 
-void build_writer(const NatsWriteOptions& options, StageDraft& draft) {
-    if (const std::string problem = options.problem(); !problem.empty()) draft.problem("url", problem);
-    if (const std::string problem = problem_with_stream_name(options.stream); !problem.empty())
-        draft.problem("stream", problem);
+void build_writer(StreamOptions options, StageDraft& draft) {
+    options.check(draft);
+    if (options.duplicate_window < 100ms)
+        draft.problem("duplicate_window", R"("duplicate_window" must be at least 100ms)");
+    options.sets_bound = draft.options.find("max_items") != nullptr;
     draft.plan.execution = Execution::blocking;
     if (draft.shared_keys.find("concurrency") == nullptr && !draft.plan.options.ordered &&
         !draft.facts->is_ordered)
         draft.plan.options.concurrency = publishes_at_once;
     draft.wants_record_key = true;
-    draft.plan.make_work = [stage = draft.plan.name, options,
-                            sets_bound = draft.options.find("max_items") != nullptr, facts = draft.facts] {
-        return std::make_unique<StreamPublisher>(stage, options, sets_bound, facts);
+    draft.plan.make_work = [stage = draft.plan.name, options = std::move(options), facts = draft.facts] {
+        return std::make_unique<StreamPublisher>(stage, options, facts);
     };
 }
 
@@ -185,11 +136,11 @@ StageKind nats_write_kind() {
     return define_stage(
         "nats_write", Role::sink,
         "Publishes records, with their bodies, to a bounded NATS JetStream work queue.",
-        nats_access_options<NatsWriteOptions>()
-            .option("stream", &NatsWriteOptions::stream, "The stream, which is created if need be.", required)
-            .option("max_items", &NatsWriteOptions::max_items,
+        nats_access_options<StreamOptions>()
+            .option("stream", &StreamOptions::stream, "The stream, which is created if need be.", required)
+            .option("max_items", &StreamOptions::max_items,
                     "The most messages that the stream holds. While it is full, the stage waits.", a_limit)
-            .option("duplicate_window", &NatsWriteOptions::duplicate_window,
+            .option("duplicate_window", &StreamOptions::duplicate_window,
                     "How long a new stream remembers message ids, and so leaves repeats out.", a_limit),
         build_writer);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nats/connection.hpp"
+#include "nats/bucket.hpp"
 
 namespace weirline::stages {
 
@@ -9,26 +9,26 @@ namespace weirline::stages {
 class RateBook {
 public:
     RateBook(const NatsConnection& connection, std::string clock_key, const std::stop_token& stop)
-        : connection_(connection),
-          clock_key_(std::move(clock_key)),
-          bucket_(connection.open_bucket("weirline-rates", stop)) {}
+        : clock_key_(std::move(clock_key)), bucket_(connection, "weirline-rates", stop) {}
 
+    // Reads the server's clock if need be. False in an outage. Both calls throw what Bucket throws.
+    bool knows_clock();
     // Gives the start of a stretch that is no other's. Empty if the server could not be asked.
     std::optional<TimePoint> reserve(const std::string& key, TimePoint earliest, Duration length,
                                      const std::stop_token& closing);
 
 private:
-    static constexpr Duration clock_lifetime = std::chrono::seconds(10);
+    struct Clock {
+        Duration server_ahead;
+        Duration doubt;
+        TimePoint read_at;
+    };
 
-    bool read_clock();
-    bool knows_clock();
+    void read_clock();
 
-    const NatsConnection& connection_;
     const std::string clock_key_;
-    const Handle<kvStore, kvStore_Destroy> bucket_;
-    Duration server_ahead_{};
-    Duration clock_doubt_{};
-    TimePoint clock_read_{};
+    Bucket bucket_;
+    std::optional<Clock> clock_;
 };
 
 }  // namespace weirline::stages

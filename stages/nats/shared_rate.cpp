@@ -57,7 +57,9 @@ public:
 
     void open(const std::stop_token& cancelled) override {
         const std::lock_guard lock(opening_);
+        note(std::nullopt);
         if (thread_.joinable()) return;
+        pauses_.reset();
         book_.reset();
         connection_.emplace(access_, cancelled);
         book_.emplace(*connection_, name_ + ".clock", cancelled);
@@ -66,6 +68,8 @@ public:
             return natsConnection_SubscribeSync(&made, connection_->core(), subject().c_str());
         });
         pauses_.reset(made);
+        connection_->insist("share a rate", cancelled,
+                            [this](jsErrCode&) { return book_->knows_clock() ? NATS_OK : NATS_TIMEOUT; });
         listener_ = std::jthread([this](const std::stop_token& closing) { listen(closing); });
         thread_ = std::jthread([this](const std::stop_token& closing) { serve(closing); });
     }
@@ -115,6 +119,21 @@ private:
         }
     }
 
+    void note(std::optional<Error> failure) {
+        const std::lock_guard lock(mutex);
+        failure_ = std::move(failure);
+    }
+
+    std::optional<TimePoint> reserve(const std::string& key, TimePoint earliest, Duration length,
+                                     const std::stop_token& closing) {
+        try {
+            return book_->reserve(key, earliest, length, closing);
+        } catch (...) {
+            note(current_error());
+            return std::nullopt;
+        }
+    }
+
     void serve(const std::stop_token& closing) {
         std::unique_lock lock(mutex);
         while (has_work_.wait(lock, closing, [this] { return !queue_.empty(); }) &&
@@ -126,7 +145,7 @@ private:
             const std::uint64_t pauses_heard = share->pauses_heard;
             lock.unlock();
             const std::optional<TimePoint> start =
-                book_->reserve(share->key, pause.value_or(TimePoint()), length, closing);
+                reserve(share->key, pause.value_or(TimePoint()), length, closing);
             if (!start) sleep_unless(closing, between_tries);
             if (start && pause)
                 natsConnection_PublishString(connection_->core(), subject().c_str(), share->key.c_str());
@@ -154,6 +173,7 @@ private:
     std::deque<std::shared_ptr<Share>> queue_;
     std::map<std::string, std::weak_ptr<Share>> shares_;
     std::size_t next_sweep_ = 1;
+    std::optional<Error> failure_;
 
     std::jthread listener_;
     std::jthread thread_;

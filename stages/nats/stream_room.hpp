@@ -41,7 +41,7 @@ private:
         jsErrCode code{};
         const natsStatus status =
             js_GetStreamInfo(&found, connection_.jet_stream(), stream_.c_str(), nullptr, &code);
-        const Handle<jsStreamInfo, jsStreamInfo_Destroy> info(found);
+        const StreamInfo info(found);
         if (status != NATS_OK) connection_.check_passing("publish to " + in_quotes(stream_), status, code);
         granted_ =
             info ? std::clamp<std::int64_t>(

@@ -54,25 +54,4 @@ bool WorkQueue::is_drained() const {
            (info->Cluster == nullptr || info->Cluster->Leader != nullptr);
 }
 
-std::optional<std::size_t> WorkQueue::count_attempt(const std::string& place, const std::stop_token& stop) {
-    if (!connection_.is_up()) return std::nullopt;
-    if (!attempts_) attempts_ = connection_.open_bucket("weirline-attempts", stop);
-    kvEntry* found = nullptr;
-    const natsStatus status = kvStore_Get(&found, attempts_.get(), place.c_str());
-    const Handle<kvEntry, kvEntry_Destroy> entry(found);
-    if (status != NATS_OK && status != NATS_NOT_FOUND) return std::nullopt;
-    const std::size_t earlier = status == NATS_OK ? std::strtoul(kvEntry_ValueString(found), nullptr, 10) : 0;
-    if (kvStore_PutString(nullptr, attempts_.get(), place.c_str(), std::to_string(earlier + 1).c_str()) !=
-        NATS_OK)
-        return std::nullopt;
-    before_attempt_.emplace(place, earlier);
-    return earlier;
-}
-
-void WorkQueue::forget_attempt() {
-    if (!before_attempt_ || !connection_.is_up()) return;
-    const auto& [place, count] = *before_attempt_;
-    kvStore_PutString(nullptr, attempts_.get(), place.c_str(), std::to_string(count).c_str());
-}
-
 }  // namespace weirline::stages

@@ -63,7 +63,8 @@ void Documents::saw_item(std::string_view id) {
 std::int64_t Documents::prune() {
     database_.run("DELETE FROM weirline_documents WHERE output = ? AND item NOT IN weirline_seen",
                   {options_.table});
-    database_.run(fmt::format("DELETE FROM {0} WHERE {1} IS NOT NULL AND {1} NOT IN (SELECT document FROM "
+    // The + lets a column of the user's own convert the value, as it did when the row was inserted.
+    database_.run(fmt::format("DELETE FROM {0} WHERE {1} IS NOT NULL AND {1} NOT IN (SELECT +document FROM "
                               "weirline_documents WHERE output = ?)",
                               sql_name(options_.table), sql_name(*options_.replace_by)),
                   {options_.table});

@@ -48,7 +48,7 @@ std::size_t Table::place_of(std::string_view column) {
     if (!is_new) return place->second;
     columns_.emplace_back(column);
     if (!exists()) {
-        // The index refers to rows by number, and VACUUM keeps only numbers that are declared.
+        // VACUUM keeps only row numbers that are declared.
         database_.script(fmt::format("CREATE TABLE {}({}{})", name_,
                                      options_.search.empty() ? "" : "rowid INTEGER PRIMARY KEY, ",
                                      sql_name(column)));
@@ -102,10 +102,18 @@ void Table::insert(const std::vector<Cell>& cells) {
     database_.query(insert_, values.data(), values.size()).next();
 }
 
-void Table::set_rows_aside() {
-    database_.script(fmt::format(
-        "DROP TABLE IF EXISTS old.{0}; CREATE TABLE old.{0} AS SELECT * FROM main.{0}; DELETE FROM main.{0}",
-        name_));
+void Table::copy_rows_aside() {
+    database_.script(
+        fmt::format("DROP TABLE IF EXISTS old.{0}; CREATE TABLE old.{0} AS SELECT * FROM main.{0}", name_));
+}
+
+void Table::clear() { database_.script("DELETE FROM main." + name_); }
+
+bool Table::keeps_row_numbers() {
+    return database_.number(
+               "SELECT count(*) = 1 AND type = 'INTEGER' COLLATE NOCASE FROM pragma_table_info(?, 'main') "
+               "WHERE pk",
+               {options_.table}) == 1;
 }
 
 }  // namespace weirline::stages

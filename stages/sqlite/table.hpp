@@ -16,8 +16,11 @@ public:
     // Makes what is missing. Without `columns`, the table may have to wait for its first row.
     void prepare();
     void insert(const std::vector<Cell>& cells);
-    // Moves the rows into the attached database `old`.
-    void set_rows_aside();
+    // Into the attached database `old`.
+    void copy_rows_aside();
+    void clear();
+    // Whether VACUUM does. The search index refers to rows by number.
+    bool keeps_row_numbers();
 
 private:
     std::size_t place_of(std::string_view column);

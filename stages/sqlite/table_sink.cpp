@@ -58,6 +58,10 @@ public:
         // One row is enough for all runs without a state.
         if (!recovery.outlasts_run) writer_ = "none";
         table_->prepare();
+        if (!options_.search.empty() && !table_->keeps_row_numbers())
+            notes_->warn(fmt::format(
+                "the table {} has no INTEGER PRIMARY KEY, so rebuild its search index after a VACUUM",
+                in_quotes(options_.table)));
         if (withholds_) return database_->roll_back();
         apply();
     }
@@ -136,8 +140,12 @@ private:
         if (!table_->exists() || !database_->number("SELECT 1 FROM " + sql_name(options_.table))) return;
         database_->run("ATTACH ? AS old",
                        {std::filesystem::absolute(options_.path).string() + std::string(old_suffix)});
+        // In WAL mode, one transaction is not atomic over two files.
         database_->begin();
-        table_->set_rows_aside();
+        table_->copy_rows_aside();
+        database_->commit();
+        database_->begin();
+        table_->clear();
         if (documents_) documents_->forget_all();
         database_->commit();
         database_->script("DETACH old");

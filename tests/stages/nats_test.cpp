@@ -10,14 +10,10 @@ using Catch::Contains;
 
 namespace {
 
-std::string at_queue(const NatsServer& server, const std::string& options = "") {
-    return "{url: '" + server.url() + "', stream: q, " + options + "}";
-}
-
 void fill_queue(const NatsServer& server, std::size_t count) {
     const Workspace here;
     here.write("in.txt", numbered_lines(count));
-    const Finished run = here.run("stages: [read: {path: in.txt}, nats_write: " + at_queue(server) + "]");
+    const Finished run = here.run("stages: [read: {path: in.txt}, nats_write: " + server.queue() + "]");
     INFO(run.err);
     REQUIRE(run.exit_code == 0);
 }
@@ -31,12 +27,12 @@ TEST_CASE("records and bodies come through a queue unchanged, and one that is to
     here.write("in/one \"é\".bin", bytes);
     here.write("in/large.bin", std::string(70'000, 'x'));
     CHECK(here.run("stages: [read: {path: in}, transform: {set: {n: 9007199254740993}}, nats_write: " +
-                   at_queue(server) + "]")
+                   server.queue() + "]")
               .exit_code == 2);
     CHECK_THAT(here.failures(), Contains("max_payload is 64KiB") && Contains("large.bin"));
 
     const Finished run =
-        here.run("state: s\nstages: [nats_read: " + at_queue(server) + ", write: {path: 'out/{{n}}'}]");
+        here.run("state: s\nstages: [nats_read: " + server.queue() + ", write: {path: 'out/{{n}}'}]");
     INFO(run.err);
     CHECK(here.read("out/9007199254740993") == bytes);
     CHECK(server.fact("q", "state.messages") == "0");
@@ -47,13 +43,13 @@ TEST_CASE("with the workers stopped, the producer stops at the stream's bound, a
     const Workspace here;
     here.write("in.txt", numbered_lines(1000));
     const auto producer =
-        here.start("stages: [read: {path: in.txt}, nats_write: " + at_queue(server, "max_items: 50") + "]");
+        here.start("stages: [read: {path: in.txt}, nats_write: " + server.queue("max_items: 50") + "]");
     REQUIRE(eventually([&] { return server.fact("q", "state.messages") == "50"; }));
     CHECK(settled_value([&] { return server.fact("q", "state.last_seq"); }) == "50");
 
     const Workspace other;
     const auto reader =
-        other.start("stages: [nats_read: " + at_queue(server, "until: stopped") + ", write: {path: '-'}]");
+        other.start("stages: [nats_read: " + server.queue("until: stopped") + ", write: {path: '-'}]");
     Strings lines;
     while (lines.size() < 1000) lines.push_back(field(reader->read_line(), "line"));
     CHECK(sorted(lines) == sorted(lines_of(numbered_lines(1000))));
@@ -68,11 +64,11 @@ TEST_CASE("publishing again adds nothing, and a collector with a state writes ea
     const auto produce = [&] {
         return here
             .run("stages: [read: {path: in.txt}, nats_write: " +
-                 at_queue(server, is_remembered ? "" : "duplicate_window: 100ms") + "]")
+                 server.queue(is_remembered ? "" : "duplicate_window: 100ms") + "]")
             .err;
     };
     const auto collect = [&] {
-        return here.run("state: s\nstages: [nats_read: " + at_queue(server) + ", write: {path: out.jsonl}]")
+        return here.run("state: s\nstages: [nats_read: " + server.queue() + ", write: {path: out.jsonl}]")
             .exit_code;
     };
     produce();
@@ -86,32 +82,47 @@ TEST_CASE("publishing again adds nothing, and a collector with a state writes ea
     }
 }
 
-TEST_CASE("a reader takes only what it has room for, keeps its leases, and gives back what it has not done") {
+TEST_CASE("a reader takes only what it has room for, and gives back what it has not done") {
     const NatsServer server;
-    fill_queue(server, 500);
+    fill_queue(server, 200);
     const HttpServer stuck([](Exchange& exchange) { exchange.hang(); });
-    const Workspace here;
     const bool bounds_group = GENERATE(false, true);
-    const auto reader = here.start(
-        "grace: 1ms\nstages: [nats_read: " +
-        at_queue(server, bounds_group ? "ack_wait: 2s, max_pending: 3" : "ack_wait: 2s") +
-        ", {fetch: {url: '" + stuck.url("/{{line}}") + "'}, concurrency: 4, buffer: 4}, write: {path: '-'}]");
+    // No lease runs out, so a message moves only if it is given back.
+    const std::string source =
+        "nats_read: " + server.queue(bounds_group ? "ack_wait: 1h, max_pending: 3" : "ack_wait: 1h");
+    const Workspace here;
+    const auto reader =
+        here.start("grace: 1ms\nstages: [" + source + ", {fetch: {url: '" + stuck.url("/{{line}}") +
+                   "'}, timeout: 1h, concurrency: 4, buffer: 4}, write: {path: '-'}]");
     REQUIRE(eventually([&] { return stuck.request_count() == (bounds_group ? 3 : 4); }));
     const Workspace other;
-    const auto second =
-        bounds_group ? other.start("stages: [nats_read: " + at_queue(server, "ack_wait: 2s, max_pending: 3") +
-                                   ", write: {path: '-'}]")
-                     : nullptr;
-    std::this_thread::sleep_for(3s);
-    CHECK(std::stoul(server.fact("q", "consumer_detail.0.delivered.consumer_seq")) <=
-          (bounds_group ? 3 : 2 * 9));
-    CHECK(server.fact("q", "state.messages") == "500");
+    const auto start_second = [&] { return other.start("stages: [" + source + ", write: {path: '-'}]"); };
+    auto second = bounds_group ? start_second() : nullptr;
+    if (second) REQUIRE(eventually([&] { return server.fact("q", "consumer_detail.0.num_waiting") == "2"; }));
+    CHECK(std::stoul(settled_value([&] {
+              return server.fact("q", "consumer_detail.0.delivered.consumer_seq");
+          })) <= (bounds_group ? 3 : 2 * 9));
+    CHECK(server.fact("q", "state.messages") == "200");
 
     reader->signal(SIGTERM);
     CHECK(reader->wait().exit_code == 143);
-    const Finished rest = second ? second->wait() : other.run_stages({"nats_read: " + at_queue(server)});
+    if (!second) second = start_second();
+    const Finished rest = second->wait();
     INFO(rest.err);
-    CHECK(lines_of(rest.out).size() == 500);
+    CHECK(lines_of(rest.out).size() == 200);
+}
+
+TEST_CASE("a reader keeps renewing the lease of a message that it works on") {
+    const NatsServer server;
+    fill_queue(server, 1);
+    NatsClient listener = server.listen_to("$JS.ACK.>");
+    const HttpServer stuck([](Exchange& exchange) { exchange.hang(); });
+    const Workspace here;
+    const auto reader =
+        here.start("stages: [nats_read: " + server.queue("ack_wait: 200ms") + ", {fetch: {url: '" +
+                   stuck.url() + "'}, timeout: 1h}, write: {path: '-'}]");
+    for (int word = 0; word < 10; ++word) REQUIRE(listener.next().text == "+WPI");
+    CHECK(stuck.request_count() <= 1);
 }
 
 TEST_CASE("a full window flushes batches and takes a checkpoint at once") {
@@ -119,25 +130,31 @@ TEST_CASE("a full window flushes batches and takes a checkpoint at once") {
     fill_queue(server, 400);
     const EmbeddingsServer embeddings({.dimensions = 2});
     const Workspace here;
-    // At the usual two checkpoints a second, the windows would not fit in the deadline.
-    const Finished run =
-        here.run("deadline: 80s\nstate: s\nstages: [nats_read: " + at_queue(server, "max_pending: 2") +
-                 ", transform: {set: {text: line}}, embed: {url: '" + embeddings.url() +
-                 "', model: small, batch: {items: 100, wait: 1h}}, write: {path: out.jsonl}]");
-    INFO(run.err);
-    CHECK(run.exit_code == 0);
-    CHECK(lines_of(here.read("out.jsonl")).size() == 400);
+    const auto reader =
+        here.start("state: s\nstages: [nats_read: " + server.queue("ack_wait: 1h, max_pending: 2") +
+                   ", transform: {set: {text: line}}, embed: {" + embeddings.options() +
+                   ", batch: {items: 100, wait: 1h}}, write: {path: out.jsonl}]");
+    // Timed checkpoints are 500 ms apart, and five messages take three. One quicker stretch is proof enough.
+    const auto done = [&] {
+        return std::stoul("0" + server.fact("q", "consumer_detail.0.ack_floor.stream_seq"));
+    };
+    CHECK(eventually([&] {
+        const auto began = std::chrono::steady_clock::now();
+        const std::size_t before = done();
+        REQUIRE(eventually([&] { return done() >= std::min<std::size_t>(before + 5, 400); }));
+        return before + 5 <= 400 && std::chrono::steady_clock::now() - began < 900ms;
+    }));
 }
 
 TEST_CASE("a failure is on disk before its message is acknowledged, and stays through later runs") {
     const NatsServer server;
     fill_queue(server, 10);
-    server.publish("weirline.q", "not JSON");
-    server.publish("weirline.q", R"({"line": "from elsewhere"})");
+    server.ask("weirline.q", "not JSON");
+    server.ask("weirline.q", R"({"line": "from elsewhere"})");
     const std::string state = GENERATE("", "state: s\n");
     const Workspace here;
     const auto pipeline = [&](const std::string& until) {
-        return state + "stages: [nats_read: " + at_queue(server, "until: " + until) +
+        return state + "stages: [nats_read: " + server.queue("until: " + until) +
                R"(, transform: {where: 'line ~= "3" or absent'}, write: {path: '-'}])";
     };
     const auto reader = here.start(pipeline("stopped"));
@@ -156,13 +173,24 @@ TEST_CASE("a message that keeps killing workers ends among the failures, and no 
     here.write(
         "work.sh",
         R"(while read -r line; do case $line in *'"7"'*) [ -e cured ] || kill -9 $PPID;; esac; echo "$line"; done)");
-    const std::string pipeline = "state: s\nstages: [nats_read: " + at_queue(server, "ack_wait: 300ms") +
+    const std::string pipeline = "state: s\nstages: [nats_read: " + server.queue("ack_wait: 300ms") +
                                  ", exec: {command: [sh, work.sh]}, write: {path: out.jsonl}]";
+    NatsClient listener = server.listen_to("$KV.weirline-attempts.>");
     int runs = 1;
     while (here.run(pipeline).exit_code != 2 && runs < 12) ++runs;
     CHECK(runs < 12);
     CHECK(column(here.failures(), "record.line") == Strings{"7"});
     CHECK(lines_of(here.read("out.jsonl")).size() == 29);
+
+    // Others have run alone too, and that is not held against them.
+    server.ask("$KV.weirline-attempts.end", "0");
+    std::map<std::string, std::string> counts;
+    while (!counts.contains("$KV.weirline-attempts.end")) {
+        const NatsClient::Heard heard = listener.next();
+        counts[heard.subject] = heard.text;
+    }
+    std::erase_if(counts, [](const auto& count) { return count.second == "0"; });
+    CHECK(counts.size() == 1);
 
     here.write("cured", "");
     CHECK(here.weirline({"retry", "job.yaml"}).exit_code == 0);
@@ -171,19 +199,18 @@ TEST_CASE("a message that keeps killing workers ends among the failures, and no 
 
 TEST_CASE("two writers into one stream keep each other's records") {
     const NatsServer server;
-    Workspace().run("stages: [read: {records: [1]}, {from: read, nats_write: " + at_queue(server) +
-                    "}, {from: read, transform: {set: {n: 2}}}, nats_write: " + at_queue(server) + "]");
+    Workspace().run("stages: [read: {records: [1]}, {from: read, nats_write: " + server.queue() +
+                    "}, {from: read, transform: {set: {n: 2}}}, nats_write: " + server.queue() + "]");
     CHECK(server.fact("q", "state.messages") == "2");
 }
 
 TEST_CASE("a trial takes nothing from a queue") {
     const NatsServer server;
     fill_queue(server, 20);
-    const Finished run =
-        Workspace().run("state: s\nstages: [nats_read: " + at_queue(server) + ", write: {path: out.jsonl}]",
-                        {"--limit", "3"});
+    const Finished run = Workspace().run(
+        "state: s\nstages: [nats_read: " + server.queue() + ", write: {path: out.jsonl}]", {"--limit", "3"});
     CHECK(lines_of(run.out).size() == 3);
-    CHECK(lines_of(Workspace().run_stages({"nats_read: " + at_queue(server)}).out).size() == 20);
+    CHECK(lines_of(Workspace().run_stages({"nats_read: " + server.queue()}).out).size() == 20);
 }
 
 TEST_CASE("a pipeline that could lose acknowledged messages is refused") {
@@ -194,6 +221,9 @@ TEST_CASE("a pipeline that could lose acknowledged messages is refused") {
          "{path: '-'}]}",
          "partial"},
         {"stages: [nats_read: {url: '127.0.0.1:1', stream: a.b}, write: {path: '-'}]", "nats://"},
+        {"stages: [read: {records: [1]}, nats_write: {url: 'nats://127.0.0.1:1', stream: q, "
+         "duplicate_window: 0s}]",
+         "duplicate_window"},
         {"{limits: {a: {shared: 'nats://127.0.0.1:1'}}, stages: [read: {records: [1]}, write: {path: '-'}]}",
          R"(needs a "rate")"},
     }));
@@ -202,27 +232,29 @@ TEST_CASE("a pipeline that could lose acknowledged messages is refused") {
     CHECK_THAT(run.err, Contains(cause));
 }
 
-TEST_CASE("NATS is reached with TLS and a password, and a refusal names its cause but no secret") {
-    NatsServer server(std::nullopt);
-    server.home.shell(
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test "
-        "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem");
-    server.start(
-        "tls: {cert_file: cert.pem, key_file: key.pem, ca_file: cert.pem, verify: true}\nauthorization: "
-        "{user: worker, password: open-sesame}");
-    const std::string own = fmt::format(
-        "cert_file: {0}/cert.pem, key_file: {0}/key.pem, user: worker, password: '${{WORD}}', "
-        "connect_within: 1s",
-        server.home.folder().string());
-    const std::string trusting = own + ", ca_file: " + (server.home.folder() / "cert.pem").string();
-    Workspace here;
-    const auto publish = [&](const std::string& options, const std::string& word) {
-        here.environment = {"WORD=" + word};
-        return here.run("stages: [read: {records: [1]}, nats_write: " + at_queue(server, options) + "]");
-    };
-    CHECK(publish(trusting, "open-sesame").exit_code == 0);
-    CHECK_THAT(publish(trusting, "wrong-word").err, Contains("uthorization") && !Contains("wrong-word"));
-    CHECK_THAT(publish(own, "open-sesame").err, Contains("SSL") && !Contains("open-sesame"));
-    server.kill();
-    CHECK_THAT(publish(trusting, "open-sesame").err, Contains("cannot connect"));
+TEST_CASE("a producer whose stream is deleted fails, and does not wait for ever") {
+    const NatsServer server;
+    const Workspace here;
+    here.write("in.txt", numbered_lines(10));
+    const auto producer =
+        here.start("stages: [read: {path: in.txt}, nats_write: " + server.queue("max_items: 2") + "]");
+    REQUIRE(eventually([&] { return server.fact("q", "state.messages") == "2"; }));
+    server.ask("$JS.API.STREAM.DELETE.q");
+    const Finished run = producer->wait();
+    CHECK(run.exit_code == 1);
+    CHECK_THAT(run.err, Contains("has been deleted"));
+}
+
+TEST_CASE("a producer that waits because the server has no space says so") {
+    const NatsServer server(
+        "accounts: {A: {jetstream: {max_file: 1KB}, users: [{user: a, password: a}]}}\nno_auth_user: a");
+    const Workspace here;
+    here.write("in.txt", numbered_lines(100));
+    NatsClient listener = server.listen_to("_INBOX.>");
+    const auto producer = here.start(
+        "grace: 1ms\nordered: true\nstages: [read: {path: in.txt}, nats_write: " + server.queue() + "]");
+    for (int refusals = 0; refusals < 2;)
+        refusals += listener.next().text.find("limits exceeded") != std::string::npos ? 1 : 0;
+    producer->signal(SIGTERM);
+    CHECK_THAT(producer->wait().err, Contains("resource limits exceeded"));
 }

@@ -142,6 +142,42 @@ TEST_CASE("a table is not changed by a failed all-or-nothing run, nor resumed on
     CHECK_THAT(here.run(pipeline).err, Contains("is missing") && Contains("--fresh"));
 }
 
+TEST_CASE("pruning keeps the rows of a document whose name the user's own column has converted") {
+    const Workspace here;
+    ask(here, "CREATE TABLE records(id TEXT); INSERT INTO records VALUES ('gone')");
+    here.run("stages: [read: {records: [{id: 5}]}, sqlite: {path: out.db, replace_by: id, prune: true}]");
+    CHECK(ask(here, "SELECT id FROM records") == "5\n");
+}
+
+TEST_CASE("a search index on rows that VACUUM may number anew draws a warning") {
+    const Workspace here;
+    const bool is_declared = GENERATE(false, true);
+    if (!is_declared) ask(here, "CREATE TABLE records(text)");
+    const Finished run =
+        here.run("stages: [read: {records: [{text: a}]}, sqlite: {path: out.db, search: text}]");
+    CHECK(run.exit_code == 0);
+    CHECK((run.err.find("VACUUM") == std::string::npos) == is_declared);
+}
+
+TEST_CASE("a crash during --fresh leaves the old rows in one file or the other") {
+    for (int moment = 1, exit_code = -1; exit_code != 0; ++moment) {
+        REQUIRE(moment < 200);
+        Workspace here;
+        ask(here, "PRAGMA journal_mode = WAL; CREATE TABLE records(n); INSERT INTO records VALUES ('old')");
+        here.environment = {"LD_PRELOAD=" WEIRLINE_UNRELIABLE_DISK, "ASAN_OPTIONS=verify_asan_link_order=0",
+                            "DISK_ROOT=" + (here.folder() / "out.db").string(),
+                            "DISK_CRASH_AT=" + std::to_string(moment)};
+        exit_code =
+            here.run("state: s\nstages: [read: {records: [{n: new}]}, sqlite: {path: out.db}]", {"--fresh"})
+                .exit_code;
+        here.environment.clear();
+        const std::string query = "SELECT n FROM records WHERE n = 'old'";
+        if (ask(here, query) == "old\n") continue;
+        CHECK(ask(here, query, "out.db.old") == "old\n");
+        break;
+    }
+}
+
 TEST_CASE("wrong table options are errors in the file") {
     const Finished run = Workspace().run(
         "stages: [read: {records: []}, sqlite: {path: o, columns: {text: text}, search: txet, prune: true}]");
