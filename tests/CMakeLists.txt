@@ -43,3 +43,7 @@ if(with_stages)
     file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp state/*.cpp end_to_end/*.cpp)
     weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support weirline_html weirline_stage_support)
 endif()
+
+if(with_stages)
+    add_subdirectory(fuzz)
+endif()
