@@ -218,7 +218,7 @@ void Record::keep(const std::vector<FieldPath>& paths) {
 }
 
 std::size_t Record::byte_size() const {
-    std::size_t total = sizeof(Record) + (body ? body->bytes.size() : 0);
+    std::size_t total = sizeof(Record) + (body ? body->loaded.size() : 0);
     for (const Field& field : fields_)
         total += sizeof(std::string) + field.name.size() + field.value.byte_size();
     return total;

@@ -49,7 +49,7 @@ FailedRecord describe_failure(Call& call, const Secrets& secrets) {
     auto& body = failed.record.body;
     if (body && secrets.hide(body->name) != body->name)
         body = std::make_shared<const Body>(
-            Body{body->bytes, body->type, secrets.hide(body->name), body->unread});
+            Body{body->loaded, body->type, secrets.hide(body->name), body->unread});
     return failed;
 }
 

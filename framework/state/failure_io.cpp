@@ -47,7 +47,10 @@ void FailureWriter::replace() {
     file_->finish();
     if (file_->is_direct()) return;
     fs::remove_all(bodies_);
-    if (bodies_written_ > 0) fs::rename(unfinished_bodies_, bodies_);
+    if (bodies_written_ > 0) {
+        sync_folder_of(unfinished_bodies_ + "/1");
+        fs::rename(unfinished_bodies_, bodies_);
+    }
     file_->publish();
 }
 
@@ -66,10 +69,7 @@ std::string FailureWriter::save_body(const std::shared_ptr<const Body>& body) {
             fs::remove_all(unfinished_bodies_);
             fs::create_directories(unfinished_bodies_);
         }
-        const std::string path = unfinished_bodies_ + "/" + std::to_string(++bodies_written_);
-        std::ofstream file(path, std::ios::binary);
-        if (!(file << body->bytes << std::flush))
-            throw StageError("io", describe_errno("write", path), Severity::fatal);
+        append_durably(unfinished_bodies_ + "/" + std::to_string(++bodies_written_), body->loaded);
     }
     return bodies_ + "/" + std::to_string(entry->second);
 }

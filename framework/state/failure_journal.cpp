@@ -8,7 +8,6 @@
 #include <weirline/output_file.hpp>
 #include <weirline/simple_work.hpp>
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -16,23 +15,13 @@
 namespace weirline::state {
 namespace {
 
-// In one write, so that the lines of two processes do not mix.
-void append_durably(const std::string& path, std::string_view bytes) {
-    const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
-    errno = file ? ENOSPC : errno;  // What a short write means.
-    if (!file || ::write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
-        ::fdatasync(file.get()) != 0)
-        fail_to("write", path);
-    sync_folder_of(path);
-}
-
 std::string save_body(const std::string& failure_path, const Body& body) {
     const std::string folder = failure_bodies_folder(failure_path);
     std::filesystem::create_directories(folder);
-    std::string path = folder + "/" + detail::to_hex(detail::digest_of({body.bytes}));
+    std::string path = folder + "/" + detail::to_hex(detail::digest_of({body.loaded}));
     const std::string own = path + "." + std::to_string(::getpid());
     std::filesystem::remove(own);
-    append_durably(own, body.bytes);
+    append_durably(own, body.loaded);
     std::filesystem::rename(own, path);
     sync_folder_of(path);
     return path;
@@ -46,6 +35,7 @@ WorkFactory failure_journal(std::string path, std::shared_ptr<const Secrets> sec
         const FailedRecord failed = describe_failure(call, *secrets);
         const std::shared_ptr<const Body>& body = failed.record.body;
         append_durably(path, to_line(failed, body && !body->unread ? save_body(path, *body) : "") + '\n');
+        sync_folder_of(path);
         return Step::done;
     });
 }

@@ -70,6 +70,14 @@ std::string read_whole_file(const std::string& path) {
     return bytes;
 }
 
+void append_durably(const std::string& path, std::string_view bytes) {
+    const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+    errno = file ? ENOSPC : errno;  // What a short write means.
+    if (!file || ::write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
+        ::fdatasync(file.get()) != 0)
+        fail_to("write", path);
+}
+
 void fail_to(std::string_view action, std::string_view path) {
     throw StageError("io", describe_errno(action, path == "-" ? "standard output" : path), Severity::fatal);
 }

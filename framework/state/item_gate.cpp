@@ -74,7 +74,7 @@ private:
         if (!record.body || !record.body->unread) return;
         const Body& body = *record.body;
         if (body.unread->size > largest_loaded_file.count) return;
-        record.body = std::make_shared<const Body>(Body{read_whole_file(body.name), body.type, body.name});
+        record.body = std::make_shared<const Body>(Body{body.read_all(), body.type, body.name});
     } catch (...) {
         item.settle(true, false);
         throw;
@@ -98,7 +98,7 @@ private:
             append_json(text_, record);
         }
         Identity identity{is_known_by_content(record) && record.body
-                              ? digest_of({settings_.stage, text_, record.body->bytes})
+                              ? digest_of({settings_.stage, text_, record.body->loaded})
                               : digest_of({settings_.stage, text_})};
         if (settings_.own.version) {
             identity.version = detail::first_bits_of(digest_of({settings_.own.version->render(record)}));

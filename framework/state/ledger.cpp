@@ -83,10 +83,10 @@ void Ledger::add_failure(const FailedRecord& failed, KeptItem* item) {
     const std::string line = to_line(failed, body ? "stored" : "");
     change([&] {
         if (body && body != last_body_) {
-            last_body_digest_ = detail::digest_of({body->bytes});
+            last_body_digest_ = detail::digest_of({body->loaded});
             last_body_ = body;
             database_.run("INSERT OR IGNORE INTO bodies VALUES (?, ?)",
-                          {Blob{detail::bytes_of(last_body_digest_)}, Blob{body->bytes}});
+                          {Blob{detail::bytes_of(last_body_digest_)}, Blob{body->loaded}});
         }
         database_.run("INSERT INTO failures(holder, stage, line, body) VALUES (?, ?, ?, ?)",
                       {item == nullptr ? SqlValue() : item->holder, failed.at.stage, line,

@@ -166,7 +166,7 @@ private:
         if (!OutputFile::is_direct(output_) && std::filesystem::exists(output_))
             throw std::runtime_error(output_ + " exists already");
         OutputFile file(output_, {});
-        file.write(text);
+        std::ignore = file.write(text);
         file.publish();
     }
 

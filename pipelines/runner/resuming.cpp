@@ -51,7 +51,7 @@ int retry_failures(const Pipeline& pipeline, const RunFlags& flags) {
                                  path);
     if (!flags.report_path.empty()) {
         OutputFile report(flags.report_path, {});
-        report.write(report_json({}, pipeline.facts->secrets));
+        std::ignore = report.write(report_json({}, pipeline.facts->secrets));
         report.publish();
     }
     return exit_code::ok;

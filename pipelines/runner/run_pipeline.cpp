@@ -84,7 +84,7 @@ int run_pipeline(const Pipeline& pipeline, const RunFlags& flags) {
     std::cerr << (flags.progress == Progress::json ? report_json(report, pipeline.facts->secrets)
                                                    : summarise(pipeline, report, flags));
     if (report_file) {
-        report_file->write(report_json(report, pipeline.facts->secrets));
+        std::ignore = report_file->write(report_json(report, pipeline.facts->secrets));
         report_file->publish();
     }
     return exit_code_for(report.status, signals.first_signal());

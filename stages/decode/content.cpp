@@ -57,7 +57,7 @@ Input& Content::input() {
     return *input_;
 }
 
-std::string_view Content::head(std::size_t size) { return loaded_ ? loaded_->bytes : input().peek(size); }
+std::string_view Content::head(std::size_t size) { return loaded_ ? loaded_->loaded : input().peek(size); }
 
 // Takes off one layer of compression. Its first bytes decide, since servers often mislabel it.
 bool Content::unwrap() {
@@ -136,8 +136,8 @@ std::size_t Content::load(std::size_t most) {
         loaded_ = std::make_shared<const Body>(Body{input_->take_buffered(), declared_type_, file_name_});
         if (!kept_) kept_ = loaded_;
     }
-    check(loaded_->bytes.size());
-    return loaded_->bytes.size();
+    check(loaded_->loaded.size());
+    return loaded_->loaded.size();
 }
 
 std::optional<Charset> Content::charset() {
@@ -161,8 +161,8 @@ std::unique_ptr<Container> Content::open(const std::string& path) {
         case Media::warc: return open_warc(input(), context_.limit, context_.notes);
         case Media::mbox: return open_mbox(input());
         case Media::mail:
-            if (is_input_ && layers_ == 0 && !input_) context_.limit.count_packed(loaded_->bytes.size());
-            return open_mail(loaded_->bytes);
+            if (is_input_ && layers_ == 0 && !input_) context_.limit.count_packed(loaded_->loaded.size());
+            return open_mail(loaded_->loaded);
         case Media::sitemap: return open_sitemap(input(), charset());
         case Media::csv:
         case Media::json_lines: {

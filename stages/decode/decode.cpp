@@ -72,7 +72,7 @@ private:
             std::optional<Finding> found = walk_->step();
             if (!found) continue;
             bytes += found->content.byte_size() + found->doc.byte_size() +
-                     (found->body ? found->body->bytes.size() : 0);
+                     (found->body ? found->body->loaded.size() : 0);
             found_.push_back(std::move(*found));
             if (bytes >= most_gathered.count || std::chrono::steady_clock::now() >= until) return;
         }

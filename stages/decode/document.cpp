@@ -16,7 +16,7 @@ void count_replaced(Notes& notes, std::size_t replaced) {
 
 std::optional<Document> DocumentReader::scan(const Source& source, Notes& notes,
                                              const std::stop_token& stop) {
-    std::optional<Page> page = read_without_tree(source.body->bytes, source.charset, stop);
+    std::optional<Page> page = read_without_tree(source.body->loaded, source.charset, stop);
     if (!page) return std::nullopt;
     count_replaced(notes, page->replaced);
     return Document{std::move(page->text), std::move(page->title)};
@@ -24,7 +24,7 @@ std::optional<Document> DocumentReader::scan(const Source& source, Notes& notes,
 
 Document DocumentReader::read(const Source& source, UnpackLimit& limit, Notes& notes,
                               const std::stop_token& stop) try {
-    const std::string& bytes = source.body->bytes;
+    const std::string& bytes = source.body->loaded;
     if (source.media == Media::html) {
         Page page = html_.read(bytes, source.charset, source.address, stop);
         count_replaced(notes, page.replaced);

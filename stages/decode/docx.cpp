@@ -28,7 +28,7 @@ private:
 DocxText docx_text(const std::shared_ptr<const Body>& file, bool markdown, Bytes max_size, UnpackLimit& limit,
                    Notes& notes) {
     // Word puts an encrypted document in its older file format.
-    if (file->bytes.starts_with("\xD0\xCF\x11\xE0"))
+    if (file->loaded.starts_with("\xD0\xCF\x11\xE0"))
         throw StageError("encrypted", "the document is encrypted, or is in Word's older .doc format");
 
     // The parts come in any order, so there is a pass for each thing that depends on another.

@@ -105,7 +105,7 @@ public:
     std::optional<Part> next() override {
         while (next_ < leaves_.size()) {
             Part part = part_for(leaves_[next_++]);
-            if (part.body && is_own_text(leaves_[next_ - 1]) && trim(part.body->bytes).empty()) continue;
+            if (part.body && is_own_text(leaves_[next_ - 1]) && trim(part.body->loaded).empty()) continue;
             has_given_ = true;
             return part;
         }

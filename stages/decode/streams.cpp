@@ -57,7 +57,7 @@ void UnpackLimit::check_stop() const {
 }
 
 BodyStream::BodyStream(std::shared_ptr<const Body> body, UnpackLimit& limit, bool is_input)
-    : body_(std::move(body)), limit_(limit), size_(body_->bytes.size()) {
+    : body_(std::move(body)), limit_(limit), size_(body_->loaded.size()) {
     if (body_->unread) {
         file_ = FileDescriptor(::open(body_->name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
         struct stat status {};
@@ -81,7 +81,7 @@ bool BodyStream::read(std::string& out) {
         out.resize(before + got);
         position_ += got;
     } else {
-        out.append(body_->bytes, position_, size);
+        out.append(body_->loaded, position_, size);
         position_ += size;
     }
     // A zip file's parts can overlap, and reading the same bytes again earns nothing.

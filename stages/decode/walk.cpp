@@ -120,10 +120,10 @@ bool Walk::prepare(Frame& frame) {
             memory_ = std::max(memory_, around + 3 * size);
             return false;
         }
-        const bool is_input = frames_.size() == 1 && content.kept()->bytes.size() == size;
+        const bool is_input = frames_.size() == 1 && content.kept()->loaded.size() == size;
         frame.memory += working_memory(content, size, is_input);
     } else if (frames_.size() > 1 && content.kept()) {
-        frame.memory += content.kept()->bytes.size();
+        frame.memory += content.kept()->loaded.size();
     }
     return holds(frame.memory);
 }

@@ -20,7 +20,7 @@ public:
         auto& record = call.input().as<Record>();
         if (call.starting()) {
             child_.emplace(program_.command_for(record), open_if_unread(record.body.get()));
-            unsent_ = record.body ? std::string_view(record.body->bytes) : std::string_view();
+            unsent_ = record.body ? std::string_view(record.body->loaded) : std::string_view();
         }
         const std::stop_token stop = call.stop_token();
         for (auto event = Subprocess::Event::progress; event != Subprocess::Event::ended;) {

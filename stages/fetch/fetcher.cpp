@@ -45,7 +45,7 @@ Step Fetcher::give_page(Record record, Response& response, Call& call) {
     const bool is_last_wanted = pager_->page() == options_.pages->max;
     bool has_next = false;
     try {
-        has_next = pager_->turn(response, record.body->bytes, json_);
+        has_next = pager_->turn(response, record.body->loaded, json_);
     } catch (const StageError& error) {
         paging_error_ = error.error();
     }

@@ -32,9 +32,7 @@ NatsMessage message_of(const Record& record, const std::string& subject, const s
     Named<std::string> headers{{version_header, message_version}, {message_id_header, id}};
     if (record.finds_any_case()) headers.emplace_back(any_case_header, "true");
     const Body* const body = record.body.get();
-    const std::size_t body_size = body == nullptr ? 0
-                                  : body->unread  ? body->unread->size
-                                                  : body->bytes.size();
+    const std::size_t body_size = body == nullptr ? 0 : body->size();
     if (body != nullptr)
         headers.emplace_back(body_header, to_json(Json::Array{body_size, body->type, body->name}));
     if (const std::size_t size = size_of(headers) + data.size() + body_size; size > max_payload) {
@@ -43,7 +41,7 @@ NatsMessage message_of(const Record& record, const std::string& subject, const s
                                           to_string(Bytes{max_payload}));
     }
     const std::size_t fields_size = data.size();
-    if (body != nullptr) data += body->unread ? read_whole_file(body->name) : body->bytes;
+    if (body != nullptr) data += body->read_all();
     if (data.size() != fields_size + body_size)
         throw StageError("changed", "the file has changed since it was listed");
 

@@ -105,7 +105,7 @@ private:
             path_ == "-" ? std::nullopt : file.stamp(options_.max_size.value_or(Bytes{no_bound}));
         if (stamp && (leaves_unread_ || stamp->size > largest_loaded_file.count))
             return {.name = path_, .unread = stamp};
-        return {.bytes = file.read_all(options_.max_size.value_or(usual_max_size)), .name = path_};
+        return {.loaded = file.read_all(options_.max_size.value_or(usual_max_size)), .name = path_};
     }
 
     void open(Call& call) {

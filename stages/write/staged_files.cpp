@@ -106,7 +106,7 @@ std::string StagedFiles::write(const Record& record) {
         return name;
     }
     std::ofstream file(fresh_ / name, std::ios::binary);
-    if (!(file << (writes_body ? record.body->bytes : text) << std::flush))
+    if (!(file << (writes_body ? record.body->loaded : text) << std::flush))
         fail_to_write(folder_ / name, errno);
     return name;
 }

@@ -108,7 +108,7 @@ private:
 }  // namespace
 
 void warn_of_body(const Record& record, Notes& notes) {
-    if (record.body && (record.body->unread || !record.body->bytes.empty()))
+    if (record.body && record.body->size() > 0)
         notes.warn("bodies are not written; decode them first, or use format: files");
 }
 

@@ -55,6 +55,26 @@ TEST_CASE("a stalled reader stops the source, and nothing is lost") {
     CHECK((process->wait().out == "line\n" + input));
 }
 
+TEST_CASE("memory does not grow with the lines to go, or with the outputs of one input") {
+    if (WEIRLINE_SLOWDOWN > 1) {
+        WARN("skipped: a sanitizer keeps what was freed");
+        return;
+    }
+    const std::string stages =
+        GENERATE("read: {path: in.csv}", "read: {path: in.csv, format: files}, decode");
+    const Workspace here;
+    here.write("job.yaml", "stages: [" + stages + ", transform, write: {path: '-'}]");
+    const auto peak_kb = [&](std::size_t rows) {
+        here.write("in.csv", "n\n" + numbered_lines(rows));
+        const Finished run =
+            here.shell("/usr/bin/time -o peak -f %M $WEIRLINE run job.yaml | { sleep 0.5; wc -l; }");
+        CHECK(std::stoul(run.out) == rows);
+        return std::stoul(here.read("peak"));
+    };
+    // A million records that were held would take more than 100 MB.
+    CHECK(peak_kb(1'000'000) < peak_kb(10'000) + 20'000);
+}
+
 TEST_CASE("the grace ends a run whose reader never comes back") {
     const Workspace here;
     here.write("in.txt", numbered_lines(200'000));

@@ -7,6 +7,9 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <catch2/catch.hpp>
 
+#include <sys/resource.h>
+
+#include <ctime>
 #include <future>
 
 using namespace weirline;
@@ -70,6 +73,27 @@ TEST_CASE("an asynchronous stage holds slots and no threads") {
         .sink("sum", [&](int n) { total += n; });
     CHECK(graph.run().stage("call").concurrency.peak == 5000);
     CHECK(total == 10'000);
+}
+
+TEST_CASE("a run that waits neither spins nor polls") {
+    const auto used = [] {
+        rusage usage{};
+        getrusage(RUSAGE_SELF, &usage);
+        return std::pair(std::clock(), usage.ru_nvcsw);
+    };
+    std::atomic<int> done = 0;
+    Graph graph;
+    const auto numbers = graph.inlet<int>("numbers", 1000);
+    numbers.map("compute", same).sink("write", [&](int) { ++done; }, {.blocking = true});
+    const Running running = graph.start();
+    for (int n = 0; n < 1000; ++n) numbers.push(n);
+    REQUIRE(eventually([&] { return done == 1000; }));
+    // TBB's workers spin for a while before they sleep.
+    CHECK(eventually([&] {
+        const auto [time, sleeps] = used();
+        std::this_thread::sleep_for(300ms);
+        return used().first - time < CLOCKS_PER_SEC / 200 && used().second - sleeps < 10;
+    }));
 }
 
 TEST_CASE("a blocked sink stops the source within the sum of the bounds") {

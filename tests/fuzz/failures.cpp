@@ -14,7 +14,7 @@ void check_failure(const state::FailedRecord& failed) {
     static JsonParser parser;
     const auto& body = failed.record.body;
     const bool is_saved = body && !body->unread;
-    require(!is_saved || body->bytes == saved_body, "a body is one that was saved");
+    require(!is_saved || body->loaded == saved_body, "a body is one that was saved");
     require(!failed.at.stage.empty(), "a failure has a stage");
 
     const std::string line = state::to_line(failed, is_saved ? "f.bodies/1" : "");

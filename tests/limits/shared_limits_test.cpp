@@ -68,13 +68,14 @@ TEST_CASE("the state of idle keys is dropped") {
     const Limit polite =
         Limit({.concurrency = 1, .rate = Rate{100}}).per<int>([](int item) { return std::to_string(item); });
     std::size_t most_keys = 0;
-    rig.numbers(1'000'000).sink("call",
-                                [&](int item) {
-                                    rig.clock->advance(1ms);
-                                    if (item % 100 == 0) most_keys = std::max(most_keys, polite.keys());
-                                },
-                                {.limits = {polite}});
-    CHECK(rig.run().items.ok == 1'000'000);
+    constexpr int hosts = 1'000'000 / WEIRLINE_SLOWDOWN;
+    rig.numbers(hosts).sink("call",
+                            [&](int item) {
+                                rig.clock->advance(1ms);
+                                if (item % 100 == 0) most_keys = std::max(most_keys, polite.keys());
+                            },
+                            {.limits = {polite}});
+    CHECK(rig.run().items.ok == hosts);
     CHECK((most_keys > 0 && most_keys < 1000));
 }
 

@@ -39,6 +39,14 @@ TEST_CASE("an overlap repeats whole words") {
           Strings{"aa bb cc dd", "cc dd ee ff", "ee ff gg"});
 }
 
+TEST_CASE("an overlap of the size or more is an error in the pipeline file") {
+    const std::string overlap = GENERATE("10", "11");
+    const Finished run = Workspace().run_stages(
+        {"read: {records: [{text: a}]}", "chunk: {size: 10, overlap: " + overlap + "}"});
+    CHECK(run.exit_code == 78);
+    CHECK_THAT(run.err, Catch::Contains("must be less than"));
+}
+
 TEST_CASE("an emoji with joiners is not cut") {
     const std::string family = "👩‍👩‍👧";
     const std::string options = GENERATE("size: 7", "size: 7, overlap: 6", "size: 30, unit: bytes");

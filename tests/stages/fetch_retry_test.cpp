@@ -69,6 +69,7 @@ TEST_CASE("a POST is repeated only if it is idempotent, or was certainly not pro
         CHECK_THAT(here.failures(), Contains("may have taken effect"));
     }
     CHECK(attempts(server.url("/503"), ", idempotent: true") == 3);
+    CHECK(attempts(server.url("/hang"), ", idempotent: true") == 3);
     CHECK(attempts(server.url("/429")) == 3);
     CHECK(attempts("http://127.0.0.1:" + std::to_string(closed.number())) == 3);
 }

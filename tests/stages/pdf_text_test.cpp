@@ -59,6 +59,18 @@ TEST_CASE("a PDF that gives no text names the cause") {
     CHECK(outcome_of(pdf, mebibytes(1), stop.get_token()) == "cancelled");
 }
 
+TEST_CASE("a scanned PDF and an encrypted one are told apart") {
+    const auto with = [](std::string pdf, const std::string& mark, const std::string& addition) {
+        return pdf.insert(pdf.find(mark), addition);
+    };
+    // The page's text operators are closed round an inline image.
+    CHECK(outcome_of(pdf_with("", {") Tj ET BI /W 1 /H 1 /BPC 8 /CS /G ID x EI BT ("})) == "no_text");
+    const std::string key = "<" + repeated("ab", 32) + ">";
+    CHECK(outcome_of(with(pdf_with("", {"secret"}), "/Root",
+                          "/Encrypt<</Filter/Standard/V 1/R 2/P -4/O" + key + "/U" + key +
+                              ">>/ID[<01><01>]")) == "encrypted");
+}
+
 TEST_CASE("each sample PDF gives its text, unless it is encrypted or all images") {
     const std::filesystem::path samples = WEIRLINE_SOURCE "/../shared/data/pdf";
     if (!std::filesystem::exists(samples)) {

@@ -75,6 +75,28 @@ void check_sinks(const Workspace& here, const Strings& parts, bool with_files) {
         CHECK(sorted(lines_of(here.shell("for f in files/*; do cat $f; echo; done").out)) == parts);
 }
 
+void crash_at_each_step(const std::string& policy, bool loses_power, bool with_files) {
+    const HttpServer server([](Exchange& exchange) { exchange.respond(200); });
+    const Strings run{"run", "job.yaml", "--set", "URL=" + server.url()};
+    int moment = 1;
+    // One side of each step is enough where nothing is lost.
+    for (bool crashed = true; crashed; moment += loses_power ? 1 : 2) {
+        CAPTURE(moment, loses_power, policy, with_files);
+        Workspace here;
+        here.write("job.yaml", several_sinks(policy, with_files));
+        here.write("in.txt", "1\n2\n");
+        crashed = crashes_at(moment, here, run, loses_power);
+        here.write("in.txt", "1\n2\n3\n");
+        // This one crashes while it recovers, or while it adds to what was published.
+        crashed = crashes_at(moment * 7 % 23 + 1 + moment / 2, here, run, loses_power) || crashed;
+        const Finished last = run_on_unreliable_disk(here, run, {});
+        INFO(last.err);
+        REQUIRE(last.exit_code == 0);
+        check_sinks(here, {"1a", "1b", "2a", "2b", "3a", "3b"}, with_files);
+    }
+    CHECK(moment > 20);
+}
+
 }  // namespace
 
 TEST_CASE("thirty kills leave each page's chunks once, all from one version of the page") {
@@ -131,29 +153,15 @@ stages:
 }
 
 TEST_CASE("a crash at each step of a checkpoint is recovered from") {
-    const bool loses_power = GENERATE(true, false);
-    const std::string policy = GENERATE("partial", "all-or-nothing");
-    const bool with_files = GENERATE(false, true);
-    if (!with_files && !loses_power) return;
-    const HttpServer server([](Exchange& exchange) { exchange.respond(200); });
-    const Strings run{"run", "job.yaml", "--set", "URL=" + server.url()};
-    int moment = 1;
-    // One side of each step is enough where nothing is lost.
-    for (bool crashed = true; crashed; moment += loses_power ? 1 : 2) {
-        CAPTURE(moment, loses_power, policy, with_files);
-        Workspace here;
-        here.write("job.yaml", several_sinks(policy, with_files));
-        here.write("in.txt", "1\n2\n");
-        crashed = crashes_at(moment, here, run, loses_power);
-        here.write("in.txt", "1\n2\n3\n");
-        // This one crashes while it recovers, or while it adds to what was published.
-        crashed = crashes_at(moment * 7 % 23 + 1 + moment / 2, here, run, loses_power) || crashed;
-        const Finished last = run_on_unreliable_disk(here, run, {});
-        INFO(last.err);
-        REQUIRE(last.exit_code == 0);
-        check_sinks(here, {"1a", "1b", "2a", "2b", "3a", "3b"}, with_files);
-    }
-    CHECK(moment > 20);
+    crash_at_each_step(GENERATE("partial", "all-or-nothing"), false, true);
+}
+
+TEST_CASE("a loss of power at each step of a checkpoint is recovered from") {
+    crash_at_each_step(GENERATE("partial", "all-or-nothing"), true, false);
+}
+
+TEST_CASE("a folder of files recovers from a loss of power at each step of a checkpoint") {
+    crash_at_each_step(GENERATE("partial", "all-or-nothing"), true, true);
 }
 
 TEST_CASE("a table gets each row once, wherever the crash comes") {

@@ -18,10 +18,9 @@ public:
     static bool is_missing(std::size_t page) { return page % 37 == 5; }
     static std::size_t paragraphs(std::size_t page) { return page % 40 == 7 ? 150 : page % 4 + 1; }
 
-    Finished run(const Workspace& here, const std::string& pipeline, const Strings& flags, int signal,
-                 std::size_t at_request) {
+    Finished run(const Workspace& here, const std::string& pipeline, int signal, std::size_t at_request) {
         std::unique_lock lock(mutex_);
-        runner_ = here.start(pipeline, flags);
+        runner_ = here.start(pipeline);
         signal_ = signal;
         requests_left_ = at_request;
         lock.unlock();
@@ -94,13 +93,11 @@ void check_resuming(std::uint64_t seed) {
     const Workspace here;
     here.write("ids.txt", numbered_lines(FickleSite::pages));
     for (int run = 0; run < 4; ++run) {
-        const std::string pipeline = pipeline_with_random_limits(dice, site.url(), sink, is_ordered);
+        std::string pipeline = pipeline_with_random_limits(dice, site.url(), sink, is_ordered);
         const int signal = run == 3 ? 0 : dice.pick({SIGKILL, SIGINT, SIGTERM, 0});
-        const Strings flags = run < 3 && signal == 0
-                                  ? Strings{"--deadline", fmt::format("{}ms", dice.below(60) + 1)}
-                                  : Strings{};
-        const Finished finished = site.run(here, pipeline, flags, signal, dice.below(50));
-        CAPTURE(pipeline, signal, flags, finished.err, finished.exit_code);
+        if (run < 3 && signal == 0) pipeline += fmt::format("deadline: {}ms\n", dice.below(60) + 1);
+        const Finished finished = site.run(here, pipeline, signal, dice.below(50));
+        CAPTURE(pipeline, signal, finished.err, finished.exit_code);
         REQUIRE((finished.exit_code == 2 ||
                  (run < 3 && std::set{-SIGKILL, 124, 130, 143}.contains(finished.exit_code))));
     }

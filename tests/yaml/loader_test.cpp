@@ -127,6 +127,7 @@ TEST_CASE("an output that is also an input is refused, under any name") {
     const Finished run = here.run("stages: [read: {path: data.jsonl}, write: {path: " + output + "}]");
     CHECK(run.exit_code == 78);
     CHECK_THAT(run.err, Contains("both an input and an output"));
+    CHECK(here.read("data.jsonl") == "{}\n");
 }
 
 TEST_CASE("branches route by when, and merge with from") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weirline/detail/files.hpp>
 #include <weirline/json.hpp>
 #include <weirline/notes.hpp>
 #include <weirline/units.hpp>
@@ -21,10 +22,14 @@ struct FileStamp {
 inline constexpr Bytes largest_loaded_file = mebibytes(4);
 
 struct Body {
-    std::string bytes{};
-    std::string type{};  // As declared, with any charset. May be empty.
-    std::string name{};  // A file's or a URL's path. May be empty.
-    // For the file `name`, until it is known to be new or changed: `bytes` is then still empty.
+    std::uint64_t size() const { return unread ? unread->size : loaded.size(); }
+    // A copy of all its bytes, wherever they are. Throws a StageError of the kind "io".
+    std::string read_all() const { return unread ? read_whole_file(name) : loaded; }
+
+    std::string loaded{};  // Empty if it is unread.
+    std::string type{};    // As declared, with any charset. May be empty.
+    std::string name{};    // A file's or a URL's path. May be empty.
+    // The file `name` is large, or is not yet known to be new or changed.
     std::optional<FileStamp> unread{};
 };
 
@@ -89,7 +94,7 @@ public:
     void replace_fields(std::vector<Field> fields) { fields_ = std::move(fields); }
 
     std::size_t byte_size() const;
-    std::size_t shared_size() const { return body ? body->bytes.size() : 0; }
+    std::size_t shared_size() const { return body ? body->loaded.size() : 0; }
 
     std::shared_ptr<const Body> body;
     // What {{@key}} stands for. It is set in the stages that use it, and by a source that acknowledges.

@@ -45,6 +45,9 @@ std::string describe_errno(std::string_view action, std::string_view path);
 // For a regular file. Throws a StageError of the kind "io".
 std::string read_whole_file(const std::string& path);
 
+// In one write, so that the lines of two processes do not mix. The file is made if it is missing.
+void append_durably(const std::string& path, std::string_view bytes);
+
 // Throws a fatal StageError of the kind "io", with describe_errno().
 [[noreturn]] void fail_to(std::string_view action, std::string_view path);
 
