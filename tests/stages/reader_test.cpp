@@ -48,6 +48,7 @@ std::string post_with(const std::string& content) {
 TEST_CASE("reader mode leaves out what surrounds an article, or is strewn into it") {
     const std::string noise = GENERATE(
         "<nav>" + paragraphs("menus") + "</nav>",
+        "<aside class=accordion>" + paragraphs("asides") + "</aside>",
         "<div role=complementary>" + paragraphs("asides") + "</div>",
         "<div id=comments>" + paragraphs("opinions", 30) + "</div>",
         "<ol class=kommentarliste><li>" + paragraphs("Meinungen", 9) + "</ol>",
@@ -104,6 +105,117 @@ TEST_CASE("reader mode needs no spaces between words") {
     CHECK(article_of("<div><a href=/>ホーム</a></div><div>" + repeated("<p>" + text, 2) +
                      "<h3>関連記事</h3><p>ダムの話。</div><div>All rights reserved</div>") ==
           text + "\n\n" + text);
+}
+
+TEST_CASE("a short post wins over comments that have no telling name") {
+    const std::string comment = "<div class=box><b>Ann</b>" + paragraphs("opinions", 4);
+    const std::string thread = GENERATE_COPY("<h3>3 Kommentare</h3>" + repeated(comment + "</div>", 3),
+                                             "<h2>9 thoughts on “Weirs of the north”</h2><ol>" +
+                                                 repeated("<li>" + comment + "</div>", 9) + "</ol>",
+                                             repeated(comment + "<p><a href=#r>Odpowiedz</a></div>", 3));
+    CAPTURE(thread);
+    CHECK(article_of(page_with("<div><h1>Weirs of the north</h1>" + paragraphs("weirs", 2) + thread +
+                               "</div>")) == plain("weirs", 2));
+}
+
+TEST_CASE("a section that only sounds like comments is content") {
+    const std::string heading = GENERATE("Thoughts on dams", "3. Comments", "Reply");
+    const std::string content =
+        paragraphs("weirs") + "<h2>" + heading + "</h2><div>" + paragraphs("dams") + "</div>";
+    CHECK(article_of(page_with(post_with(content))) == text_of(content, ""));
+    CHECK(article_of("<title>5 thoughts on weirs</title><h2>5 thoughts on weirs</h2><div>" +
+                     paragraphs("weirs") + "</div><div>" + paragraphs("us", 1) + "</div>")
+              .starts_with(plain("weirs")));
+}
+
+TEST_CASE("stock phrases of many languages end an article") {
+    const std::string ending = GENERATE(
+        "<h3>Podobne wpisy</h3>" + paragraphs("others", 1),
+        "<h3>Похожие записи</h3>" + paragraphs("others", 1),
+        "<h3>مقالات ذات صلة</h3>" + paragraphs("others", 1), "<p>相关阅读：</p>" + paragraphs("others", 1),
+        std::string("<p>（责任编辑：张三）"), std::string("<p>© 2003 Ann Smith"), std::string("<p>ⓒ 홍길동"),
+        std::string("<p>Copyright 2003 Ann Smith."));
+    CAPTURE(ending);
+    CHECK(article_of(page_with(post_with(paragraphs("weirs", 9) + ending))) == plain("weirs", 9));
+}
+
+TEST_CASE("the text goes on below a pointer to another article") {
+    CHECK(article_of(page_with(post_with(paragraphs("weirs", 9) +
+                                         "<p>Auch interessant: <a href=/d>Die Dämme des Südens</a></p>" +
+                                         paragraphs("weirs", 1)))) == plain("weirs", 10));
+}
+
+TEST_CASE("names that only look like noise cost no part of the text") {
+    const std::string part =
+        GENERATE("<div class=element-4ad12f3>" + paragraphs("weirs") + "</div>",
+                 "<div class=accordion-panel aria-hidden=true>" + paragraphs("weirs") + "</div>",
+                 repeated("<p class=click-to-share>" + prose("weirs"), 3));
+    CAPTURE(part);
+    CHECK(article_of(page_with(post_with(paragraphs("weirs", 4) + part))) == plain("weirs", 7));
+}
+
+TEST_CASE("a post goes on in its extended part") {
+    CHECK(article_of(page_with(post_with("<div class=entry-body>" + paragraphs("weirs", 4) +
+                                         "</div><div class=entry-more>" + paragraphs("weirs") + "</div>"))) ==
+          plain("weirs", 7));
+}
+
+TEST_CASE("a page builder's name for every block is no sign of noise") {
+    const auto widget = [](const std::string& inside) { return "<div class=pb-widget>" + inside + "</div>"; };
+    CHECK(article_of(page_with("<main>" + widget("<h1>Weirs of the north</h1>") +
+                               repeated(widget(paragraphs("weirs", 1)), 6) + "</main><div>" +
+                               paragraphs("us", 2) + "</div>")) == plain("weirs", 6));
+}
+
+TEST_CASE("a heading that says the title again does not cost the text above it") {
+    const std::string heading = GENERATE("All of the weirs of the north", "Locks and dams that we have seen");
+    const std::string content =
+        "<p>" + prose("weirs") + " " + prose("dams") + "<h2>" + heading + "</h2>" + paragraphs("weirs", 12);
+    CHECK_THAT(article_of("<title>" + heading + "</title>" + post_with(content)),
+               Contains(prose("dams")) && Contains(plain("weirs", 12)));
+}
+
+TEST_CASE("a sidebar between a book's paragraphs is a part of its text") {
+    const std::string box = "<div class=sidebar>" + paragraphs("terms", 1) + "</div>";
+    const std::string content = paragraphs("weirs") + box + paragraphs("weirs") + box;
+    CHECK(article_of(page_with(post_with(content))) == text_of(content, ""));
+    CHECK(article_of(page_with(post_with(paragraphs("weirs") + box))) == plain("weirs"));
+}
+
+TEST_CASE("further posts below the one in the title are left out") {
+    CHECK(article_of(page_with("<article><h1>Weirs of the north</h1><div class=entry-content>" +
+                               paragraphs("weirs") + "</div></article><article><h2>Dams</h2>" +
+                               "<div class=entry-content>" + paragraphs("dams", 12) + "</div></article>")) ==
+          plain("weirs"));
+}
+
+TEST_CASE("a recipe keeps its ingredients, though they are short, linked or ticked off") {
+    const std::string item = GENERATE("<li itemprop=recipeIngredient>2 <a href=/e>large brown eggs</a>",
+                                      "<li><label><input type=checkbox>2 large brown eggs</label>");
+    CHECK_THAT(article_of(page_with("<article><h1>Weirs of the north</h1><div><ul>" + repeated(item, 8) +
+                                    "</ul></div><div>" + paragraphs("baking") + "</div></article>")),
+               Contains(repeated("2 large brown eggs\n", 8)) && Contains(plain("baking")));
+}
+
+TEST_CASE("a blog's short lines are kept") {
+    const std::string content = "<div>Hello again, all my dear readers</div>" + paragraphs("weirs", 12) +
+                                "<p><img src=a.png>And the view from above :-)</p>" + paragraphs("weirs", 1) +
+                                "<div>Have a good weekend, everyone</div>";
+    CHECK(article_of(page_with("<h1>Weirs of the north</h1><div class=post-body>" + content +
+                               "<div id=fans>Become one of our many fans</div></div>")) ==
+          text_of(content, ""));
+}
+
+TEST_CASE("a page that does not name its host is known by its menu") {
+    const std::string link = "<a href=https://weirs.example/a>Another of our stories</a>";
+    CHECK(article_of("<div>" + repeated(link, 6) + "</div>" +
+                     post_with(paragraphs("weirs") + "<p>" + link + paragraphs("weirs"))) ==
+          plain("weirs", 6));
+}
+
+TEST_CASE("a short text is found in a table that lays out the page") {
+    CHECK(article_of("<table><tr><td><a href=a>Home</a><br><a href=b>About</a><td>" + paragraphs("weirs", 4) +
+                     "<tr><td colspan=2>1234 visitors</table>") == plain("weirs", 4));
 }
 
 TEST_CASE("a page with no article still gives its text") {

@@ -97,6 +97,7 @@ private:
         if (clutter_[line.block]) return false;
         if (block.is_grid || block.is_quoted) return true;
         if (line.noisy > 0.6F * line.size) return false;
+        if (line.label == Label::reply) return false;
         if (line.label == Label::aside && block.heading == 0 && block.tag() != MyHTML_TAG_LI) return false;
         if (is_caption(line)) return false;
         if (!line.is_links() || block.tag() == MyHTML_TAG_DT) return true;
@@ -133,19 +134,34 @@ private:
         const Block& block = block_of(at);
         if (block.is_grid || block.is_quoted) return true;
         if (line.is_links()) return false;
+        if (block.hints.is_recipe) return true;
         switch (block.tag()) {
             case MyHTML_TAG_P:
             case MyHTML_TAG_LI:
             case MyHTML_TAG_DT:
             case MyHTML_TAG_DD: return true;
-            default: return line.size >= 70 || (line.ends_sentence && line.size >= 20);
+            default: return line.size >= 70 || (line.size >= 20 && (line.ends_sentence || is_typed(block)));
         }
+    }
+
+    // Some editors make each paragraph a div, which has no name as a part of the template would.
+    bool is_typed(const Block& block) const {
+        return block.tag() == MyHTML_TAG_DIV && block.parent == content_.core &&
+               page_.blocks[block.parent].hints.is_body && HtmlTree::attribute(block.node, "class").empty() &&
+               HtmlTree::attribute(block.node, "id").empty();
     }
 
     bool is_plea(Index at) const {
         const Line& line = page_.lines[at];
-        return line.size < std::min(line.linked > 0 ? 250.0F : 80.0F, 0.2F * total_.prose) &&
-               !block_of(at).is_grid && is_appeal(page_.words_of(line));
+        if (line.size >= std::min(line.linked > 0 ? 250.0F : 80.0F, 0.2F * total_.prose) ||
+            block_of(at).is_grid)
+            return false;
+        for (Index text = line.first_text; text < line.end_text; ++text) {
+            const std::string_view part = HtmlTree::text_of(page_.texts[text]);
+            if (part.find("©") != std::string_view::npos || part.find("ⓒ") != std::string_view::npos)
+                return true;
+        }
+        return is_appeal(page_.words_of(line));
     }
 
     // Dates, bylines and buttons gather at both ends, and above the headline.
@@ -158,6 +174,13 @@ private:
             const bool core_is_below = page_.blocks[content_.core].first_line >= content_.headline->line;
             if (above < 0.2F * total_.prose || (core_is_below && content_.headline->is_title))
                 start = content_.headline->line + 1;
+        }
+        // What was taken for the headline may be a heading within the text.
+        for (Index at = first_; at < start; ++at) {
+            const Block& block = block_of(at);
+            if (kept_[at] && block.tag() == MyHTML_TAG_P && block.parent == content_.core &&
+                page_.lines[at].ends_sentence && page_.lines[at].size >= 100)
+                start = at;
         }
         std::fill(kept_.begin() + first_, kept_.begin() + start, false);
         // A text of short lines, such as a poem, has no telling edges.
@@ -189,16 +212,24 @@ private:
         }
     }
 
-    // An opening paragraph often stands with the headline, apart from the rest.
+    bool reads_as_lead(const Line& line) const {
+        const Block& block = page_.blocks[line.block];
+        const bool is_named = block.hints.is_lead || page_.blocks[block.parent].hints.is_lead;
+        return line.size >= (is_named ? 60 : 100) && (line.ends_sentence || is_named) &&
+               line.linked < 0.3F * line.size;
+    }
+
+    // The opening of a text often stands with the headline, apart from the rest.
     void add_lead() {
-        constexpr Index farthest = 30;
-        if (!content_.headline || content_.headline->line + farthest < first_) return;
-        for (Index at = content_.headline->line + 1; at < first_; ++at) {
+        constexpr Index farthest = 60;
+        if (!content_.headline) return;
+        const Index start = content_.headline->line + 1;
+        Index between = 0;
+        for (Index at = start; at < first_; ++at)
+            between += clutter_[page_.lines[at].block] || block_of(at).hints.is_recipe ? 0 : 1;
+        for (Index at = start; at < first_ && between <= farthest; ++at) {
             const Line& line = page_.lines[at];
-            const Block& block = block_of(at);
-            const bool is_named = block.hints.is_lead || page_.blocks[block.parent].hints.is_lead;
-            const bool reads_well = line.size >= (is_named ? 60 : 100) && (line.ends_sentence || is_named);
-            kept_[at] = reads_well && line.linked < 0.3F * line.size && is_content(line);
+            kept_[at] = (reads_as_lead(line) || block_of(at).hints.is_recipe) && is_content(line);
         }
     }
 

@@ -39,12 +39,20 @@ Noise noise_of(Meaning meaning) {
     }
 }
 
+// Page builders name each block with a hash, in which "ad" turns up by chance.
+std::size_t hash_length(std::string_view rest) {
+    const std::string_view part = rest.substr(0, rest.find_first_not_of("0123456789abcdef"));
+    const bool is_whole = part.size() == rest.size() || rest[part.size()] == '-' || rest[part.size()] == '_';
+    return is_whole && part.size() >= 6 ? part.size() : 0;
+}
+
 // The words of "articleBody__text-2" are "article", "body" and "text".
 class NameWords {
 public:
     explicit NameWords(std::string_view name) {
         std::size_t start = 0;
         for (std::size_t at = 0; at <= name.size(); ++at) {
+            if (at > 0 && at < name.size() && name[at - 1] == '-') at += hash_length(name.substr(at));
             const char byte = at < name.size() ? name[at] : ' ';
             const bool is_letter = is_lower(byte) || is_upper(byte);
             if (!is_letter || (at > 0 && is_upper(byte) && is_lower(name[at - 1]))) {
@@ -77,7 +85,7 @@ void read_name(std::string_view name, Hints& hints) {
     hints.is_entry |= whole == Meaning::entry;
     // Blogs copy an article's topics into its classes.
     if (each.size() > 1 && (each[0] == "tag" || each[0] == "category") && whole == Meaning::none) return;
-    if (is_among(each.back(), {"enabled", "disabled", "allowed"})) return;
+    if (is_among(each.back(), {"enabled", "disabled", "allowed", "closed"})) return;
 
     Noise noise = noise_of(whole);
     Meaning previous = Meaning::none;
@@ -88,6 +96,8 @@ void read_name(std::string_view name, Hints& hints) {
         noise = std::max(noise, noise_of(meaning));
         hints.is_lead |= meaning == Meaning::lead || meaning == Meaning::teaser;
         hints.is_note |= meaning == Meaning::note;
+        hints.is_fold |= meaning == Meaning::fold;
+        hints.is_recipe |= meaning == Meaning::recipe;
         is_body |= previous == Meaning::post && meaning == Meaning::body && word.data() == each.back().data();
         previous = meaning;
     }
@@ -137,6 +147,7 @@ void read_attribute(std::string_view key, std::string_view value, Hints& hints) 
     } else if (key == "itemprop" || key == "property") {
         hints.is_body |= value.find("articleBody") != std::string_view::npos || value == "reviewBody";
         hints.is_lead |= value == "description";
+        hints.is_recipe |= is_among(value, {"recipeIngredient", "ingredients", "recipeInstructions"});
         if (value == "comment") raise(hints, Noise::certain);
         if (is_among(value, {"author", "datePublished", "dateModified", "publisher", "caption", "keywords"}))
             raise(hints, Noise::minor);
@@ -156,6 +167,17 @@ bool id_is_anchor(const Node* node, std::string_view id) {
            (node->tag_id == MyHTML_TAG_SECTION && node->parent->tag_id == MyHTML_TAG_SECTION);
 }
 
+// The length of the typographic space, quote, dash, arrow or full-width mark that a text begins with, or 0.
+std::size_t mark_length(std::string_view text) {
+    if (static_cast<unsigned char>(text[0]) < 0xC2) return 0;
+    if (text[0] == '\xC2') return 2;
+    for (const std::string_view start :
+         {"\xE2\x80", "\xE2\x86", "\xE3\x80", "：", "，", "！", "？", "（", "）", "｜"}) {
+        if (text.starts_with(start)) return 3;
+    }
+    return 0;
+}
+
 }  // namespace
 
 void HintReader::read_classes(std::string_view classes, Hints& hints) {
@@ -166,8 +188,8 @@ void HintReader::read_classes(std::string_view classes, Hints& hints) {
         read_names(classes, found);
     }
     raise(hints, found.noise, found.cause);
-    for (const auto flag :
-         {&Hints::is_body, &Hints::is_lead, &Hints::is_note, &Hints::is_entry, &Hints::is_unread})
+    for (const auto flag : {&Hints::is_body, &Hints::is_lead, &Hints::is_note, &Hints::is_fold,
+                            &Hints::is_recipe, &Hints::is_entry, &Hints::is_unread})
         hints.*flag |= found.*flag;
 }
 
@@ -189,6 +211,7 @@ Hints HintReader::hints_of(Node* node) {
     }
     // The name of an article's text outweighs a doubtful one beside it.
     if (hints.noise == Noise::minor && hints.is_body) hints.noise = Noise::none;
+    if (hints.noise == Noise::minor && hints.is_fold && hints.cause == 0) hints.noise = Noise::none;
     if (hints.is_entry || (hints.is_note && hints.cause == 0)) hints.noise = Noise::none;
     hints.is_post |= hints.is_entry;
     return hints;
@@ -196,8 +219,7 @@ Hints HintReader::hints_of(Node* node) {
 
 void append_plain_words(std::string_view text, std::string& words) {
     for (std::size_t at = 0; at < text.size(); ++at) {
-        // U+0080 to U+00BF and U+2000 to U+203F hold the typographic spaces, quotes and dashes.
-        const std::size_t mark = text[at] == '\xC2' ? 2 : text.substr(at).starts_with("\xE2\x80") ? 3 : 0;
+        const std::size_t mark = mark_length(text.substr(at));
         const char byte = mark > 0 ? ' ' : text[at];
         at += mark > 0 ? mark - 1 : 0;
         if (is_lower(byte) || (byte >= '0' && byte <= '9') || static_cast<unsigned char>(byte) >= 0x80) {

@@ -17,6 +17,8 @@ struct Hints {
     bool is_post = false;   // An article with its header and footer, or the page's main area.
     bool is_lead = false;
     bool is_note = false;
+    bool is_fold = false;    // Hidden until the reader opens it.
+    bool is_recipe = false;  // Ingredients or steps, which are content however short.
     bool is_entry = false;   // An hAtom entry, whose other classes are its topics.
     bool is_unread = false;  // A control, or text for screen readers alone.
 };

@@ -1,5 +1,7 @@
 #include "decode/html/landmarks.hpp"
 
+#include <weirline/text.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -88,6 +90,52 @@ void mark_labelled_blocks(Outline& page) {
     }
 }
 
+// Readers' comments, whatever they are named: siblings that each have a link to reply.
+void mark_threads(Outline& page) {
+    std::vector<Index> replies(page.blocks.size());
+    std::vector<Index> threads(page.blocks.size());
+    for (const Line& line : page.lines) replies[line.block] += line.label == Label::reply ? 1 : 0;
+    for (auto at = static_cast<Index>(page.blocks.size() - 1); at > 0; --at) {
+        const Block& block = page.blocks[at];
+        replies[block.parent] += replies[at];
+        if (replies[at] == 1 && block.end_line - block.first_line > 1) ++threads[block.parent];
+    }
+    for (Index at = 1; at < page.blocks.size(); ++at) {
+        Block& block = page.blocks[at];
+        if (replies[at] == 0 || threads[block.parent] < 2 || block.hints.noise >= Noise::major) continue;
+        block.hints.noise = Noise::major;
+        block.hints.cause = 0;
+    }
+}
+
+// "3 comments", unlike the section "3. Comments" of a manual.
+bool counts_comments(const Outline& page, const Block& block) {
+    if (block.heading == 0 || block.end_line - block.first_line != 1) return false;
+    const Line& line = page.lines[block.first_line];
+    if (line.label != Label::closing || line.is_links()) return false;
+    std::string_view text;
+    for (Index at = line.first_text; at < line.end_text && text.empty(); ++at)
+        text = trim(HtmlTree::text_of(page.texts[at]));
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    return digits > 0 && (digits == text.size() || text[digits] == ' ');
+}
+
+// Marks the block after such a heading, and the run of those like it.
+void mark_counted_comments(Outline& page) {
+    for (Index at = 1; at < page.blocks.size(); ++at) {
+        const Block& heading = page.blocks[at];
+        if (page.blocks[heading.parent].heading > 0 || !counts_comments(page, heading)) continue;
+        for (Index next = heading.end; next < page.blocks[heading.parent].end; next = page.blocks[next].end) {
+            Block& block = page.blocks[next];
+            if (block.heading > 0 || block.end_line - block.first_line < 2 || block.hints.is_body ||
+                block.tag() != page.blocks[heading.end].tag())
+                break;
+            block.hints.noise = std::max(block.hints.noise, Noise::major);
+            block.hints.cause = 0;
+        }
+    }
+}
+
 // A post from another site is embedded as a quote, in a wrapper with a name such as "social-widget".
 bool is_embedded_quote(const Outline& page, const Block& block) {
     const Index count = block.end_line - block.first_line;
@@ -112,6 +160,7 @@ std::optional<HeadlineAt> find_headline(const Outline& page, std::string_view ti
     const auto longest = 2 * static_cast<float>(std::max(full.size(), shared.size()));
     std::optional<HeadlineAt> repeated;
     std::optional<HeadlineAt> first;
+    std::string opening;  // The words of `repeated`, if it is an h1.
     float best = 0;
     for (Index at = 0; at < page.lines.size(); ++at) {
         const Line& line = page.lines[at];
@@ -122,8 +171,13 @@ std::optional<HeadlineAt> find_headline(const Outline& page, std::string_view ti
         if (line.leads_home || !(may_repeat || (level == 1 && !first))) continue;
         const std::string words = page.words_of(line);
         if (words == site) continue;
+        // '3 thoughts on "<headline>"' repeats the title too.
+        if (line.label == Label::closing && level != 1 && !full.starts_with(words)) continue;
         if (level == 1 && !first && !line.is_links()) first = {at, false};
+        // A heading within the text may say the headline again, at greater length.
+        if (level != 1 && !opening.empty() && words.find(opening) != std::string::npos) continue;
         if (may_repeat && (repeats(full, words, level > 0) || repeats(shared, words, level > 0))) {
+            opening = level == 1 && !line.is_links() && words.size() > 15 ? words : "";
             best = score;
             repeated = {at, true};
         }
@@ -132,12 +186,15 @@ std::optional<HeadlineAt> find_headline(const Outline& page, std::string_view ti
 }
 
 void hint_from_shape(Outline& page, const std::optional<HeadlineAt>& headline) {
+    if (headline && headline->is_title) page.lines[headline->line].label = Label::none;
     for (Block& block : page.blocks) {
         if (is_embedded_quote(page, block) || (headline && is_lead_below(page, block, headline->line)))
             block.hints.noise = Noise::none;
     }
     mark_teasers(page);
     mark_labelled_blocks(page);
+    mark_threads(page);
+    mark_counted_comments(page);
 }
 
 }  // namespace weirline::stages

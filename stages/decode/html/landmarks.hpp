@@ -18,7 +18,7 @@ std::optional<HeadlineAt> find_headline(const Outline& page, std::string_view ti
 // The Hints::cause that all teasers share.
 inline constexpr std::size_t teaser_cause = 1;
 
-// Makes noise of teasers and of blocks that announce themselves, and clears leads and embedded quotes.
+// Makes noise of teasers, comments and blocks that announce themselves, and clears leads and embedded quotes.
 void hint_from_shape(Outline& page, const std::optional<HeadlineAt>& headline);
 
 }  // namespace weirline::stages

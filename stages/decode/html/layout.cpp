@@ -142,8 +142,12 @@ bool is_data_table(Node* node) {
     std::size_t cells = 0;
     std::size_t in_cell = 0;
     std::size_t longest = 0;
+    std::size_t total = 0;
     const auto enter = [&](Node* inner) {
-        if (inner->tag_id == MyHTML_TAG__TEXT) in_cell += trim(HtmlTree::text_of(inner)).size();
+        const std::size_t size =
+            inner->tag_id == MyHTML_TAG__TEXT ? trim(HtmlTree::text_of(inner)).size() : 0;
+        in_cell += size;
+        total += size;
         longest = std::max(longest, in_cell);
         if (is_cell(inner)) in_cell = 0;
         cells += is_cell(inner) ? 1 : 0;
@@ -154,7 +158,9 @@ bool is_data_table(Node* node) {
         return !has_blocks && inner->tag_id != MyHTML_TAG_SCRIPT && inner->tag_id != MyHTML_TAG_STYLE;
     };
     walk_html(node, enter, [](Node*) {});
-    return !has_blocks && (has_header || (cells > rows && longest <= longest_plain_cell));
+    const bool has_main_cell =
+        longest > longest_plain_cell || (2 * longest > longest_plain_cell && 3 * longest > 2 * total);
+    return !has_blocks && (has_header || (cells > rows && !has_main_cell));
 }
 
 }  // namespace weirline::stages

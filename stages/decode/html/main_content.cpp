@@ -1,6 +1,7 @@
 #include "decode/html/main_content.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace weirline::stages {
@@ -57,6 +58,39 @@ void pardon(Outline& page, Index inner, bool spread) {
     }
 }
 
+// A name says nothing if it is on the paragraphs of much of the page, or if a page builder has put it on the
+// headline's block and on many others.
+void pardon_common_names(Outline& page, Index headline_block) {
+    struct Use {
+        Index blocks = 0;
+        Index paragraphs = 0;
+        float prose = 0;
+        bool holds_headline = false;
+    };
+    std::unordered_map<std::size_t, Use> uses;
+    float total = 0;
+    for (const Line& line : page.lines) total += page.prose_of(line);
+    for (Index at = 1; at < page.blocks.size(); ++at) {
+        const Block& block = page.blocks[at];
+        if (block.hints.noise == Noise::none || block.hints.noise == Noise::certain ||
+            block.hints.cause <= teaser_cause || block.first_line == block.end_line)
+            continue;
+        Use& use = uses[block.hints.cause];
+        ++use.blocks;
+        use.holds_headline |= block.hints.noise == Noise::minor && page.holds(at, headline_block);
+        if (block.tag() != MyHTML_TAG_P) continue;
+        ++use.paragraphs;
+        use.prose += page.prose_of(page.lines[block.first_line]);
+    }
+    std::erase_if(uses, [&](const auto& entry) {
+        const Use& use = entry.second;
+        return !(use.holds_headline && use.blocks >= 5) && !(use.paragraphs >= 3 && use.prose > 0.4F * total);
+    });
+    for (Block& block : page.blocks) {
+        if (uses.contains(block.hints.cause)) block.hints.noise = Noise::none;
+    }
+}
+
 // A name is most likely to mislead on a block that holds most of the page, right below the headline.
 float trust_within(const Block& block, float share_of_page, bool opens_text) {
     switch (block.hints.noise) {
@@ -66,6 +100,35 @@ float trust_within(const Block& block, float share_of_page, bool opens_text) {
         case Noise::certain: return block.hints.is_body ? 0.4F : 0.04F;
     }
     return 1;
+}
+
+// The nearest, or 0 if there is none.
+Index post_around(const Outline& page, Index inner) {
+    while (inner != 0 && !page.blocks[inner].hints.is_post) inner = page.blocks[inner].parent;
+    return inner;
+}
+
+// Some sites print further posts in full below the one that the title names.
+void mark_other_posts(Outline& page, Index heading) {
+    const Index post = post_around(page, heading);
+    if (post == 0) return;
+    const Block& model = page.blocks[post];
+    const auto has_named_text = [&](Index outer) {
+        return std::any_of(
+            page.blocks.begin() + outer, page.blocks.begin() + page.blocks[outer].end,
+            [](const Block& block) { return block.hints.is_body && block.end_line > block.first_line; });
+    };
+    if (!has_named_text(post)) return;
+    for (Index at = model.end; at < page.blocks[model.parent].end; at = page.blocks[at].end) {
+        Block& block = page.blocks[at];
+        const bool has_title =
+            std::any_of(page.blocks.begin() + at, page.blocks.begin() + block.end, [&](const Block& inner) {
+                return inner.heading > 0 && inner.heading <= page.blocks[heading].heading + 1;
+            });
+        if (!block.hints.is_post || block.tag() != model.tag() || !has_title || !has_named_text(at)) continue;
+        block.hints.noise = Noise::certain;
+        block.hints.cause = 0;
+    }
 }
 
 // The block with the most undivided prose, weighed by its hints and by how soon it follows the headline.
@@ -112,7 +175,8 @@ float prose_continuing(const Outline& page, const MainContent& content, Index ch
     for (Index at = model.parent + 1; at < page.blocks[model.parent].end; at = page.blocks[at].end) {
         const Block& block = page.blocks[at];
         if (at != child && block.hints.noise == Noise::none &&
-            (block.is_like(model) || (!twins_only && block.is_part_of_text())))
+            (block.is_like(model) || (block.hints.is_body && model.hints.is_body) ||
+             (!twins_only && block.is_part_of_text())))
             prose += content.tallies[at].prose;
     }
     return prose;
@@ -123,12 +187,6 @@ float prose_before_sibling(const Outline& page, const MainContent& content, Inde
     for (Index at = page.blocks[child].parent + 1; at < child; at = page.blocks[at].end)
         prose += page.blocks[at].hints.noise == Noise::none ? content.tallies[at].prose : 0;
     return prose;
-}
-
-// The nearest, or 0 if there is none.
-Index post_around(const Outline& page, Index inner) {
-    while (inner != 0 && !page.blocks[inner].hints.is_post) inner = page.blocks[inner].parent;
-    return inner;
 }
 
 // Climbs from the core for as long as that adds more prose than clutter.
@@ -169,6 +227,35 @@ Index widen(const Outline& page, const MainContent& content, Index core) {
     return chosen;
 }
 
+// In a book, a sidebar is a box of text between two paragraphs.
+void pardon_boxed_texts(Outline& page, const MainContent& content) {
+    const Block& whole = page.blocks[content.block];
+    const auto is_paragraph = [&](Index line) {
+        const Block& block = page.blocks[page.lines[line].block];
+        return block.hints.noise == Noise::none && block.heading == 0 && page.lines[line].ends_sentence;
+    };
+    std::vector<Index> boxes;
+    bool is_amid_text = false;
+    for (Index at = content.block + 1; at < whole.end; ++at) {
+        const Block& block = page.blocks[at];
+        const Tally& own = content.tallies[at];
+        if (block.hints.noise != Noise::major || block.tag() != MyHTML_TAG_DIV ||
+            own.linked >= 0.3F * own.size)
+            continue;
+        // DocBook's name and AsciiDoc's.
+        const std::string_view name = HtmlTree::attribute(block.node, "class");
+        if (name != "sidebar" && name != "sidebarblock") continue;
+        const Block& outer = page.blocks[block.parent];
+        boxes.push_back(at);
+        is_amid_text |= block.first_line > outer.first_line && is_paragraph(block.first_line - 1) &&
+                        page.blocks[page.lines[block.first_line - 1].block].parent == block.parent &&
+                        block.end_line < whole.end_line;
+    }
+    for (const Index at : boxes) {
+        if (is_amid_text) page.blocks[at].hints.noise = Noise::none;
+    }
+}
+
 // A doubtful name does not outweigh a good part of the text.
 void pardon_long_blocks(Outline& page, const MainContent& content) {
     const float total = content.tallies[content.block].prose;
@@ -187,14 +274,18 @@ MainContent find_content(Outline& page, std::string_view title, const PageHead& 
     MainContent content;
     content.headline = find_headline(page, title, head);
     hint_from_shape(page, content.headline);
-    if (content.headline && page.blocks[page.lines[content.headline->line].block].heading > 0)
-        pardon(page, page.lines[content.headline->line].block, false);
+    const Index title_block = content.headline ? page.lines[content.headline->line].block : 0;
+    const Index heading = page.blocks[title_block].heading > 0 ? title_block : 0;
+    pardon_common_names(page, heading);
+    pardon(page, heading, false);
+    if (heading != 0 && content.headline->is_title) mark_other_posts(page, heading);
     content.tallies = tally(page);
     content.core = find_core(page, content);
     pardon(page, content.core, true);
     content.tallies = tally(page);
     content.block = widen(page, content, content.core);
     pardon_long_blocks(page, content);
+    pardon_boxed_texts(page, content);
     content.tallies = tally(page);
     return content;
 }

@@ -29,6 +29,13 @@ bool ends_in(std::string_view text, std::initializer_list<std::string_view> mark
     return std::ranges::any_of(marks, [&](std::string_view mark) { return text.ends_with(mark); });
 }
 
+// Blogs often end a sentence with a smiley or an emoji.
+bool ends_sentence(std::string_view text) {
+    return ends_in(text, {".",  "!",  "?",  ":",  "\"", "”", "“", "»",  "«",  "’",   ".)",  "…", "。",
+                          "！", "？", "」", "：", "।",  "؟", "۔", ":)", ";)", ":-)", ";-)", ":D"}) ||
+           (text.size() >= 4 && text.substr(text.size() - 4).starts_with("\xF0\x9F"));
+}
+
 // An inline or unknown element around blocks is a block itself. Looking a few nodes ahead keeps this linear.
 bool wraps_blocks(const Node* node, int depth = 2) {
     int looked = 0;
@@ -38,6 +45,25 @@ bool wraps_blocks(const Node* node, int depth = 2) {
     }
     return false;
 }
+
+// Guesses the host of a page that does not name it: its menus come first, and link within the site.
+class HostVote {
+public:
+    explicit HostVote(std::string_view known) : leader_(known), lead_(known.empty() ? 0 : decisive) {}
+
+    // `host` is empty for a relative link.
+    void add(std::string_view host) {
+        if (lead_ == decisive) return;
+        if (lead_ == 0) leader_ = host;
+        lead_ += host == leader_ ? 1 : -1;
+    }
+    std::string_view winner() const { return lead_ == decisive ? leader_ : std::string_view(); }
+
+private:
+    static constexpr int decisive = 5;
+    std::string_view leader_;
+    int lead_;
+};
 
 class Builder {
 public:
@@ -52,8 +78,11 @@ public:
 
         Open state = open_.back();
         // Highlighted code has classes such as "comment".
-        const Hints hints = state.in_code || node->child == nullptr ? Hints() : hints_.hints_of(node);
+        Hints hints = state.in_code || node->child == nullptr ? Hints() : hints_.hints_of(node);
         const bool is_block = gap_around(node) >= Gap::line || is_cell(node) || wraps_blocks(node);
+        // In a checklist, the labels are the text.
+        if (node->tag_id == MyHTML_TAG_LABEL && (is_block || outline_.blocks[state.block].is_listed))
+            hints.noise = Noise::none;
         // The heading of a section that folds is often a button.
         if (hints.is_unread &&
             !(node->tag_id == MyHTML_TAG_BUTTON && outline_.blocks[state.block].heading > 0)) {
@@ -85,9 +114,10 @@ public:
     void end_line() {
         line_.end_text = static_cast<Index>(outline_.texts.size());
         if (line_.size > 0) {
-            line_.ends_sentence = ends_in(last_, {".", "!", "?", ":", "\"", "”", "“", "»", "«", "’", ".)",
-                                                  "…", "。", "！", "？", "」", "：", "।", "؟"});
-            if (may_be_label()) line_.label = label_of(outline_.words_of(line_));
+            line_.ends_sentence = ends_sentence(last_);
+            if (outline_.blocks[line_.block].hints.is_recipe && line_.linked < line_.size)
+                line_.linked = line_.linked_away = 0;
+            line_.label = label_of_line();
             outline_.lines.push_back(line_);
         }
         line_ = {.first_text = line_.end_text};
@@ -110,13 +140,24 @@ private:
         return line_.size <= longest_label && !last_.ends_with('.');
     }
 
-    Link link_of(Node* anchor, const Outline::Block& block) const {
+    Label label_of_line() const {
+        const Label label = may_be_label() ? label_of(outline_.words_of(line_)) : Label::none;
+        if (label == Label::reply && line_.linked == 0) return Label::none;
+        // "You may also like: <link>" is complete, and the text may go on below it.
+        if (label == Label::closing && line_.linked > 15 && line_.size - line_.linked > 6)
+            return Label::aside;
+        return label;
+    }
+
+    Link link_of(Node* anchor, const Outline::Block& block) {
         const std::string_view target = HtmlTree::attribute(anchor, "href");
         if (target.empty() || (target.starts_with('#') && block.heading > 0)) return Link::none;
         if (target.starts_with("mailto:")) return Link::away;
         const std::string_view host = host_of_link(target);
+        if (!target.starts_with('#')) host_.add(host);
         if (host.empty()) return target == "/" ? Link::home : Link::inward;
-        if (host_.empty() || !(host.ends_with(host_) || host_.ends_with(host))) return Link::away;
+        const std::string_view own = host_.winner();
+        if (own.empty() || !(host.ends_with(own) || own.ends_with(host))) return Link::away;
         return target.data() + target.size() - (host.data() + host.size()) <= 1 ? Link::home : Link::inward;
     }
 
@@ -124,13 +165,16 @@ private:
         end_line();
         const Index parent = open_.back().block;
         const Outline::Block outer = outline_.blocks[parent];
-        outline_.blocks.push_back({.node = node,
-                                   .parent = parent,
-                                   .first_line = static_cast<Index>(outline_.lines.size()),
-                                   .hints = hints,
-                                   .is_grid = outer.is_grid || keeps_spacing(node) || is_data_table(node),
-                                   .is_quoted = outer.is_quoted || node->tag_id == MyHTML_TAG_BLOCKQUOTE,
-                                   .heading = std::max(outer.heading, heading_level(node))});
+        outline_.blocks.push_back(
+            {.node = node,
+             .parent = parent,
+             .first_line = static_cast<Index>(outline_.lines.size()),
+             .hints = hints,
+             .is_grid = outer.is_grid || keeps_spacing(node) || is_data_table(node),
+             .is_quoted = outer.is_quoted || node->tag_id == MyHTML_TAG_BLOCKQUOTE,
+             .is_listed = outer.is_listed || node->tag_id == MyHTML_TAG_LI || node->tag_id == MyHTML_TAG_DD,
+             .heading = std::max(outer.heading, heading_level(node))});
+        outline_.blocks.back().hints.is_recipe |= outer.hints.is_recipe;
         // The cells of a table are named for their columns, such as "date", and a quote's footer is its
         // source.
         if ((outer.is_grid && hints.noise == Noise::minor) ||
@@ -163,7 +207,7 @@ private:
     }
 
     Outline& outline_;
-    std::string_view host_;
+    HostVote host_;
     std::vector<Open> open_{1};
     Outline::Line line_;
     std::string_view last_;
@@ -212,9 +256,8 @@ float Outline::prose_of(const Line& line) const {
     if (line.is_links() || line.label != Label::none || line.noisy > 0.6F * line.size) return 0;
     if (block.heading > 0) return 0.3F * plain;
     if (plain >= 70 || (line.ends_sentence && plain >= 20)) return plain + 0.5F * line.linked;
-    return plain * (block.is_grid || block.tag() == MyHTML_TAG_P ? 0.6F
-                    : block.tag() == MyHTML_TAG_LI               ? 0.45F
-                                                                 : 0.3F);
+    if (block.hints.is_recipe) return plain;
+    return plain * (block.is_grid || block.tag() == MyHTML_TAG_P ? 0.6F : block.is_listed ? 0.6F : 0.3F);
 }
 
 std::string Outline::words_of(const Line& line) const {

@@ -24,6 +24,7 @@ struct Outline {
         bool has_image = false;
         bool is_grid = false;  // In a table of data, or in code.
         bool is_quoted = false;
+        bool is_listed = false;  // In an item of a list.
         int heading = 0;
 
         // Lists, quotes and tables belong to the text around them, and do not divide it.

@@ -14,6 +14,8 @@ enum class Meaning {
     lead,
     teaser,  // A lead if it is next to the headline, and otherwise noise.
     note,
+    fold,
+    recipe,
     entry,
     unread,
     minor,
@@ -29,12 +31,13 @@ Meaning meaning_of_name(std::string_view letters);
 enum class Label : unsigned char {
     none,
     aside,    // "Advertisement", "Posted in ..."
+    reply,    // The link under a reader's comment.
     closing,  // "Related posts", "Leave a reply": what follows is no content either.
 };
 
 // What a short line announces. `words` is from append_plain_words().
 Label label_of(std::string_view words);
-// Whether a line asks the reader to follow, subscribe or share.
+// Whether a line asks the reader to follow, subscribe or share, or is a legal notice.
 bool is_appeal(std::string_view words);
 
 }  // namespace weirline::stages
