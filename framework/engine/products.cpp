@@ -84,6 +84,7 @@ void Turn::record_trouble(Step step, std::optional<Error> error) {
             add_failure(Descent::inherit, stage_, std::move(*error), std::move(input.value), input.bytes);
         failure.emitted = emitted_;
         failure.failed_parts = given_ - emitted_;
+        if (repeats_left_ == 0) failure.resume_point = resume_point_;
         retire(1);
     }
 }

@@ -78,6 +78,7 @@ void Turn::forget_input() {
     starting_ = true;
     emitted_ = given_ = repeats_left_ = 0;
     continued_ = false;
+    resume_point_.clear();
     each_.clear();
     open_.clear();
     spare_input_.reset();
@@ -88,7 +89,9 @@ void Turn::pick_up_reentry() {
     const auto& item = slot_.inputs[current_].lineage->tracked;
     if (!item || !item->reentry) return;
     emitted_ = item->reentry->emitted;
-    repeats_left_ = given_ = emitted_ + item->reentry->failed_parts;
+    given_ = emitted_ + item->reentry->failed_parts;
+    resume_point_ = item->reentry->resume_point;
+    repeats_left_ = resume_point_.empty() ? given_ : 0;
 }
 
 void Turn::open_batch() {
@@ -217,6 +220,8 @@ Step Turn::record(Step step) {
     const Interrupt interrupt = slot_.interrupt.load(std::memory_order_acquire);
     if (interrupt != Interrupt::none && !(stage_.is_source() && output_->has_value()))
         step = break_off(interrupt);
+    if (marked_ && interrupt == Interrupt::none) resume_point_ = std::move(*marked_);
+    marked_.reset();
 
     if (std::optional<Error> error = stage_.guard ? transient_error(step) : std::nullopt) {
         return record_setback(std::move(*error));
@@ -267,7 +272,7 @@ Step Turn::record_setback(Error error) {
     slot_.outcome.setback = {std::move(error), worker_->may_repeat()};
     slot_.outcome.movable = given_ == 0 && !continued_ && !stage_.is_batch();
     starting_ = !continued_;
-    if (starting_) repeats_left_ = given_;
+    if (starting_ && resume_point_.empty()) repeats_left_ = given_;
     must_end_ = true;
     return Step::again;
 }

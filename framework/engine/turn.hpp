@@ -72,6 +72,11 @@ public:
     Receipt defer_settling() override;
     void await_settling(bool awaits) override { services_.await_settling(stage_, awaits); }
     void end_items() override { slot_.outcome.ends_items = true; }
+    void mark_resume_point(std::string point) override { marked_ = std::move(point); }
+    const std::string& resume_point() override {
+        pick_up_reentry();
+        return resume_point_;
+    }
     Notes& notes() override { return stage_.notes; }
     void close_run() override;
 
@@ -139,6 +144,8 @@ private:
     Value spare_input_;
     std::shared_ptr<TrackedItem> item_;
     std::optional<Product::Tally> skipped_as_;
+    std::string resume_point_;
+    std::optional<std::string> marked_;  // By the step under way.
 
     std::size_t current_ = 0;  // The input being worked on.
     std::size_t made_ = 0;     // Products written in this turn.

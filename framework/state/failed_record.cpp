@@ -42,6 +42,8 @@ FailedRecord describe_failure(Call& call, const Secrets& secrets) {
                         {failure.error.kind, secrets.hide(failure.error.message)},
                         failure.attempts,
                         key_at(call.origin())};
+    if (secrets.hide(failure.resume_point) == failure.resume_point)
+        failed.at.resume_point = failure.resume_point;
     if (failed.at.stage != owner_of(failed.at.stage)) failed.at.after = failed.at.stage;
     failed.at.stage = owner_of(failed.at.stage);
     failed.at.after = owner_of(failed.at.after);
@@ -71,6 +73,7 @@ std::string to_line(const FailedRecord& failed, const std::string& body_path) {
         line.push_back({"body_name", failed.record.body->name});
     }
     if (failed.at.failed_parts > 0) line.push_back({"failed_parts", failed.at.failed_parts});
+    if (!failed.at.resume_point.empty()) line.push_back({"resume_point", failed.at.resume_point});
     if (!failed.at.after.empty()) line.push_back({"after", failed.at.after});
     if (!failed.key.empty()) line.push_back({"key", failed.key});
     if (failed.record.finds_any_case()) line.push_back({"any_case", true});
@@ -88,7 +91,7 @@ FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& b
 
     FailedRecord failed{count_in(json, "item"),
                         {text_in(json, "stage"), text_in(json, "after"), count_in(json, "emitted"),
-                         count_in(json, "failed_parts")},
+                         count_in(json, "failed_parts"), text_in(json, "resume_point")},
                         {text_in(error, "kind"), text_in(error, "message")},
                         count_in(json, "attempts"),
                         text_in(json, "key"),

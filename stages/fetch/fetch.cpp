@@ -99,7 +99,7 @@ StageKind fetch_kind() {
             .option("idempotent", &FetchOptions::idempotent,
                     "The request may be sent twice. By default its method decides.", changeable)
             .option("accept", &FetchOptions::accept,
-                    "The statuses that count as success, such as [2xx, 404].")
+                    "The statuses that count as success, such as [2xx, 404]. By default 2xx.", changeable)
             .option("max_size", &FetchOptions::max_size, "The largest body, once it is decompressed.",
                     a_limit)
             .option("hosts", &FetchOptions::hosts,

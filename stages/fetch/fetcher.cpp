@@ -4,22 +4,35 @@
 
 namespace weirline::stages {
 
+namespace {
+
+bool may_mean_expired_cursor(const Error& error) {
+    return error.code == 400 || error.code == 404 || error.code == 410 || error.code == 422;
+}
+
+}  // namespace
+
 Step Fetcher::step(Call& call) {
     auto& record = call.input().as<Record>();
-    if (call.starting()) {
+    if (call.starting() && !options_.pages) {
+        send(options_.render(record), call);
+    } else if (call.starting()) {
         paging_error_.reset();
-        Request request = options_.render(record);
-        if (options_.pages) pager_.emplace(*options_.pages, request);
-        send(std::move(request), call);
+        pager_.emplace(*options_.pages, options_.render(record));
+        has_given_page_ = false;
+        ask_for_page(call);
     } else if (paging_error_) {
         throw StageError(http_.explained(*paging_error_));
     } else if (!http_.is_under_way()) {
-        send(pager_->request(), call);
+        ask_for_page(call);
     }
 
     try {
         if (!http_.receive(call)) return Step::wait;
     } catch (const StageError& error) {
+        // Then the next retry starts from the first page.
+        if (pager_ && !has_given_page_ && may_mean_expired_cursor(error.error()))
+            call.tracking().mark_resume_point("");
         call.fail(http_.explained(error.error(), http_.complaint(error.error())));
         abandon();
         return Step::done;
@@ -40,17 +53,26 @@ void Fetcher::send(Request request, Call& call) {
     http_.send(std::move(request), call);
 }
 
+// The engine says where we are, because a timeout may have voided the step that gave the last page.
+void Fetcher::ask_for_page(Call& call) {
+    if (const std::string& point = call.tracking().resume_point(); !point.empty()) pager_->go_to(point);
+    send(pager_->request(), call);
+}
+
 Step Fetcher::give_page(Record record, Response& response, Call& call) {
     add_response(record, response, call.notes());
-    const bool is_last_wanted = pager_->page() == options_.pages->max;
-    bool has_next = false;
+    const bool is_last_wanted = pager_->page() >= options_.pages->max.value_or(no_bound);
+    std::string next;
     try {
-        has_next = pager_->turn(response, record.body->loaded, json_);
+        next = pager_->point_after(response, record.body->loaded, json_);
     } catch (const StageError& error) {
         paging_error_ = error.error();
     }
+    const bool has_next = !next.empty();
+    call.tracking().mark_resume_point(std::move(next));
     call.emit(std::move(record));
-    if (has_next) shared_.found_next_page = true;
+    has_given_page_ = true;
+    if (has_next || pager_->page() > 1) shared_.found_next_page = true;
     if (has_next && is_last_wanted) call.notes().warn("more pages were left at pages.max");
     return (has_next || paging_error_) && !is_last_wanted ? Step::again : Step::done;
 }

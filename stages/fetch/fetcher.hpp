@@ -32,6 +32,7 @@ public:
 
 private:
     void send(Request request, Call& call);
+    void ask_for_page(Call& call);
     Step give_page(Record record, Response& response, Call& call);
     void add_response(Record& record, Response& response, Notes& notes) const;
 
@@ -42,6 +43,7 @@ private:
 
     std::optional<Pager> pager_;
     std::optional<Error> paging_error_;  // Given after the page that caused it.
+    bool has_given_page_ = false;
     JsonParser json_;
 };
 

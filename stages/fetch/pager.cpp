@@ -7,6 +7,8 @@
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
+#include <charconv>
+
 namespace weirline::stages {
 namespace {
 
@@ -85,22 +87,33 @@ std::string Pager::cursor_in(std::string_view text, JsonParser& parser) const {
                                   std::string(describe(cursor->type())) + ", not text or a number");
 }
 
-bool Pager::turn(const Response& response, std::string_view body, JsonParser& parser) {
-    const std::string cursor = paging_.next ? cursor_in(body, parser) : next_link(response.header("link"));
-    if (cursor.empty()) return false;
+Url Pager::url_for(std::string_view cursor) const {
+    return paging_.param ? request_.url.with_parameter(*paging_.param, cursor) : Url::parse(cursor);
+}
+
+std::string Pager::point_after(const Response& response, std::string_view body, JsonParser& parser) const {
+    std::string cursor = paging_.next ? cursor_in(body, parser) : next_link(response.header("link"));
+    if (cursor.empty()) return "";
     if (paging_.next && !paging_.param && cursor.find_first_of("/?") == std::string::npos) {
         throw StageError("pages", "the cursor " + in_quotes(paging_.next->text()) +
                                       R"( is not a URL; name its query parameter in "param")");
     }
-    Url next =
-        paging_.param ? request_.url.with_parameter(*paging_.param, cursor) : response.url.resolve(cursor);
-    if (!paging_.max && page() == Paging::most_pages)
+    if (!paging_.param) cursor = response.url.resolve(cursor).text();
+    if (!paging_.max && page_ >= Paging::most_pages)
         throw StageError("pages", "there are more than " + std::to_string(Paging::most_pages) + " pages");
-    if (!seen_.insert(hash_of(next)).second)
-        throw StageError("pages", "the cursor repeats after page " + std::to_string(page()));
+    if (seen_.contains(hash_of(url_for(cursor))))
+        throw StageError("pages", "the cursor repeats after page " + std::to_string(page_));
+    return std::to_string(page_ + 1) + " " + cursor;
+}
+
+void Pager::go_to(std::string_view point) {
+    const auto [gap, problem] = std::from_chars(point.begin(), point.end(), page_);
+    if (problem != std::errc() || gap == point.end())
+        throw StageError("pages", R"("resume_point" must be a page's number and its cursor)");
+    Url next = url_for({gap + 1, point.end()});
+    seen_.insert(hash_of(next));
     if (!next.has_origin_of(request_.url)) request_.headers.clear();
     request_.url = std::move(next);
-    return true;
 }
 
 }  // namespace weirline::stages

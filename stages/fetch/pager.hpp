@@ -24,15 +24,18 @@ public:
 
     // The page to ask for.
     const Request& request() const { return request_; }
-    std::size_t page() const { return seen_.size(); }
-    // Moves on to the page after this one, and says whether there is one. Throws StageError.
-    bool turn(const Response& response, std::string_view body, JsonParser& parser);
+    std::size_t page() const { return page_; }
+    // The next page's number and its cursor or URL, or nothing after the last. Throws StageError.
+    std::string point_after(const Response& response, std::string_view body, JsonParser& parser) const;
+    void go_to(std::string_view point);
 
 private:
     std::string cursor_in(std::string_view text, JsonParser& parser) const;
+    Url url_for(std::string_view cursor) const;
 
     const Paging& paging_;
     Request request_;
+    std::size_t page_ = 1;
     std::unordered_set<std::size_t> seen_;  // Hashes of URLs.
 };
 

@@ -74,7 +74,9 @@ TEST_CASE("the 500 outputs that a stage gave before it failed are not repeated")
                    "', pages: {next: next, param: p}}, write: {path: out.jsonl}]")
               .exit_code == 2);
     CHECK(number(here.failures(), "emitted") == 500);
-    for (const auto& [page, emitted] : {std::pair{3, 500U}, {505, 504U}}) {
+    CHECK(field(here.failures(), "resume_point") == "501 501");
+    // A cursor that is refused again may have expired, so the retries after that one start from page 1.
+    for (const auto& [page, emitted] : {std::pair{501, 500U}, {3, 500U}, {505, 504U}}) {
         broken_page = page;
         CHECK(retry(here).exit_code == 2);
         CHECK(number(here.failures(), "emitted") == emitted);
@@ -82,6 +84,41 @@ TEST_CASE("the 500 outputs that a stage gave before it failed are not repeated")
     broken_page = 0;
     CHECK(retry(here).exit_code == 0);
     CHECK("0\n" + here.shell("grep -o '\"page\":[0-9]*' out.jsonl | cut -d: -f2").out == numbered_lines(511));
+}
+
+TEST_CASE("a retry goes on from the page that failed, though the list has shifted") {
+    std::atomic<int> first = 0;
+    std::atomic<int> refusals = 3;
+    const HttpServer server([&](Exchange& exchange) {
+        const std::string& target = exchange.request.target;
+        const int entry = target == "/" ? first.load() : std::stoi(target.substr(target.find('=') + 1));
+        exchange.respond(
+            entry == 3 && refusals-- > 0 ? 503 : 200, "{\"entry\": " + std::to_string(entry) + "}",
+            "Content-Type: application/json\r\n" +
+                (entry < 5 ? "Link: </?from=" + std::to_string(entry + 1) + ">; rel=next\r\n" : ""));
+    });
+    const Workspace here;
+    CHECK(here.run(state_line() + "stages: [read: {records: [{}]}, {fetch: {url: '" + server.url("/") +
+                   "', pages: {next: link}}, retry: 2}, decode, write: {path: out.jsonl}]")
+              .exit_code == 2);
+    first = 2;
+    CHECK(retry(here).exit_code == 0);
+    CHECK(sorted(column(here.read("out.jsonl"), "data.entry")) == lines_of(numbered_lines(6)));
+    CHECK(sorted(column(here.read("out.jsonl"), "http.page")).back() == "6");
+    CHECK(server.request_count() == 6 + 3);
+}
+
+TEST_CASE("a next page's URL that holds a secret stays out of the failure file") {
+    const HttpServer server([&](Exchange& exchange) {
+        exchange.respond(exchange.request.target.ends_with("p=2") ? 404 : 200, "",
+                         "Link: </?key=open-sesame&p=2>; rel=next\r\n");
+    });
+    Workspace here;
+    here.environment = {"KEY=open-sesame"};
+    CHECK(here.run("stages: [read: {records: [{}]}, fetch: {url: '" + server.url("/?key=${KEY}") +
+                   "', pages: {next: link}}, write: {path: out.jsonl}]")
+              .exit_code == 2);
+    CHECK_THAT(here.failures(), Contains("\"emitted\":1") && !Contains("sesame"));
 }
 
 TEST_CASE("a record that failed at a branch, or alone in a list, finds its way when it is mended") {

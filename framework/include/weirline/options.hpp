@@ -121,6 +121,7 @@ struct Failure {
     std::size_t attempts = 1;
     std::uint64_t emitted = 0;       // The outputs that a 1→N stage had already made of this input.
     std::uint64_t failed_parts = 0;  // The parts of it that had failed alone.
+    std::string resume_point;        // Where that stage can go on, in a form of its own, if it can.
     std::string after;  // If not empty, it had left this stage, and failed on the way to the next.
     Value input;        // As it entered the stage, unless the body moved from it.
 

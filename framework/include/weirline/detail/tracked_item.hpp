@@ -18,6 +18,8 @@ struct Reentry {
     // What a 1→N stage had already given of it, and now passes over.
     std::uint64_t emitted = 0;
     std::uint64_t failed_parts = 0;
+    // If not empty, the stage goes on from here, and passes over nothing.
+    std::string resume_point{};
 };
 
 // An item that a stage has begun with Tracking::begin_item(). Everything made from it finds it in its Origin.
@@ -42,14 +44,18 @@ struct Provenance {
     bool mixed = false;  // It was joined from several tracked items.
 };
 
-// For the calls of a stage with `begins_items`.
 class Tracking {
 public:
+    // For a stage with `begins_items`.
     // This step's output is an item, or its input was one in an earlier run.
     virtual void begin_item(std::shared_ptr<TrackedItem> item) = 0;
     virtual void skip_item(bool had_failed) = 0;
     // No further item is wanted, so the stages above the items are cancelled.
     virtual void end_items() = 0;
+
+    // For a 1→N stage that can begin in the middle of an input. A mark counts only if its step's result does.
+    virtual void mark_resume_point(std::string point) = 0;
+    virtual const std::string& resume_point() = 0;
 
 protected:
     ~Tracking() = default;
