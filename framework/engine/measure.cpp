@@ -166,6 +166,7 @@ Report Dataflow::report() const {
         StageReport& owner =
             *std::ranges::find(report.stages, stage->plan.wiring.part_of, &StageReport::name);
         owner.failed += stage->tally.failed;
+        std::ranges::copy(stage->notes.warnings(), std::back_inserter(owner.warnings));
         if (!owner.first_error) owner.first_error = stage->tally.first_error;
         for (const FailureGroup& group : stage->tally.failures)
             add_failures(owner.failures, group.first, group.count);

@@ -85,11 +85,16 @@ private:
         return finding + raise_cap(stage_.cap);
     }
 
+    bool is_refused() const { return stage_.sums.retries > too_many_retries * stage_.sums.attempts; }
+
+    std::string explain_refusals() const {
+        return "Raising it would not help: " + percent(stage_.sums.retries / stage_.sums.attempts) +
+               " of its calls were retries, so the server refuses this load already.";
+    }
+
     std::string raise_cap(std::size_t cap) {
         const StageSums& sums = stage_.sums;
-        if (sums.retries > too_many_retries * sums.attempts)
-            return "Raising it would not help: " + percent(sums.retries / sums.attempts) +
-                   " of its calls were retries, so the server refuses this load already.";
+        if (is_refused()) return explain_refusals();
         if (stage_.slowdown > 1)
             return "Raising it would not help: the server only gets slower, and took " +
                    times(stage_.slowdown) + " as long under this load as at the start.";
@@ -102,6 +107,7 @@ private:
     }
 
     std::string raise_rate() {
+        if (is_refused()) return explain_refusals();
         const Rate& old = *binding_.limit->now.rate;
         const Rate rate{rounded_up(old.count * step_), old.per};
         return suggest(rate.a_second(), old.a_second(), "rate: " + to_string(rate),

@@ -34,7 +34,7 @@ public:
 private:
     void pass(Call& call) {
         auto& record = call.input().as<Record>();
-        Identity identity = identify(record);
+        Identity identity = identify(record, call.notes());
         if (static_cast<std::uint64_t>(detail::first_bits_of(identity.id)) % settings_.shard.count !=
             settings_.shard.index)
             return;
@@ -85,7 +85,18 @@ private:
                !(record.body && record.body->unread);
     }
 
-    Identity identify(const Record& record) {
+    // The order of a file's columns is no part of a row.
+    void append_content(const Record& record) {
+        if (std::ranges::is_sorted(record.fields(), {}, &Record::Field::name))
+            return append_json(text_, record);
+        Json::Object fields;
+        fields.reserve(record.fields().size());
+        for (const Record::Field& field : record.fields()) fields.push_back({field.name, field.value});
+        std::ranges::sort(fields, {}, &Json::Member::name);
+        append_json(text_, Json(std::move(fields)));
+    }
+
+    Identity identify(const Record& record, Notes& notes) {
         const FileStamp* file = record.body && record.body->unread ? &*record.body->unread : nullptr;
         text_.clear();
         if (settings_.own.key) {
@@ -95,13 +106,16 @@ private:
         } else if (file != nullptr) {
             text_ = record.body->name;
         } else {
-            append_json(text_, record);
+            append_content(record);
         }
         Identity identity{is_known_by_content(record) && record.body
                               ? digest_of({settings_.stage, text_, record.body->loaded})
                               : digest_of({settings_.stage, text_})};
         if (settings_.own.version) {
-            identity.version = detail::first_bits_of(digest_of({settings_.own.version->render(record)}));
+            const std::string version = settings_.own.version->render(record);
+            if (version.empty() && keeper_)
+                notes.warn(R"("version" is empty for some items, so only --fresh sees a change in those)");
+            identity.version = detail::first_bits_of(digest_of({version}));
         } else if (file != nullptr) {
             identity.version = detail::first_bits_of(
                 digest_of({std::to_string(file->size), std::to_string(file->changed_ns)}));

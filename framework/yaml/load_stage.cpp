@@ -24,11 +24,16 @@ bool mentions_record_key(const Config& config) try {
 }
 
 // Only where a secret may stand, since a shell script or a request's body may well hold a $NAME.
-std::vector<std::string> warn_of_bare_variables(const StageKind& kind, const Config& options) {
+std::vector<std::string> warn_of_unfilled_names(const StageKind& kind, const Config& options) {
     std::vector<std::string> warnings;
     for (const OptionInfo& option : kind.options) {
         const Config* given = options.find(option.name);
         if (given == nullptr || option.rules.secrecy == Secrecy::none) continue;
+        if (const std::string name = single_braced_field_in(given->text);
+            !name.empty() && option.name == "url") {
+            warnings.emplace_back("{").append(name).append("} in \"url\" stays as it is; write {{" + name +
+                                                           "}} for the field");
+        }
         for (const std::string& name : bare_variables_in(*given)) {
             warnings.emplace_back("$")
                 .append(name)
@@ -185,7 +190,7 @@ std::optional<LoadedStage> StageLoader::load(const Config& entry) {
                        {keys.key, keys.version, uses_record_key, draft.can_be_read_again,
                         std::move(draft.make_durable), draft.needs_state, draft.wants_record_key},
                        std::move(shape),
-                       warn_of_bare_variables(*kind, options)};
+                       warn_of_unfilled_names(*kind, options)};
 }
 
 }  // namespace weirline::yaml

@@ -183,6 +183,9 @@ std::string likely_cause(const std::string& text, Position position) {
 
 Config parse_yaml(const std::string& text, ConfigProblems& problems) {
     constexpr int most_documents = 4;  // Empty ones may stand round the real one.
+    // yaml-cpp would take the whole file for one line, and for one comment if it starts with one.
+    if (text.find('\n') == std::string::npos && trim(text).find('\r') != std::string_view::npos)
+        refuse({1, 1}, "the lines end in CR alone; save the file with LF or CRLF line ends");
     TreeBuilder builder(problems);
     std::istringstream stream(text);
     try {

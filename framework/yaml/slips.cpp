@@ -1,6 +1,7 @@
 #include "slips.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 
 namespace weirline::yaml {
@@ -29,6 +30,19 @@ std::string bare_variable_at(std::string_view text, std::size_t offset) {
     text.remove_prefix(offset + 1);
     const std::string name(text.substr(0, text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")));
     return name.size() > 1 && std::getenv(name.c_str()) != nullptr ? name : "";
+}
+
+std::string single_braced_field_in(std::string_view text) {
+    for (std::size_t at = text.find('{'); at != std::string_view::npos; at = text.find('{', at + 1)) {
+        const std::string_view name = text.substr(at + 1, text.find_first_of("{}", at + 1) - at - 1);
+        const auto is_of_name = [](unsigned char letter) {
+            return std::isalnum(letter) != 0 || letter == '_' || letter == '.';
+        };
+        if ((at == 0 || text[at - 1] != '{') && text.substr(at + 1 + name.size()).starts_with('}') &&
+            !name.empty() && std::ranges::all_of(name, is_of_name))
+            return std::string(name);
+    }
+    return {};
 }
 
 std::set<std::string> bare_variables_in(const Config& config) {

@@ -16,4 +16,7 @@ std::string bare_variable_at(std::string_view text, std::size_t offset);
 // Those that were typed anywhere in it.
 std::set<std::string> bare_variables_in(const Config& config);
 
+// The name in a "{id}", as other tools write a placeholder. Empty if there is none.
+std::string single_braced_field_in(std::string_view text);
+
 }  // namespace weirline::yaml

@@ -80,12 +80,23 @@ bool has_settled_as_failed(const Pipeline& pipeline, const Report& report) {
     return !pipeline.state_folder.empty() && report.error && report.error->kind == "all_failed";
 }
 
+// What failed in a source has to be mended in the input, and `retry` leaves it.
+bool has_failed_only_in_sources(const Pipeline& pipeline, const Report& report) {
+    std::uint64_t failed = 0;
+    for (const StageReport& stage : report.stages) {
+        const auto plan = std::ranges::find(pipeline.plan.stages, stage.name, &StagePlan::name);
+        if (plan != pipeline.plan.stages.end() && plan->kind == "read") failed += stage.failed;
+    }
+    return failed == report.standing_failures.value_or(report.items.failed);
+}
+
 std::string next_command(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
     const std::string job = job_arguments(pipeline, flags);
     const bool has_ended = report.status == Status::ok || report.status == Status::partial ||
                            has_settled_as_failed(pipeline, report);
     if (flags.is_trial || !has_ended) return "run " + job;
-    if (report.standing_failures.value_or(report.items.failed) > 0) return "retry " + job;
+    if (report.standing_failures.value_or(report.items.failed) > 0)
+        return (has_failed_only_in_sources(pipeline, report) ? "run " : "retry ") + job;
     if (!OutputFile::is_direct(flags.report_path) && !flags.report_path.empty())
         return "why " + shell_word(flags.report_path);
     // This one lists the bounds that the advice speaks of.

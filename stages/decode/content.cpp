@@ -83,8 +83,9 @@ std::string Content::stated_type() const {
     if (is_outermost_ && context_.options.type && holds(essence_of(*context_.options.type)))
         return essence_of(*context_.options.type);
     std::string declared = essence_of(declared_type_);
-    // Where Excel is installed, mail programs give its type to every CSV file.
-    const bool is_mislabelled = declared == "application/vnd.ms-excel" && by_name == "text/csv";
+    // Mail programs give Excel's type to every CSV file, and Word's old one to a DOCX file.
+    const bool is_mislabelled = (declared == "application/vnd.ms-excel" && by_name == "text/csv") ||
+                                (declared == "application/msword" && media_of(by_name) == Media::docx);
     if (!says_nothing(declared) && !is_mislabelled && holds(declared)) return declared;
     return std::string(holds(by_name) ? by_name : "");
 }

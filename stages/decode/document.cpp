@@ -5,6 +5,8 @@
 #include "decode/pdf.hpp"
 #include "decode/utf8_text.hpp"
 
+#include <weirline/suggest.hpp>
+
 namespace weirline::stages {
 namespace {
 
@@ -40,6 +42,10 @@ Document DocumentReader::read(const Source& source, UnpackLimit& limit, Notes& n
     }
     const Utf8Text text(bytes, source.charset.value_or(Charset()));
     count_replaced(notes, text.replaced());
+    if (text.replaced() > 0 && !source.charset && !source.body->name.empty()) {
+        notes.warn(in_quotes(source.body->name) +
+                   R"( is not UTF-8; set "charset" to its own, such as windows-1252)");
+    }
     // Or a sitemap that came empty would pass for a text.
     if (source.media == Media::xml && trim(text.view()).empty()) throw StageError("xml", "the XML is empty");
     if (source.media == Media::json) return {json_.parse(text.view())};

@@ -91,6 +91,10 @@ std::string join_pages(std::string_view pages) {
 
 PdfText pdf_text(std::string_view bytes, Bytes max_size, const std::stop_token& stop) {
     constexpr std::string_view opening = "<pre>\n";
+    // Readers allow a little before the header.
+    if (bytes.substr(0, kibibytes(64).count).find("%PDF") == nowhere && trim(bytes).starts_with('<'))
+        throw StageError("corrupt",
+                         "this is no PDF but markup, perhaps an error or login page saved in its place");
     const std::string output = run_pdftotext(bytes, max_size, stop);
     const std::string_view page = output;
     const std::size_t head_size = page.find(opening);

@@ -78,9 +78,13 @@ void XmlReader::feed(std::string_view bytes, bool last) {
     if (XML_Parse(parser_.get(), bytes.data(), static_cast<int>(bytes.size()), int(last)) == XML_STATUS_OK)
         return;
     if (thrown_) std::rethrow_exception(thrown_);
-    throw StageError("xml", fmt::format("the XML is cut short or not valid, on line {}: {}",
-                                        XML_GetCurrentLineNumber(parser_.get()),
-                                        XML_ErrorString(XML_GetErrorCode(parser_.get()))));
+    const XML_Error code = XML_GetErrorCode(parser_.get());
+    throw StageError("xml",
+                     fmt::format("the XML is cut short or not valid, on line {}: {}{}",
+                                 XML_GetCurrentLineNumber(parser_.get()), XML_ErrorString(code),
+                                 code == XML_ERROR_INVALID_TOKEN
+                                     ? "; look for an & that is not written &amp;, or a wrong character set"
+                                     : ""));
 }
 
 void XmlReader::read_all(ByteStream& stream) {

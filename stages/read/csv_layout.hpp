@@ -10,7 +10,8 @@ namespace weirline::stages {
 struct CsvHints {
     std::optional<char> delimiter;
     std::optional<std::size_t> header_line;
-    char likely_delimiter = ',';  // By the file's extension. It wins a tie.
+    char likely_delimiter = ',';          // By the file's extension. It wins a tie.
+    std::optional<std::string> column{};  // One that the header must have.
 };
 
 struct CsvLayout {

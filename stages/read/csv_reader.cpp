@@ -19,7 +19,7 @@ constexpr Bytes sample_bytes = mebibytes(1);
 
 class CsvReader final : public RecordReader {
 public:
-    CsvReader(LineReader lines, CsvHints hints) : RecordReader(std::move(lines)), hints_(hints) {}
+    CsvReader(LineReader lines, CsvHints hints) : RecordReader(std::move(lines)), hints_(std::move(hints)) {}
 
     std::optional<Row> next(Notes& notes) override {
         if (!rows_) read_header(notes);
@@ -85,13 +85,10 @@ private:
         header_line_ = header->line.number;
         heading_ = {header->line.text, layout.delimiter};
         if (header->line.fault != Line::Fault::none || header->bad_quotes) {
-            throw StageError(
-                header->bad_quotes ? "csv" : "charset",
-                fmt::format("the header on line {} {}", header_line_,
-                            header->bad_quotes
-                                ? "has a quote that is not closed"
-                                : "is not " + lines_.charset_name() +
-                                      " text; set \"charset\" to the file's own, such as windows-1252"));
+            throw StageError(header->bad_quotes ? "csv" : "charset",
+                             fmt::format("the header on line {} {}", header_line_,
+                                         header->bad_quotes ? "has a quote that is not closed"
+                                                            : charset_complaint(header->line)));
         }
         if (layout.skips_title) {
             notes.warn(
@@ -107,7 +104,26 @@ private:
                             "\"header\" to that line",
                             lines_.name(), header_line_));
         }
+        check_for_bare_list(*header, notes);
         name_columns(*header, notes);
+    }
+
+    // Taken for a table, a list would lose its first entry.
+    void check_for_bare_list(const CsvRow& header, Notes& notes) const {
+        constexpr std::string_view way_out = R"(for a list without a header, set "format: lines")";
+        const auto is_wanted = [&](const std::string& cell) {
+            return ascii_lower(trim(cell)) == ascii_lower(*hints_.column);
+        };
+        if (hints_.column && std::ranges::none_of(header.cells, is_wanted)) {
+            throw StageError("csv", fmt::format("the header on line {} has no column {}; {}", header_line_,
+                                                in_quotes(*hints_.column), way_out));
+        }
+        const std::string_view first = trim(header.cells.front());
+        if (!hints_.header_line &&
+            (first.find("://") != std::string_view::npos || Json::from_number_token(first))) {
+            notes.warn(fmt::format("{}: line {} looks like data, and is taken as the header; {}",
+                                   lines_.name(), header_line_, way_out));
+        }
     }
 
     void name_columns(const CsvRow& header, Notes& notes) {
@@ -149,7 +165,7 @@ private:
 }  // namespace
 
 std::unique_ptr<RecordReader> read_csv(LineReader lines, CsvHints hints) {
-    return std::make_unique<CsvReader>(std::move(lines), hints);
+    return std::make_unique<CsvReader>(std::move(lines), std::move(hints));
 }
 
 }  // namespace weirline::stages

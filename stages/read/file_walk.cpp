@@ -76,7 +76,8 @@ void FileWalk::expand(const Visit& visit) {
     for (fs::directory_iterator entry(folder, problem); !problem && entry != fs::end(entry);
          entry.increment(problem)) {
         const std::string name = entry->path().filename();
-        if (::fnmatch(parts_[matched].c_str(), name.c_str(), FNM_PERIOD) == 0)
+        // Office keeps a lock file beside each open document, which is hidden on Windows only.
+        if (::fnmatch(parts_[matched].c_str(), name.c_str(), FNM_PERIOD) == 0 && !name.starts_with("~$"))
             found.push_back({visit.path / name, matched + 1});
         if (std::error_code unknown; crosses && !name.starts_with('.') && entry->is_directory(unknown)) {
             if (entry->is_symlink(unknown)) {

@@ -74,6 +74,8 @@ public:
             reader_.reset();
             path_ = *options_.path;
             const std::optional<std::string> path = walk_.next();
+            if (!path && !has_given_)
+                call.notes().warn((path_ == "-" ? "standard input" : path_) + " gave no records");
             if (!path) return Step::done;
             path_ = *path;
             open(call);
@@ -83,6 +85,7 @@ public:
             if (error.kind != "io" && reader_)
                 error.message = (path_ == "-" ? "standard input" : path_) + ": " + error.message;
             reader_.reset();
+            has_given_ = true;
             call.fail(std::move(error), Value::of(Record({{"path", path_}})));
         }
         return Step::more;
@@ -97,6 +100,7 @@ private:
         } else if (row) {
             call.emit(Record(std::move(row->fields), has_columns_));
         }
+        has_given_ = has_given_ || row;
         return row.has_value();
     }
 
@@ -120,6 +124,7 @@ private:
             record.body = std::make_shared<const Body>(body_of(*file));
             if (forecast_) forecast_->note_record(1, call.notes());
             call.emit(std::move(record));
+            has_given_ = true;
             return;
         }
         LineReader lines(file, file->name(), options_.charset, options_.max_size.value_or(usual_max_size));
@@ -131,6 +136,7 @@ private:
         } else {
             CsvHints hints{std::nullopt, options_.header, content_extension(path_) == "tsv" ? '\t' : ','};
             if (options_.delimiter) hints.delimiter = options_.delimiter->letter;
+            hints.column = options_.field;
             reader_ = read_csv(std::move(lines), hints);
         }
     }
@@ -142,6 +148,7 @@ private:
     std::unique_ptr<RecordReader> reader_;
     std::optional<Forecast> forecast_;
     bool has_columns_ = false;
+    bool has_given_ = false;
 };
 
 class ReadFiles final : public StageWork {
@@ -207,12 +214,13 @@ StageKind read_kind() {
                      {"files", Format::files}})
             .option("field", &ReadOptions::field,
                     "The field that takes each line, JSON value or path. By default `line` or `path`, and a "
-                    "JSON object is the record.")
+                    "JSON object is the record. For CSV, a column that the header must have.")
             .option("trim", &ReadOptions::trim, "For lines: removes white space from both ends.")
             .option("delimiter", &ReadOptions::delimiter, "For CSV. By default it is found in the file.")
             .option("header", &ReadOptions::header, "For CSV: the header's line. By default it is found.",
                     at_least(1))
-            .option("charset", &ReadOptions::charset, "By default a byte order mark's, else UTF-8.")
+            .option("charset", &ReadOptions::charset, "By default a byte order mark's, else UTF-8.",
+                    changeable)
             .option("max_size", &ReadOptions::max_size,
                     "The largest line, row or whole file. By default 256MiB, and no limit for a whole file "
                     "on disk, since a large one is not loaded.",

@@ -56,6 +56,11 @@ public:
 
 private:
     Json::Object fields_of(std::string_view line) override {
+        if (trim(line) == "{" || trim(line) == "[") {
+            throw StageError(
+                "json", R"(this JSON goes on over several lines; read such a file with "format: files", )"
+                        R"(and add a "decode")");
+        }
         const Json value = parser_.parse(trim(line));
         if (field_) return {{*field_, value}};
         if (value.is(Json::Type::object)) return value.object();
@@ -95,10 +100,15 @@ Row RecordReader::faulty_row(Line line) const {
         return bad_row(std::move(line), "too_large",
                        "the line is longer than max_size, " + to_string(lines_.longest()));
     }
-    return bad_row(
-        std::move(line), "charset",
-        fmt::format("the line is not {} text; set \"charset\" to the file's own, such as windows-1252",
-                    lines_.charset_name()));
+    const std::string why = "the line " + charset_complaint(line);
+    return bad_row(std::move(line), "charset", why);
+}
+
+std::string RecordReader::charset_complaint(const Line& line) const {
+    if (line.text.find('\0') != std::string::npos)
+        return R"(has NUL bytes; if the file is text at all, set "charset" to its own, such as UTF-16LE)";
+    return fmt::format(R"(is not {} text; set "charset" to the file's own, such as windows-1252)",
+                       lines_.charset_name());
 }
 
 }  // namespace weirline::stages

@@ -37,6 +37,7 @@ protected:
     Row bad_row(Line line, const std::string& kind, const std::string& why) const;
     // For a line that has a fault.
     Row faulty_row(Line line) const;
+    std::string charset_complaint(const Line& line) const;
 
     LineReader lines_;
     Heading heading_;

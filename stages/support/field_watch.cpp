@@ -14,6 +14,7 @@ void FieldWatch::see(const Record& record) {
         } else if (!field.was_missed && !field.was_missed.exchange(true)) {
             const std::string& top = field.path.parts().front();
             if (record.find(top) == nullptr) field.hint = record.hint_for(top);
+            if (top.find(',') != std::string::npos) field.hint = "; put [ and ] round a list of names";
         }
     }
 }

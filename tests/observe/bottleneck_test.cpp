@@ -202,6 +202,20 @@ TEST_CASE("no higher cap is suggested for a server that only gets slower, or ref
     CHECK_THAT(found.advice, Catch::Contains(refuses ? "refuses" : "only gets slower"));
 }
 
+TEST_CASE("no higher rate is suggested for a server that refuses this one") {
+    Service refuses([](const Service::Visit& visit) {
+        return Answer{
+            1ms, visit.item % 6 == 0 && visit.attempt == 1 ? std::optional(unavailable()) : std::nullopt};
+    });
+    const Bottleneck found =
+        Rig()
+            .run(refuses, 600, {.concurrency = 8, .rate = Rate{20}, .retry = {.attempts = 3}})
+            .bottleneck.value();
+    CHECK(found.limit == LimitKind::rate);
+    CHECK_FALSE(found.suggested);
+    CHECK_THAT(found.advice, Catch::Contains("refuses"));
+}
+
 TEST_CASE("full cores, a pause and a cap that is never reached each get their own advice") {
     CHECK_THAT(PlantedChain(Flaw::cores, 1).run().bottleneck->advice, Catch::Contains("would not help"));
     Service asks_to_wait([](const Service::Visit& visit) {

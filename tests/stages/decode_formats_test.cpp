@@ -148,6 +148,14 @@ TEST_CASE("a DOCX file gives its headings, lists and tables") {
           "## Plan\n\nKept\ntoo\n\n1. one\n   - dot\n2. two\n\n| a | b |\n| --- | --- |\n| 1\\|2 | 3 |");
 }
 
+TEST_CASE("a DOCX attachment that is declared as an old Word file is read") {
+    const std::string mail =
+        "Subject: s\nContent-Type: application/msword; name=a.docx\n"
+        "Content-Transfer-Encoding: binary\n\n" +
+        sample_docx();
+    CHECK(field(decode(Workspace(), "a.eml", mail).out, "doc.title") == "Plan");
+}
+
 TEST_CASE("JSON Lines give a record for each line, and a bad line fails alone") {
     const Workspace here;
     CHECK(column(decode(here, "a.jsonl", "{\"n\":1.10}\n\n{\n[]", "into: row").out, "row") ==

@@ -110,3 +110,12 @@ TEST_CASE("what is skipped is counted by its type") {
     CHECK_THAT(decode(Workspace(), "picture", tiny_gif(), "unsupported: skip").err,
                Contains(R"(1 documents skipped as unsupported: "image/gif")"));
 }
+
+TEST_CASE("a document that was saved wrongly is explained") {
+    const auto [name, content, cause] = GENERATE(table<std::string, std::string, std::string>({
+        {"old.txt", "caf\xE9", R"("old.txt" is not UTF-8; set "charset")"},
+        {"bill.pdf", "<!DOCTYPE html><p>Please log in", "no PDF but markup"},
+        {"map.xml", "<urlset><url><loc>http://a/?b=1&c=2</loc></url></urlset>", "&amp;"},
+    }));
+    CHECK_THAT(decode(Workspace(), name, content).err, Contains(cause));
+}

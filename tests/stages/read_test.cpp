@@ -171,3 +171,29 @@ TEST_CASE("a workbook or a URL as the path is explained") {
     CHECK_THAT(read(here, "in.XLS", "\xD0\xCF\x11\xE0").err, Contains("save the sheet as CSV"));
     CHECK_THAT(here.run_stages({"read: {path: 'http://127.0.0.1/a.csv'}"}).err, Contains(R"(add a "fetch")"));
 }
+
+TEST_CASE("a bare list that was saved as CSV does not lose its first entry in silence") {
+    const Workspace here;
+    const Finished named = read(here, "ids.csv", "a17\na18\n", ", field: id");
+    CHECK(named.exit_code == 1);
+    CHECK_THAT(named.err, Contains("no column \"id\"") && Contains("format: lines"));
+    CHECK(read(here, "ids.csv", "ID\na17\n", ", field: id").out == "{\"ID\":\"a17\"}\n");
+    for (const char* list : {"17\n18\n", "http://a/\nhttp://b/\n"})
+        CHECK_THAT(read(here, "ids.csv", list).err, Contains("line 1 looks like data"));
+    CHECK_THAT(read(here, "ids.csv", "id\n17\n").err, !Contains("warning"));
+}
+
+TEST_CASE("a file that is not what its name says, or is empty, is explained") {
+    const Workspace here;
+    const Finished pretty = read(here, "in.jsonl", "{\n  \"a\": 1\n}\n{}\n");
+    CHECK_THAT(pretty.err, Contains("several lines") && Contains("Next: weirline run"));
+    CHECK_THAT(read(here, "in.txt", "a\0\n\0"s).err, Contains("UTF-16LE"));
+    CHECK_THAT(read(here, "in.txt", "\n").err, Contains("in.txt gave no records"));
+}
+
+TEST_CASE("the lock file of an open document is passed over") {
+    const Workspace here;
+    here.write("in/~$Report.docx", "x");
+    here.write("in/Report.txt", "x");
+    CHECK(column(here.run_stages({"read: {path: in}"}).out, "path") == Strings{"in/Report.txt"});
+}

@@ -114,3 +114,7 @@ TEST_CASE("a field that no record has draws a warning, and one that some have do
     CHECK_THAT(run.err,
                Contains(R"(names "nmae", which no record had; did you mean "name"?)") && !Contains("rare"));
 }
+
+TEST_CASE("a list of names without its brackets is explained") {
+    CHECK_THAT(transform(Workspace(), R"({"a":1,"b":2})", "{keep: 'a, b'}").err, Contains("put [ and ]"));
+}

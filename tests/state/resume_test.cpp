@@ -44,6 +44,25 @@ TEST_CASE("only new lines run, wherever they stand, and equal lines are separate
           Strings{"read", "write"});
 }
 
+TEST_CASE("a row is the same item after its columns were moved") {
+    const Workspace here;
+    const char* const pipeline = "{state: state, stages: [read: {path: in.csv}, write: {path: out.jsonl}]}";
+    here.write("in.csv", "id,name\n1,a\n2,b\n");
+    CHECK(here.run(pipeline).exit_code == 0);
+    here.write("in.csv", "name,id\na,1\n2,b\n");
+    CHECK(here.run(pipeline).exit_code == 0);
+    CHECK(counts(here) == "2 1 0 1");
+}
+
+TEST_CASE("an empty version draws a warning") {
+    const std::string version = GENERATE("", "1");
+    const Finished run =
+        Workspace().run("{state: state, stages: [{read: {records: [{v: '" + version +
+                        "'}]}, key: 'a{{v}}', version: '{{v}}'}, write: {path: out.jsonl}]}");
+    CHECK(run.exit_code == 0);
+    CHECK(Contains("\"version\" is empty").match(run.err) == version.empty());
+}
+
 TEST_CASE("a long input is recognised after it was shuffled") {
     const Workspace here;
     Strings lines = lines_of(numbered_lines(50'000) + repeated("same\n", 500));

@@ -174,3 +174,12 @@ TEST_CASE("a variable without braces in a header draws a warning") {
     CHECK_THAT(check("Bearer $API_KEY"), Contains("write ${API_KEY}"));
     CHECK_THAT(check("$NO_SUCH_VARIABLE ${API_KEY}"), Contains("is valid") && !Contains("warning"));
 }
+
+TEST_CASE("a placeholder in single braces, and lines that end in CR, are explained") {
+    const Workspace here;
+    here.write("a.yaml",
+               "stages: [read: {path: '-'}, fetch: {url: 'http://a/{{b}}/{id}'}, write: {path: '-'}]");
+    CHECK_THAT(here.weirline({"check", "a.yaml"}).out, Contains("write {{id}}") && !Contains("{{b}} for"));
+    here.write("a.yaml", "# A job\rstages: [read: {path: '-'}, write: {path: '-'}]\r");
+    CHECK_THAT(here.weirline({"check", "a.yaml"}).err, Contains("CR alone"));
+}
