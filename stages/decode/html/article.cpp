@@ -8,9 +8,9 @@
 namespace weirline::stages {
 namespace {
 
-using Index = Outline::Index;
-using Block = Outline::Block;
-using Line = Outline::Line;
+using Index = PageOutline::Index;
+using Block = PageOutline::Block;
+using Line = PageOutline::Line;
 
 constexpr float least_article = 100;
 constexpr std::size_t least_hidden_text = 800;
@@ -18,7 +18,7 @@ constexpr std::size_t least_hidden_text = 800;
 // Decides which lines in and above the content's block to keep.
 class Sieve {
 public:
-    Sieve(const Outline& page, const MainContent& content)
+    Sieve(const PageOutline& page, const MainContent& content)
         : page_(page),
           content_(content),
           first_(page.blocks[content.block].first_line),
@@ -248,7 +248,7 @@ private:
         if (headline == Headline::drop && is_inside && !content_.headline->is_title) kept_[at] = true;
     }
 
-    const Outline& page_;
+    const PageOutline& page_;
     const MainContent& content_;
     Index first_;
     Index end_;
@@ -287,10 +287,10 @@ bool reveal_hidden_texts(const HtmlNodes& roots) {
 
 HtmlNodes cut_to_article(const HtmlNodes& roots, std::string_view title, const PageHead& head,
                          Headline headline) {
-    Outline page(roots, head.host);
+    PageOutline page(roots, head.host);
     MainContent content = find_content(page, title, head);
     if (content.tallies[content.block].prose < least_article && reveal_hidden_texts(roots)) {
-        page = Outline(roots, head.host);
+        page = PageOutline(roots, head.host);
         content = find_content(page, title, head);
     }
     const std::vector<bool> kept = Sieve(page, content).run(headline);

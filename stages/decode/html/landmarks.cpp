@@ -8,9 +8,9 @@
 namespace weirline::stages {
 namespace {
 
-using Index = Outline::Index;
-using Block = Outline::Block;
-using Line = Outline::Line;
+using Index = PageOutline::Index;
+using Block = PageOutline::Block;
+using Line = PageOutline::Line;
 
 std::string plain_title(std::string_view title) {
     constexpr std::size_t longest = 500;
@@ -30,7 +30,7 @@ bool repeats(std::string_view title, std::string_view words, bool is_heading) {
 }
 
 // A small block with a link to another of the site's pages for a title, or with a text that breaks off.
-bool looks_like_teaser(const Outline& page, const Block& block) {
+bool looks_like_teaser(const PageOutline& page, const Block& block) {
     const Index count = block.end_line - block.first_line;
     if (count > 8 || block.is_part_of_text() || block.is_quoted) return false;
     float size = 0;
@@ -49,7 +49,7 @@ bool looks_like_teaser(const Outline& page, const Block& block) {
     return size < 700 && ((has_title && count > 1) || (has_link && breaks_off));
 }
 
-void mark_teasers(Outline& page) {
+void mark_teasers(PageOutline& page) {
     std::vector<bool> is_teaser(page.blocks.size());
     std::vector<Index> teasers_in(page.blocks.size());
     for (Index at = 1; at < page.blocks.size(); ++at) {
@@ -66,14 +66,14 @@ void mark_teasers(Outline& page) {
     }
 }
 
-int opening_level(const Outline& page, const Block& block) {
+int opening_level(const PageOutline& page, const Block& block) {
     return block.end_line - block.first_line < 2 ? 0
                                                  : page.blocks[page.lines[block.first_line].block].heading;
 }
 
 // A block that opens with "Related posts" or "Comments" is what it says, unless it is one section among
 // others.
-void mark_labelled_blocks(Outline& page) {
+void mark_labelled_blocks(PageOutline& page) {
     std::vector<Index> last_child(page.blocks.size());
     for (Index at = 1; at < page.blocks.size(); ++at) {
         Block& block = page.blocks[at];
@@ -91,7 +91,7 @@ void mark_labelled_blocks(Outline& page) {
 }
 
 // Readers' comments, whatever they are named: siblings that each have a link to reply.
-void mark_threads(Outline& page) {
+void mark_threads(PageOutline& page) {
     std::vector<Index> replies(page.blocks.size());
     std::vector<Index> threads(page.blocks.size());
     for (const Line& line : page.lines) replies[line.block] += line.label == Label::reply ? 1 : 0;
@@ -109,7 +109,7 @@ void mark_threads(Outline& page) {
 }
 
 // "3 comments", unlike the section "3. Comments" of a manual.
-bool counts_comments(const Outline& page, const Block& block) {
+bool counts_comments(const PageOutline& page, const Block& block) {
     if (block.heading == 0 || block.end_line - block.first_line != 1) return false;
     const Line& line = page.lines[block.first_line];
     if (line.label != Label::closing || line.is_links()) return false;
@@ -121,7 +121,7 @@ bool counts_comments(const Outline& page, const Block& block) {
 }
 
 // Marks the block after such a heading, and the run of those like it.
-void mark_counted_comments(Outline& page) {
+void mark_counted_comments(PageOutline& page) {
     for (Index at = 1; at < page.blocks.size(); ++at) {
         const Block& heading = page.blocks[at];
         if (page.blocks[heading.parent].heading > 0 || !counts_comments(page, heading)) continue;
@@ -137,14 +137,14 @@ void mark_counted_comments(Outline& page) {
 }
 
 // A post from another site is embedded as a quote, in a wrapper with a name such as "social-widget".
-bool is_embedded_quote(const Outline& page, const Block& block) {
+bool is_embedded_quote(const PageOutline& page, const Block& block) {
     const Index count = block.end_line - block.first_line;
     return count > 0 && count <= 8 && block.hints.cause != 0 && block.hints.noise != Noise::certain &&
            std::all_of(page.lines.begin() + block.first_line, page.lines.begin() + block.end_line,
                        [&](const Line& line) { return page.blocks[line.block].is_quoted; });
 }
 
-bool is_lead_below(const Outline& page, const Block& block, Index headline) {
+bool is_lead_below(const PageOutline& page, const Block& block, Index headline) {
     const Index count = block.end_line - block.first_line;
     return block.hints.is_lead && block.hints.noise == Noise::minor && count > 0 && count <= 3 &&
            block.first_line > headline && block.first_line <= headline + 6 &&
@@ -153,7 +153,8 @@ bool is_lead_below(const Outline& page, const Block& block, Index headline) {
 
 }  // namespace
 
-std::optional<HeadlineAt> find_headline(const Outline& page, std::string_view title, const PageHead& head) {
+std::optional<HeadlineAt> find_headline(const PageOutline& page, std::string_view title,
+                                        const PageHead& head) {
     const std::string full = plain_title(title);
     const std::string shared = plain_title(head.shared_title);
     const std::string site = plain_title(head.site_name);
@@ -185,7 +186,7 @@ std::optional<HeadlineAt> find_headline(const Outline& page, std::string_view ti
     return first && page.lines[first->line].size > best ? first : repeated;
 }
 
-void hint_from_shape(Outline& page, const std::optional<HeadlineAt>& headline) {
+void hint_from_shape(PageOutline& page, const std::optional<HeadlineAt>& headline) {
     if (headline && headline->is_title) page.lines[headline->line].label = Label::none;
     for (Block& block : page.blocks) {
         if (is_embedded_quote(page, block) || (headline && is_lead_below(page, block, headline->line)))

@@ -7,13 +7,13 @@
 namespace weirline::stages {
 namespace {
 
-using Index = Outline::Index;
-using Block = Outline::Block;
-using Line = Outline::Line;
+using Index = PageOutline::Index;
+using Block = PageOutline::Block;
+using Line = PageOutline::Line;
 
 constexpr float divided_share = 0.55F;
 
-std::vector<Tally> tally(const Outline& page) {
+std::vector<Tally> tally(const PageOutline& page) {
     std::vector<Tally> tallies(page.blocks.size());
     for (const Line& line : page.lines) {
         Tally& own = tallies[line.block];
@@ -45,7 +45,7 @@ std::vector<Tally> tally(const Outline& page) {
 
 // What holds the headline or the content is no noise, and its name means nothing elsewhere on the page
 // either.
-void pardon(Outline& page, Index inner, bool spread) {
+void pardon(PageOutline& page, Index inner, bool spread) {
     std::unordered_set<std::size_t> causes;
     for (Index at = inner; at != 0; at = page.blocks[at].parent) {
         Hints& hints = page.blocks[at].hints;
@@ -60,7 +60,7 @@ void pardon(Outline& page, Index inner, bool spread) {
 
 // A name says nothing if it is on the paragraphs of much of the page, or if a page builder has put it on the
 // headline's block and on many others.
-void pardon_common_names(Outline& page, Index headline_block) {
+void pardon_common_names(PageOutline& page, Index headline_block) {
     struct Use {
         Index blocks = 0;
         Index paragraphs = 0;
@@ -103,13 +103,13 @@ float trust_within(const Block& block, float share_of_page, bool opens_text) {
 }
 
 // The nearest, or 0 if there is none.
-Index post_around(const Outline& page, Index inner) {
+Index post_around(const PageOutline& page, Index inner) {
     while (inner != 0 && !page.blocks[inner].hints.is_post) inner = page.blocks[inner].parent;
     return inner;
 }
 
 // Some sites print further posts in full below the one that the title names.
-void mark_other_posts(Outline& page, Index heading) {
+void mark_other_posts(PageOutline& page, Index heading) {
     const Index post = post_around(page, heading);
     if (post == 0) return;
     const Block& model = page.blocks[post];
@@ -132,7 +132,7 @@ void mark_other_posts(Outline& page, Index heading) {
 }
 
 // The block with the most undivided prose, weighed by its hints and by how soon it follows the headline.
-Index find_core(const Outline& page, const MainContent& content) {
+Index find_core(const PageOutline& page, const MainContent& content) {
     std::vector<float> prose_before(page.lines.size() + 1);
     for (Index at = 0; at < page.lines.size(); ++at)
         prose_before[at + 1] = prose_before[at] + page.prose_of(page.lines[at]);
@@ -169,7 +169,7 @@ Index find_core(const Outline& page, const MainContent& content) {
 
 // The prose in the siblings that are built like `child`, or are bare paragraphs: the rest of a text that is
 // split.
-float prose_continuing(const Outline& page, const MainContent& content, Index child, bool twins_only) {
+float prose_continuing(const PageOutline& page, const MainContent& content, Index child, bool twins_only) {
     const Block& model = page.blocks[child];
     float prose = 0;
     for (Index at = model.parent + 1; at < page.blocks[model.parent].end; at = page.blocks[at].end) {
@@ -182,7 +182,7 @@ float prose_continuing(const Outline& page, const MainContent& content, Index ch
     return prose;
 }
 
-float prose_before_sibling(const Outline& page, const MainContent& content, Index child) {
+float prose_before_sibling(const PageOutline& page, const MainContent& content, Index child) {
     float prose = 0;
     for (Index at = page.blocks[child].parent + 1; at < child; at = page.blocks[at].end)
         prose += page.blocks[at].hints.noise == Noise::none ? content.tallies[at].prose : 0;
@@ -190,7 +190,7 @@ float prose_before_sibling(const Outline& page, const MainContent& content, Inde
 }
 
 // Climbs from the core for as long as that adds more prose than clutter.
-Index widen(const Outline& page, const MainContent& content, Index core) {
+Index widen(const PageOutline& page, const MainContent& content, Index core) {
     Index chosen = core;
     const Index post = post_around(page, core);
     bool is_named = false;
@@ -228,7 +228,7 @@ Index widen(const Outline& page, const MainContent& content, Index core) {
 }
 
 // In a book, a sidebar is a box of text between two paragraphs.
-void pardon_boxed_texts(Outline& page, const MainContent& content) {
+void pardon_boxed_texts(PageOutline& page, const MainContent& content) {
     const Block& whole = page.blocks[content.block];
     const auto is_paragraph = [&](Index line) {
         const Block& block = page.blocks[page.lines[line].block];
@@ -257,7 +257,7 @@ void pardon_boxed_texts(Outline& page, const MainContent& content) {
 }
 
 // A doubtful name does not outweigh a good part of the text.
-void pardon_long_blocks(Outline& page, const MainContent& content) {
+void pardon_long_blocks(PageOutline& page, const MainContent& content) {
     const float total = content.tallies[content.block].prose;
     for (Index at = content.block + 1; at < page.blocks[content.block].end; ++at) {
         Hints& hints = page.blocks[at].hints;
@@ -270,7 +270,7 @@ void pardon_long_blocks(Outline& page, const MainContent& content) {
 
 }  // namespace
 
-MainContent find_content(Outline& page, std::string_view title, const PageHead& head) {
+MainContent find_content(PageOutline& page, std::string_view title, const PageHead& head) {
     MainContent content;
     content.headline = find_headline(page, title, head);
     hint_from_shape(page, content.headline);

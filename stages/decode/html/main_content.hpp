@@ -10,18 +10,18 @@ struct Tally {
     float linked = 0;
     float prose = 0;
     float focus = 0;  // Prose, which counts for less the more deeply it is divided.
-    Outline::Index lines = 0;
+    PageOutline::Index lines = 0;
 };
 
 // Where on a page its main content is.
 struct MainContent {
-    Outline::Index block = 0;
-    Outline::Index core = 0;  // The block in it that is most surely content.
+    PageOutline::Index block = 0;
+    PageOutline::Index core = 0;  // The block in it that is most surely content.
     std::optional<HeadlineAt> headline;
     std::vector<Tally> tallies;  // For each block.
 };
 
 // Also corrects the page's hints: those that prove wrong are taken back, and teasers become noise.
-MainContent find_content(Outline& page, std::string_view title, const PageHead& head);
+MainContent find_content(PageOutline& page, std::string_view title, const PageHead& head);
 
 }  // namespace weirline::stages

@@ -10,7 +10,7 @@ namespace weirline::stages {
 namespace {
 
 using Node = HtmlTree::Node;
-using Index = Outline::Index;
+using Index = PageOutline::Index;
 
 constexpr std::size_t longest_words = 400;
 constexpr float longest_label = 90;
@@ -67,7 +67,7 @@ private:
 
 class Builder {
 public:
-    Builder(Outline& outline, std::string_view host) : outline_(outline), host_(host) {}
+    Builder(PageOutline& outline, std::string_view host) : outline_(outline), host_(host) {}
 
     bool enter(Node* node) {
         if (node->tag_id == MyHTML_TAG__TEXT) add_text(node);
@@ -105,7 +105,7 @@ public:
 
     void end_block(Index index) {
         end_line();
-        Outline::Block& block = outline_.blocks[index];
+        PageOutline::Block& block = outline_.blocks[index];
         block.end = static_cast<Index>(outline_.blocks.size());
         block.end_line = static_cast<Index>(outline_.lines.size());
         outline_.blocks[block.parent].has_image |= block.has_image;
@@ -149,7 +149,7 @@ private:
         return label;
     }
 
-    Link link_of(Node* anchor, const Outline::Block& block) {
+    Link link_of(Node* anchor, const PageOutline::Block& block) {
         const std::string_view target = HtmlTree::attribute(anchor, "href");
         if (target.empty() || (target.starts_with('#') && block.heading > 0)) return Link::none;
         if (target.starts_with("mailto:")) return Link::away;
@@ -164,7 +164,7 @@ private:
     Index begin_block(Node* node, const Hints& hints) {
         end_line();
         const Index parent = open_.back().block;
-        const Outline::Block outer = outline_.blocks[parent];
+        const PageOutline::Block outer = outline_.blocks[parent];
         outline_.blocks.push_back(
             {.node = node,
              .parent = parent,
@@ -206,10 +206,10 @@ private:
         breaks_ = 0;
     }
 
-    Outline& outline_;
+    PageOutline& outline_;
     HostVote host_;
     std::vector<Open> open_{1};
-    Outline::Line line_;
+    PageOutline::Line line_;
     std::string_view last_;
     int breaks_ = 0;
     bool after_image_ = false;
@@ -218,7 +218,7 @@ private:
 
 }  // namespace
 
-Outline::Outline(const HtmlNodes& roots, std::string_view host) : blocks(1) {
+PageOutline::PageOutline(const HtmlNodes& roots, std::string_view host) : blocks(1) {
     Builder builder(*this, host);
     for (Node* root : roots) {
         walk_html_from(
@@ -228,7 +228,7 @@ Outline::Outline(const HtmlNodes& roots, std::string_view host) : blocks(1) {
     builder.end_block(0);
 }
 
-bool Outline::Block::is_part_of_text() const {
+bool PageOutline::Block::is_part_of_text() const {
     switch (tag()) {
         case MyHTML_TAG_P:
         case MyHTML_TAG_UL:
@@ -240,7 +240,7 @@ bool Outline::Block::is_part_of_text() const {
     }
 }
 
-bool Outline::Block::is_like(const Block& other) const {
+bool PageOutline::Block::is_like(const Block& other) const {
     const auto first_class = [](Node* element) {
         const std::string_view classes = HtmlTree::attribute(element, "class").substr(0, 100);
         return classes.substr(0, classes.find(' '));
@@ -250,7 +250,7 @@ bool Outline::Block::is_like(const Block& other) const {
     return (!name.empty() || tag() == MyHTML_TAG_SECTION) && name == first_class(other.node);
 }
 
-float Outline::prose_of(const Line& line) const {
+float PageOutline::prose_of(const Line& line) const {
     const Block& block = blocks[line.block];
     const float plain = line.size - line.linked;
     if (line.is_links() || line.label != Label::none || line.noisy > 0.6F * line.size) return 0;
@@ -260,7 +260,7 @@ float Outline::prose_of(const Line& line) const {
     return plain * (block.is_grid || block.tag() == MyHTML_TAG_P ? 0.6F : block.is_listed ? 0.6F : 0.3F);
 }
 
-std::string Outline::words_of(const Line& line) const {
+std::string PageOutline::words_of(const Line& line) const {
     std::string words;
     for (Index text = line.first_text; text < line.end_text && words.size() < longest_words; ++text)
         append_plain_words(HtmlTree::text_of(texts[text]).substr(0, 4 * longest_words), words);

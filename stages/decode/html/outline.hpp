@@ -10,7 +10,7 @@ namespace weirline::stages {
 
 // A page as flat lists in document order: its blocks, and the lines of text in them. Sizes are in letters,
 // of which a Chinese, Japanese or Korean character counts as several.
-struct Outline {
+struct PageOutline {
     using Index = std::uint32_t;
 
     // The first block stands for the whole page, and has no node.
@@ -54,7 +54,7 @@ struct Outline {
         bool is_links() const { return linked > 0.6F * size && size - linked < 60; }
     };
 
-    Outline(const HtmlNodes& roots, std::string_view host);
+    PageOutline(const HtmlNodes& roots, std::string_view host);
 
     bool holds(Index outer, Index inner) const { return outer <= inner && inner < blocks[outer].end; }
     // How much of a line reads as running text.
