@@ -1,3 +1,4 @@
+#include "support/effort.hpp"
 #include "support/waiting.hpp"
 
 #include <weirline/weirline.hpp>
@@ -10,11 +11,12 @@
 namespace weirline::testing {
 
 TEST_CASE("a light chain counts each drop, failure and slow item once, and keeps its order") {
-    constexpr long items = 600'000;
+    constexpr long items = usual_or_sanitized(600'000, 30'000);
+    constexpr long round = items / 60;
     const bool is_ordered = GENERATE(false, true);
     const long slow_stage = GENERATE(0, 1, 2, 3);
     const auto dawdle = [&](long stage, long n) {
-        if (stage == slow_stage && n % 100'000 == 99'998) std::this_thread::sleep_for(8ms);
+        if (stage == slow_stage && (n + 2) % (10 * round) == 0) std::this_thread::sleep_for(8ms);
     };
     std::set<std::uint64_t> failed;
     Graph graph({.policy = FailurePolicy::partial,
@@ -42,7 +44,7 @@ TEST_CASE("a light chain counts each drop, failure and slow item once, and keeps
         .map("check",
              [&](const std::unique_ptr<long>& n) {
                  dawdle(2, *n);
-                 if (*n % 10'000 == 0) throw std::runtime_error("round");
+                 if (*n % round == 0) throw std::runtime_error("round");
                  return *n;
              })
         .sink("sum", [&](long n) {
@@ -51,7 +53,7 @@ TEST_CASE("a light chain counts each drop, failure and slow item once, and keeps
             out_of_order += n < std::exchange(last, n) ? 1 : 0;
         });
     const Report report = graph.run();
-    CHECK(sum == items / 2 * (items / 2 - 1) - 10'000 * (60 * 59 / 2));
+    CHECK(sum == items / 2 * (items / 2 - 1) - round * (60 * 59 / 2));
     CHECK(failed.size() == 60);
     CHECK((!is_ordered || out_of_order == 0));
     CHECK(report.items.ok == items - 60);
@@ -64,7 +66,7 @@ TEST_CASE("a light chain counts each drop, failure and slow item once, and keeps
 }
 
 TEST_CASE("in a light chain, later items pass one that is stuck, and a sink's cap still holds") {
-    constexpr long stuck = 500'000;
+    constexpr long stuck = usual_or_sanitized(500'000, 50'000);
     std::atomic<long> sunk = 0;
     bool were_passed = false;
     Overlap sinking;

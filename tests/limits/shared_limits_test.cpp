@@ -1,4 +1,5 @@
 #include "limits/rig.hpp"
+#include "support/effort.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -68,7 +69,7 @@ TEST_CASE("the state of idle keys is dropped") {
     const Limit polite =
         Limit({.concurrency = 1, .rate = Rate{100}}).per<int>([](int item) { return std::to_string(item); });
     std::size_t most_keys = 0;
-    constexpr int hosts = 1'000'000 / WEIRLINE_SLOWDOWN;
+    constexpr int hosts = usual_or_sanitized(1'000'000, 10'000);
     rig.numbers(hosts).sink("call",
                             [&](int item) {
                                 rig.clock->advance(1ms);
@@ -95,7 +96,7 @@ TEST_CASE("interactive work goes first, and bulk work is not starved") {
 
 TEST_CASE("an automatic cap finds what a service can take") {
     Rig rig;
-    const std::size_t capacity = GENERATE(6, 24, 150);
+    const std::size_t capacity = GENERATE(6, 24, usual_or_sanitized(150, 12));
     std::multiset<Duration> ends;
     std::size_t refused = 0;
     Service service([&](const Visit& visit) {

@@ -1,4 +1,5 @@
 #include "limits/rig.hpp"
+#include "support/effort.hpp"
 
 #include <weirline/detail/run.hpp>
 #include <weirline/simple_work.hpp>
@@ -158,7 +159,7 @@ private:
 TEST_CASE("a planted bottleneck is named in at least 95% of seeded pipelines") {
     const Flaw flaw = GENERATE(Flaw::cap, Flaw::rate, Flaw::shared_cap, Flaw::shared_rate, Flaw::keyed_cap,
                                Flaw::memory, Flaw::source, Flaw::sink, Flaw::cores);
-    constexpr unsigned seeds = 40;
+    constexpr unsigned seeds = usual_or_sanitized(40, 1);
     unsigned named = 0;
     for (unsigned seed = 0; seed < seeds; ++seed) {
         PlantedChain chain(flaw, seed);
@@ -167,13 +168,13 @@ TEST_CASE("a planted bottleneck is named in at least 95% of seeded pipelines") {
         if (!chain.is_named_by(found)) WARN("seed " << seed << ": " << found.advice);
     }
     CAPTURE(flaw);
-    CHECK(named >= seeds * 95 / 100);
+    CHECK(named >= seeds - seeds / 20);
 }
 
 TEST_CASE("the suggested value brings the predicted gain") {
     const Flaw flaw =
         GENERATE(Flaw::cap, Flaw::rate, Flaw::shared_cap, Flaw::shared_rate, Flaw::keyed_cap, Flaw::memory);
-    const unsigned seed = GENERATE(range(100U, 110U));
+    const unsigned seed = GENERATE(range(100U, usual_or_sanitized(110U, 101U)));
     PlantedChain before(flaw, seed);
     const Bottleneck found = before.run().bottleneck.value();
     PlantedChain after(flaw, seed);

@@ -4,6 +4,7 @@
 #include "decode/html/text.hpp"
 #include "stages/decode_files.hpp"
 #include "stages/tag_soup.hpp"
+#include "support/effort.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -40,11 +41,13 @@ void check_records_agree(const std::string& folder, const std::string& pattern) 
 }  // namespace
 
 TEST_CASE("Python's manual gives the same records with and without a tree") {
-    check_records_agree("/usr/share/doc/python3/html", "/**/*.html");
+    check_records_agree("/usr/share/doc/python3/html",
+                        usual_or_sanitized("/**/*.html", "/library/[a-f]*.html"));
 }
 
 TEST_CASE("PostgreSQL's manual gives the same records with and without a tree") {
-    check_records_agree("/usr/share/doc/postgresql-doc-15/html", "/*.html");
+    check_records_agree("/usr/share/doc/postgresql-doc-15/html",
+                        usual_or_sanitized("/*.html", "/sql-*.html"));
 }
 
 TEST_CASE("news and blog pages give the same records with and without a tree") {
@@ -52,7 +55,7 @@ TEST_CASE("news and blog pages give the same records with and without a tree") {
 }
 
 TEST_CASE("tag soup gives the same text with and without a tree") {
-    constexpr int pages = 20'000;
+    constexpr int pages = usual_or_sanitized(20'000, 4'000);
     TagSoup soup(1);
     weirline::stages::HtmlTree tree;
     int scanned = 0;

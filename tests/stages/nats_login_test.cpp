@@ -126,7 +126,9 @@ TEST_CASE("NATS is reached with a .creds file") {
         return publish_one(here, server.queue("credentials: user.creds"));
     };
     CHECK_THAT(publish_one(here, server.queue("credentials: user.creds")).err, Contains("user.creds"));
-    CHECK(log_in(user.seed).exit_code == 0);
+    const Finished accepted = log_in(user.seed);
+    INFO(accepted.err << here.read("user.creds"));
+    CHECK(accepted.exit_code == 0);
     const NatsKey stranger('U');
     CHECK_THAT(log_in(stranger.seed).err, Contains("uthorization") && !Contains(stranger.seed));
 }

@@ -1,3 +1,4 @@
+#include "support/effort.hpp"
 #include "support/workspace.hpp"
 
 #include <catch2/catch.hpp>
@@ -32,7 +33,7 @@ TEST_CASE("a field that the CSV header lacks fails its record") {
 TEST_CASE("compressed output is what the usual tools read") {
     const auto [name, tool] =
         GENERATE(table<std::string, std::string>({{"out.csv.gz", "gzip"}, {"new/out.csv.zst", "zstd"}}));
-    const std::size_t count = GENERATE(0, 100'000);
+    const std::size_t count = GENERATE(0, usual_or_sanitized(100'000, 10'000));
     const Workspace here;
     here.write("in.txt", numbered_lines(count));
     CHECK(here.run("stages: [read: {path: in.txt}, write: {columns: line, path: " + name + "}]").exit_code ==

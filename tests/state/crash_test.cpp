@@ -1,3 +1,4 @@
+#include "support/effort.hpp"
 #include "support/http_server.hpp"
 #include "support/workspace.hpp"
 
@@ -80,7 +81,7 @@ void crash_at_each_step(const std::string& policy, bool loses_power, bool with_f
     const Strings run{"run", "job.yaml", "--set", "URL=" + server.url()};
     int moment = 1;
     // One side of each step is enough where nothing is lost.
-    for (bool crashed = true; crashed; moment += loses_power ? 1 : 2) {
+    for (bool crashed = true; crashed; moment += usual_or_sanitized(loses_power ? 1 : 2, 23)) {
         CAPTURE(moment, loses_power, policy, with_files);
         Workspace here;
         here.write("job.yaml", several_sinks(policy, with_files));
@@ -127,7 +128,7 @@ stages:
                                              server.url());
 
     std::mt19937 random(5);  // NOLINT(cert-msc51-cpp): the moments are meant to repeat
-    for (int kill = 0; kill < 30; ++kill) {
+    for (int kill = 0; kill < usual_or_sanitized(30, 6); ++kill) {
         const auto runner = here.start(pipeline);
         // The short lives end during recovery, and the long ones about a checkpoint.
         std::this_thread::sleep_for(kill % 3 == 0 ? 450ms + random() % 250 * 1ms : random() % 60'000 * 1us);
@@ -166,7 +167,7 @@ TEST_CASE("a folder of files recovers from a loss of power at each step of a che
 
 TEST_CASE("a table gets each row once, wherever the crash comes") {
     int moment = 2;
-    for (bool crashed = true; crashed; moment += 2) {
+    for (bool crashed = true; crashed; moment += usual_or_sanitized(2, 11)) {
         CAPTURE(moment);
         Workspace here;
         here.write("job.yaml",
@@ -188,7 +189,7 @@ TEST_CASE("a retry survives a crash at each of its steps") {
     });
     const Strings retry{"retry", "job.yaml", "--set", "URL=" + server.url()};
     int moment = 1;
-    for (bool crashed = true; crashed; ++moment) {
+    for (bool crashed = true; crashed; moment += usual_or_sanitized(1, 7)) {
         CAPTURE(moment);
         Workspace here;
         here.write("in.txt", "1\n2\n");
@@ -206,7 +207,7 @@ TEST_CASE("a retry survives a crash at each of its steps") {
 
 TEST_CASE("a full disk fails the run with its cause, and the run resumes once there is space") {
     int failed_runs = 0;
-    for (int space = 0; space < 400'000; space += 17'321) {
+    for (int space = 0; space < 400'000; space += usual_or_sanitized(17'321, 101'321)) {
         CAPTURE(space);
         Workspace here;
         here.write("in.txt", numbered_lines(3000));
@@ -226,7 +227,7 @@ TEST_CASE("a full disk fails the run with its cause, and the run resumes once th
         CHECK(std::set(lines.begin(), lines.end()).size() == 2999);
         CHECK(column(here.failures(), "record.line") == Strings{"7"});
     }
-    CHECK(failed_runs > 5);
+    CHECK(failed_runs > usual_or_sanitized(5, 0));
 }
 
 TEST_CASE("finished work is kept while the run goes on, and a kill costs only the rest") {

@@ -1,4 +1,5 @@
 #include "stress/dice.hpp"
+#include "support/effort.hpp"
 #include "support/http_server.hpp"
 #include "support/workspace.hpp"
 
@@ -117,8 +118,8 @@ void check_resuming(std::uint64_t seed) {
 
 TEST_CASE("random pipelines that are stopped, given other limits and resumed write each record once") {
     const std::uint64_t first = setting("WEIRLINE_SEED", 0);
-    for (std::uint64_t seed = first;
-         seed < first + setting("WEIRLINE_PIPELINES", WEIRLINE_SLOWDOWN > 1 ? 2 : 6); ++seed) {
+    for (std::uint64_t seed = first; seed < first + setting("WEIRLINE_PIPELINES", usual_or_sanitized(6, 2));
+         ++seed) {
         CAPTURE(seed);
         check_resuming(seed);
     }

@@ -1,3 +1,4 @@
+#include "support/effort.hpp"
 #include "support/http_server.hpp"
 #include "support/workspace.hpp"
 
@@ -65,7 +66,8 @@ TEST_CASE("an empty version draws a warning") {
 
 TEST_CASE("a long input is recognised after it was shuffled") {
     const Workspace here;
-    Strings lines = lines_of(numbered_lines(50'000) + repeated("same\n", 500));
+    constexpr std::size_t count = usual_or_sanitized(50'000, 10'000);
+    Strings lines = lines_of(numbered_lines(count) + repeated("same\n", 500));
     const auto save = [&] {
         std::string text;
         for (const std::string& line : lines) text += line + "\n";
@@ -73,11 +75,11 @@ TEST_CASE("a long input is recognised after it was shuffled") {
     };
     save();
     CHECK(here.run(copy_lines).exit_code == 0);
-    lines.insert(lines.end(), {"same", "49999", "new"});
+    lines.insert(lines.end(), {"same", std::to_string(count - 1), "new"});
     std::ranges::shuffle(lines, std::mt19937(1));  // NOLINT(cert-msc51-cpp)
     save();
     CHECK(here.run(copy_lines).exit_code == 0);
-    CHECK(counts(here) == "50503 3 0 50500");
+    CHECK(counts(here) == std::to_string(count + 503) + " 3 0 " + std::to_string(count + 500));
 }
 
 TEST_CASE("a file runs again when it has changed, and its new records are appended") {
@@ -263,13 +265,14 @@ stages:
 
 TEST_CASE("an item whose output is larger than memory holds is written whole") {
     const Workspace here;
-    here.write("big.txt", repeated("word ", 1'000'000));
+    constexpr std::size_t chunks = usual_or_sanitized(100'000, 10'000);
+    here.write("big.txt", repeated("word ", 10 * chunks));
     CHECK(here.run("{state: s, stages: [read: {path: big.txt, format: files}, decode, chunk: {size: 50}, "
                    "write: {path: out.jsonl}]}")
               .exit_code == 0);
     const Strings lines = lines_of(here.read("out.jsonl"));
-    REQUIRE(lines.size() == 100'000);
-    CHECK(number(lines.back(), "chunk.index") == 99'999);
+    REQUIRE(lines.size() == chunks);
+    CHECK(number(lines.back(), "chunk.index") == chunks - 1);
     CHECK_FALSE(here.has("s/held"));
 }
 

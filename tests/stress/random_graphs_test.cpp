@@ -1,5 +1,6 @@
 #include "stress/dice.hpp"
 #include "stress/random_graph.hpp"
+#include "support/effort.hpp"
 
 #include <weirline/options.hpp>
 
@@ -35,7 +36,7 @@ Usage usage() {
 // WEIRLINE_GRAPHS=1 with WEIRLINE_SEED repeats one graph, and a large count makes a soak test.
 void check_graphs(std::uint64_t first_seed, std::size_t threads) {
     const std::uint64_t first = setting("WEIRLINE_SEED", first_seed);
-    const std::uint64_t count = setting("WEIRLINE_GRAPHS", WEIRLINE_SLOWDOWN > 1 ? 60 : 500);
+    const std::uint64_t count = setting("WEIRLINE_GRAPHS", usual_or_sanitized(500, 30));
     Usage warm;
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
         CAPTURE(seed);
