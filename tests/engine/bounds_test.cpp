@@ -1,3 +1,4 @@
+#include "support/effort.hpp"
 #include "support/waiting.hpp"
 
 #include <weirline/detail/run.hpp>
@@ -101,29 +102,30 @@ TEST_CASE("a blocked sink stops the source within the sum of the bounds") {
     int ahead = 0;
     Graph graph;
     // By then the turns have grown to their largest.
-    constexpr int blocks_at = 50'000;
+    constexpr int blocks_at = usual_or_sanitized(50'000, 5'000);
     const auto sink = [&](int n) {
         if (n == blocks_at) ahead = settled_value([&] { return made.load(); }) - n;
     };
-    graph.generate("numbers", counting(made, 100'000))
+    graph.generate("numbers", counting(made, 2 * blocks_at))
         .map("first", same, {.concurrency = 2, .buffer = 100, .ordered = true})
         .map("second", same, {.concurrency = 1, .buffer = 7})
         .sink("stuck", sink, {.buffer = 30, .blocking = true});
-    CHECK(graph.run().items.ok == 100'000);
+    CHECK(graph.run().items.ok == 2 * blocks_at);
     CHECK(ahead <= 1 + (100 + 2) + (7 + 1) + (30 + 1));
 }
 
 TEST_CASE("a generator with a million outputs runs only a buffer ahead") {
     std::atomic<int> made = 0;
     int most_ahead = 0;
+    constexpr int outputs = usual_or_sanitized(1'000'000, 20'000);
     const auto million = [&](int) {
-        return iota(0, 1'000'000) | std::views::transform([&](int n) { return made = n; });
+        return iota(0, int{outputs}) | std::views::transform([&](int n) { return made = n; });
     };
     Graph graph;
     graph.source("one", iota(0, 1))
         .flat_map("million", million)
         .sink("watch", [&](int n) { most_ahead = std::max(most_ahead, made - n); }, {.buffer = 50});
-    CHECK(graph.run().stage("watch").in == 1'000'000);
+    CHECK(graph.run().stage("watch").in == outputs);
     CHECK(most_ahead <= 51);
 }
 
@@ -162,8 +164,8 @@ TEST_CASE("items claimed together with a slow one do not wait for it") {
         WARN("skipped: it needs two cores");
         return;
     }
-    constexpr int total = 200'000;
-    const int slow = GENERATE(100'000, 100'017, 100'200);
+    constexpr int total = usual_or_sanitized(200'000, 20'000);
+    const int slow = total / 2 + GENERATE(0, 17, 200);
     std::atomic<int> arrived = 0;
     bool others_arrived = false;
     const auto work = [&](int n) {

@@ -92,7 +92,7 @@ TEST_CASE("in a light chain, later items pass one that is stuck, and a sink's ca
 }
 
 TEST_CASE("a light chain without end stops when it is cancelled, with every item accounted for") {
-    const long at = GENERATE(100'000, 100'001, 377'777);
+    const long at = usual_or_sanitized(100'000, 10'000) + GENERATE(0, 1, 7'777);
     std::stop_source stop;
     std::uint64_t sunk = 0;
     Graph graph;

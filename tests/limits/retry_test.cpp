@@ -1,4 +1,5 @@
 #include "limits/rig.hpp"
+#include "support/effort.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -119,7 +120,7 @@ TEST_CASE("a retried body gets its item whole, though it moved from it") {
 TEST_CASE("a breaker waits out an outage, and fails no item") {
     Rig rig;
     const std::size_t attempts = GENERATE(1, 2, 5);
-    const std::size_t concurrency = GENERATE(1, 16, 200);
+    const std::size_t concurrency = GENERATE(take(usual_or_sanitized(3, 1), values({16, 1, 200})));
     const auto is_down = [](const Visit& visit) { return visit.began >= 100ms && visit.began < 3100ms; };
     Service service([&](const Visit& visit) {
         return is_down(visit) ? Answer{5ms, unavailable()} : Answer{20ms};

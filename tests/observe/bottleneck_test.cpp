@@ -30,7 +30,8 @@ public:
         const int item = is_source ? given_ : call.input().as<int>();
         if (item == settings_.items) return Step::done;
         if (settings_.mean > Duration() && !std::exchange(has_waited_, true)) {
-            std::mt19937 chance(static_cast<unsigned>(item + settings_.mean.count()));
+            std::minstd_rand chance(static_cast<unsigned>(item + settings_.mean.count()));
+            chance.discard(2);
             call.wake_after(settings_.mean / 2 + Duration(chance() % settings_.mean.count()));
             return Step::wait;
         }

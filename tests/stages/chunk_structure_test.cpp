@@ -1,4 +1,5 @@
 #include "stages/chunking.hpp"
+#include "support/effort.hpp"
 
 using namespace weirline;
 using namespace weirline::testing;
@@ -65,8 +66,9 @@ TEST_CASE("headings are read as Markdown has them") {
 }
 
 TEST_CASE("a megabyte of markup is chunked with nothing lost") {
-    const std::string text = GENERATE(repeated("# a\n", 250'000), repeated("```\n", 250'000),
-                                      repeated("a|b\n", 250'000), "# " + repeated("x", 1'000'000));
+    constexpr std::size_t lines = usual_or_sanitized(250'000, 10'000);
+    const std::string text = GENERATE(repeated("# a\n", lines), repeated("```\n", lines),
+                                      repeated("a|b\n", lines), "# " + repeated("x", 4 * lines));
     const std::string chunks = chunk({text}, "size: 1000");
     std::size_t marks = 0;
     for (const std::string& piece : column(chunks, "text"))

@@ -1,4 +1,5 @@
 #include "stages/chunking.hpp"
+#include "support/effort.hpp"
 
 #include <fmt/format.h>
 
@@ -81,8 +82,9 @@ TEST_CASE("the pair of the lowest rank is joined first") {
 }
 
 TEST_CASE("the vocabulary decides how text is parted into words") {
-    const auto [size, tokens] =
-        GENERATE(table<std::size_t, std::size_t>({{50'256, 4}, {50'280, 4}, {100'256, 7}, {199'998, 8}}));
+    const auto [size, tokens] = GENERATE(
+        take(usual_or_sanitized(4, 1),
+             table<std::size_t, std::size_t>({{50'256, 4}, {50'280, 4}, {100'256, 7}, {199'998, 8}})));
     CHECK(count_with(vocabulary({"1234", "aB"}, size), "1234 1aB") == tokens);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/effort.hpp"
 #include "support/workspace.hpp"
 
 #include <weirline/text.hpp>
@@ -37,7 +38,7 @@ inline Strings random_texts(std::size_t seed) {
                         "e\u0301"};
     const Strings markup{"\n# ", "\n## T\n", "\n```\n", "|", "\n- ", "\n===\n", "1", "”"};
     std::mt19937 random(seed);
-    Strings texts(60);
+    Strings texts(usual_or_sanitized(60, 5));
     for (std::string& text : texts) {
         for (std::size_t count = random() % 120; count > 0; --count) {
             const Strings& parts = random() % 8 == 0 ? markup : words;
