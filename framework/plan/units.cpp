@@ -95,7 +95,7 @@ std::optional<Rate> parse_rate(std::string_view text) {
     if (problem != std::errc() || slash == end || *slash != '/' || count > largest_quantity)
         return std::nullopt;
     const std::string period(slash + 1, end);
-    const bool has_number = period.find_first_of("0123456789") == 0;
+    const bool has_number = period.find_first_of(".0123456789") == 0;
     const Rate rate{count, parse_duration(has_number ? period : "1" + period).value_or(Duration())};
     return rate.is_valid() ? std::optional(rate) : std::nullopt;
 }

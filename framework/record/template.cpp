@@ -33,6 +33,14 @@ std::string escape_separators(std::string_view text) {
     return escaped;
 }
 
+// Empty if that offset is not in a URL's path.
+std::string_view path_segment_at(std::string_view url, std::size_t offset) {
+    const std::string_view path = url.substr(0, url.find_first_of("?#"));
+    const std::size_t slash = path.substr(0, offset).rfind('/');
+    if (offset > path.size() || slash == nowhere) return {};
+    return path.substr(slash + 1, path.find('/', offset) - slash - 1);
+}
+
 }  // namespace
 
 Template::Template(std::string_view text) {
@@ -84,22 +92,23 @@ std::string Template::render(const Record& record, Escape escape) const {
 
 std::string Template::render_url(const Record& record) const {
     std::string url = prefix_;
+    std::vector<std::pair<std::size_t, const Placeholder*>> encoded;
     for (const Placeholder& placeholder : placeholders_) {
         const std::string value = text_of(record, placeholder.field);
         if (placeholder.raw || (prefix_.empty() && &placeholder == placeholders_.data())) {
             url += url.empty() ? trim(value) : value;
         } else {
-            // No encoding keeps a server from reading these as steps in the path.
-            const bool starts_segment = url.ends_with('/') && url.find_first_of("?#") == nowhere;
-            const bool ends_segment =
-                placeholder.text_after.empty() || placeholder.text_after.find_first_of("/?#") == 0;
-            if ((value == "." || value == "..") && starts_segment && ends_segment) {
-                throw StageError("url", "the field " + in_quotes(placeholder.field.text()) + " is " +
-                                            in_quotes(value) + ", which would change the URL's path");
-            }
+            encoded.emplace_back(url.size(), &placeholder);
             url += percent_encode(value);
         }
         url += placeholder.text_after;
+    }
+    for (const auto& [start, placeholder] : encoded) {
+        // No encoding keeps a server from reading these as steps in the path.
+        if (const std::string_view step = path_segment_at(url, start); step == "." || step == "..") {
+            throw StageError("url", "the field " + in_quotes(placeholder->field.text()) + " makes " +
+                                        in_quotes(step) + ", which would change the URL's path");
+        }
     }
     return url;
 }

@@ -196,7 +196,7 @@ Config parse_yaml(const std::string& text, ConfigProblems& problems) {
         }
     } catch (const YAML::Exception& error) {
         const Position position = position_of(error.mark);
-        refuse(position, "not valid YAML: " + error.msg + likely_cause(text, position));
+        refuse(position, "not valid YAML: " + repair_utf8(error.msg) + likely_cause(text, position));
     }
     return std::move(builder.root);
 }

@@ -46,6 +46,9 @@ TEST_CASE("a value stays text in a URL") {
     CHECK(Template("{{base}}/{{base|raw}}").render_url(record) == "http://h/x/http://h/x");
     CHECK(Template("{{{{id}} {{{up}}}").render(record) == "{{id}} {..}");
     CHECK_THROWS_WITH(Template("http://h/a/{{up}}/b").render_url(record), Contains("change the URL's path"));
+    CHECK_THROWS_WITH(Template("http://h/a/{{x}}.{{y}}").render_url(Record({{"x", "."}, {"y", ""}})),
+                      Contains("change the URL's path"));
+    CHECK(Template("http://h/{{up}}a?b=/{{up}}").render_url(record) == "http://h/..a?b=/..");
     CHECK_THROWS_WITH(Template("{{bsae}}").render(record), Contains("did you mean \"base\""));
     CHECK_THROWS_WITH(Template("{{none}}").render(record), Contains("is null"));
 }

@@ -37,6 +37,13 @@ TEST_CASE("a long page loses nothing where the parser is fed in pieces") {
     CHECK((field(run.out, "text") + "\n\n" == repeated("é&x y\n\n", 5000)));
 }
 
+TEST_CASE("text that follows much white space is joined whole") {
+    const std::string page =
+        repeated(" ", 200'000) + "a</x>" + repeated("some words</x> ", 12'000) + "<p>End";
+    CHECK((field(decode(Workspace(), "a.html", page, "select: html").out, "text") ==
+           "a" + repeated("some words ", 11'999) + "some words\n\nEnd"));
+}
+
 TEST_CASE("the character set comes from the option, a mark, the header or a meta element") {
     const std::string japanese = "\x93\xFA\x96\x7B";
     const auto [type, body, options, text] =

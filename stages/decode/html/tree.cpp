@@ -18,6 +18,14 @@ void check(mystatus_t status) {
         throw StageError("html", "the HTML parser failed with status " + std::to_string(status));
 }
 
+// myhtml cuts leading white space off a text and leaves its capacity as it was, so joining more text to it
+// would write past its end.
+void mend_capacity(HtmlTree::Node* node) {
+    if (node->tag_id != MyHTML_TAG__TEXT || node->token == nullptr) return;
+    mycore_string_t& text = node->token->str;
+    text.size = std::min(text.size, text.length + 1);
+}
+
 }  // namespace
 
 void refuse_deep_html() {
@@ -40,7 +48,11 @@ void HtmlTree::parse(std::string_view utf8, const std::stop_token& stop) {
     }
     nodes_ = 0;
     myhtml_callback_tree_node_insert_set(
-        tree_.get(), [](myhtml_tree_t*, Node*, void* count) { ++*static_cast<std::size_t*>(count); },
+        tree_.get(),
+        [](myhtml_tree_t*, Node* node, void* count) {
+            mend_capacity(node);
+            ++*static_cast<std::size_t*>(count);
+        },
         &nodes_);
     myhtml_encoding_set(tree_.get(), MyENCODING_UTF_8);
 
