@@ -143,6 +143,14 @@ TEST_CASE("an edge is bounded in bytes, and a larger item passes alone") {
     CHECK(report.stage("slow").buffer.peak <= 8);
 }
 
+TEST_CASE("a large item among many small ones waits until it fits") {
+    Graph graph;
+    const auto text = [](int n) { return std::string(n % 50 == 49 ? 9900 : 10, 'x'); };
+    graph.source("texts", iota(0, 5000) | std::views::transform(text))
+        .sink("take", [](const std::string&) {}, {.buffer = Buffer{1000, Bytes{10'000}}, .blocking = true});
+    CHECK(graph.run().stage("take").buffer.bytes_peak <= 10'000);
+}
+
 TEST_CASE("the slower of two branches sets the source's pace") {
     std::atomic<int> made = 0;
     int ahead = 0;

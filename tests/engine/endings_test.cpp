@@ -194,7 +194,7 @@ TEST_CASE("a generator's timeout does not run while it waits for room") {
 }
 
 TEST_CASE("a run that cannot go on says who waits for whom") {
-    Graph graph;
+    Graph graph({.deadline = GENERATE(std::optional<Duration>(), std::optional<Duration>(patience))});
     graph.source("endless", iota(0))
         .then<int>({.name = "asleep", .role = Role::sink, .make_work = stateless_work([](Call&) {
                                                               return Step::wait;
@@ -243,4 +243,16 @@ TEST_CASE("a source learns of an item only when all its parts are settled") {
     CHECK(outcomes ==
           WatchedSource::Outcomes{
               {0, ItemOutcome::ok}, {1, ItemOutcome::failed}, {2, ItemOutcome::ok}, {3, ItemOutcome::ok}});
+}
+
+TEST_CASE("what a body returns after its timeout is not taken for a result") {
+    Graph graph({.policy = FailurePolicy::partial, .on_failure = [](Failure&) {}});
+    const auto cut_short = [](int n, const std::stop_token& stop) {
+        eventually([&] { return stop.stop_requested(); });
+        return n;
+    };
+    graph.source("numbers", std::views::iota(0, 3))
+        .map("late", cut_short, {.blocking = true, .timeout = 50ms})
+        .sink("take", [](int) {});
+    CHECK_THROWS_WITH(graph.run(), "every item failed");
 }

@@ -59,3 +59,15 @@ TEST_CASE("a source can have a rate") {
     CHECK(rig.run().items.ok == 20);
     CHECK(service.densest(2) == 250ms);
 }
+
+TEST_CASE("a late timer is made up for, by half an interval at most") {
+    const auto [late, third] = GENERATE(table<Duration, Duration>({{30ms, 200ms}, {90ms, 240ms}}));
+    Rig rig;
+    Service service(50ms);
+    service.after(rig.numbers(3), "call", {.concurrency = 4, .rate = Rate{10}})
+        .sink("stall", [&rig, late = late](int item) {
+            if (item == 0) rig.clock->advance(50ms + late);
+        });
+    rig.run();
+    CHECK(service.visits.at(2).began == third);
+}

@@ -152,3 +152,48 @@ TEST_CASE("items that always fail do not keep a healthy service's breaker open")
           190);
     CHECK(rig.clock->elapsed() < 20s);
 }
+
+TEST_CASE("a retry that is due waits for a free slot") {
+    Service service([](const Visit& visit) {
+        return visit.item % 4 != 3 && visit.attempt == 1 ? Answer{0ms, unavailable()} : Answer{1s};
+    });
+    CHECK(Rig().run(service, 200, {.concurrency = 2, .retry = {.attempts = 2, .queue = 2}}).items.ok == 200);
+    CHECK(service.calls.peak() == 2);
+}
+
+TEST_CASE("a lowered cap holds for the retries that have kept their slots") {
+    Rig rig;
+    std::optional<Run> run;
+    Service service([&](const Visit& visit) {
+        if (visit.calls == 4) run->set_concurrency("call", 1);
+        return visit.attempt == 1 ? Answer{1ms, unavailable(1s)} : Answer{1min};
+    });
+    const Retry retry{.attempts = 2, .within = 1h};
+    rig.collect(service.after(rig.numbers(4), "call", {.concurrency = 4, .ordered = true, .retry = retry}));
+    CHECK(run.emplace(rig.graph.plan()).drive().items.ok == 4);
+    // The oldest item may always call, or the others would wait for it for ever.
+    for (const Visit& visit : service.visits) CHECK((visit.attempt == 1 || visit.calls <= 2));
+}
+
+TEST_CASE("a retry after a Retry-After spends no budget") {
+    Service service([](const Visit& visit) {
+        return visit.attempt == 1 ? Answer{0ms, unavailable(1ms)} : Answer{};
+    });
+    CHECK(Rig().run(service, 500, {.retry = {.attempts = 2, .backoff = 1ms}}).items.ok == 500);
+}
+
+TEST_CASE("a Retry-After beyond the deadline fails its item, and pauses no other") {
+    Rig rig({.policy = FailurePolicy::partial, .deadline = 5s});
+    Service service([](const Visit& visit) {
+        return visit.item == 0 ? Answer{1ms, unavailable(10s)} : Answer{1ms};
+    });
+    CHECK(rig.run(service, 10, {.concurrency = 1, .retry = {.attempts = 2}}).items.ok == 9);
+    REQUIRE(rig.failures.size() == 1);
+    CHECK_THAT(rig.failures.front().error.message, Catch::Contains("the deadline"));
+}
+
+TEST_CASE("a call that may have taken effect is not repeated") {
+    Service service([](const Visit&) { return Answer{1ms, unavailable(), false}; });
+    CHECK(Rig().run(service, 3, {.retry = {.attempts = 5}}).items.failed == 3);
+    CHECK(service.visits.size() == 3);
+}

@@ -12,6 +12,7 @@ namespace weirline::testing {
 struct Answer {
     Duration latency{};
     std::optional<Error> error{};
+    bool may_repeat = true;
 };
 
 inline Error unavailable(std::optional<Duration> retry_after = {}) {
@@ -59,6 +60,7 @@ private:
         Step step(Call& call) override {
             if (call.starting()) {
                 answer_ = service_.visit(call);
+                may_repeat_ = answer_->may_repeat;
                 call.wake_after(answer_->latency);
                 return Step::wait;
             }
@@ -73,10 +75,12 @@ private:
         void abandon() noexcept override {
             if (std::exchange(answer_, std::nullopt)) service_.calls.leave();
         }
+        bool may_repeat() const noexcept override { return may_repeat_; }
 
     private:
         Service& service_;
         std::optional<Answer> answer_;
+        bool may_repeat_ = true;
     };
 
     Answer visit(Call& call) {

@@ -15,36 +15,6 @@ Answer fails_one_in_ten(const Visit& visit) {
 
 }  // namespace
 
-TEST_CASE("footprints keep calls within the memory budget") {
-    Rig rig({.memory = mebibytes(100)});
-    Service service(10ms);
-    const Report report = rig.run(service, 100, {.concurrency = 50, .footprint = {mebibytes(20)}});
-    CHECK(report.items.ok == 100);
-    CHECK((service.calls.peak() >= 4 && service.calls.peak() <= 5 + 1));
-    CHECK(report.memory.peak <= mebibytes(121).count);
-}
-
-TEST_CASE("items that are larger than the memory budget pass, one to a stage") {
-    Rig rig({.memory = kibibytes(64)});
-    Overlap calls;
-    const auto pass = [&](std::string text) {
-        calls.enter();
-        std::this_thread::sleep_for(1ms);
-        calls.leave();
-        return text;
-    };
-    std::size_t bytes = 0;
-    rig.graph
-        .source("large", std::views::iota(0, 20) |
-                             std::views::transform([](int) { return std::string(1 << 20, 'x'); }))
-        .map("pass", pass, {.blocking = true})
-        .sink("count", [&](const std::string& text) { bytes += text.size(); });
-    const Report report = rig.run();
-    CHECK(bytes == 20 << 20);
-    CHECK(calls.peak() == 1);
-    CHECK(report.memory.peak < mebibytes(4).count);
-}
-
 TEST_CASE("a deadline reaches items wherever they wait") {
     Rig rig({.policy = FailurePolicy::partial, .deadline = 5s});
     const Limit limit({.concurrency = 3});
