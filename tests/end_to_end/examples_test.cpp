@@ -1,3 +1,4 @@
+#include "support/effort.hpp"
 #include "support/nats_server.hpp"
 #include "support/nginx.hpp"
 #include "support/waiting.hpp"
@@ -37,14 +38,15 @@ TEST_CASE("the ingest pipeline loses none of the pages of two real manuals") {
     const Nginx server({.server = "root /usr/share/doc;"});
     std::set<std::string> urls;
     std::string list;
-    for (const char* manual : {"python3/html", "postgresql-doc-15/html"}) {
+    for (const std::string& manual :
+         usual_or_sanitized<Strings>({"python3/html", "postgresql-doc-15/html"}, {"python3/html/tutorial"})) {
         for (const auto& entry : fs::recursive_directory_iterator(root / manual)) {
             if (entry.path().extension() != ".html") continue;
             list +=
                 *urls.insert(server.url("/" + entry.path().lexically_relative(root).string())).first + "\n";
         }
     }
-    REQUIRE(urls.size() > 1000);
+    REQUIRE(urls.size() > usual_or_sanitized(1000U, 10U));
     const Workspace here;
     here.write("urls.txt", list);
     CHECK(here.run(read_file(WEIRLINE_SOURCE "/pipelines/ingest.yaml")).exit_code == 0);

@@ -1,3 +1,4 @@
+#include "support/effort.hpp"
 #include "support/embeddings_server.hpp"
 #include "support/workspace.hpp"
 
@@ -6,7 +7,7 @@
 using namespace weirline::testing;
 
 TEST_CASE("the rag pipeline makes a searchable table, and a second night pays only for what changed") {
-    constexpr int pages = 5000;
+    constexpr int pages = usual_or_sanitized(5000, 50);
     std::atomic<int> night = 1;
     const bool has_index = GENERATE(false, true);
     const int listed = has_index ? 20 : pages;
