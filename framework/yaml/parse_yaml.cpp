@@ -9,6 +9,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <sstream>
@@ -196,7 +197,11 @@ Config parse_yaml(const std::string& text, ConfigProblems& problems) {
         }
     } catch (const YAML::Exception& error) {
         const Position position = position_of(error.mark);
-        refuse(position, "not valid YAML: " + repair_utf8(error.msg) + likely_cause(text, position));
+        // It may quote any byte of the file.
+        std::string message = repair_utf8(error.msg);
+        std::ranges::replace_if(
+            message, [](unsigned char letter) { return letter < ' '; }, '?');
+        refuse(position, "not valid YAML: " + message + likely_cause(text, position));
     }
     return std::move(builder.root);
 }

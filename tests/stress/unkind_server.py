@@ -97,7 +97,7 @@ class Site:
             await asyncio.sleep(3)
         elif kind == "drip":
             for at in range(30):
-                client.write(whole[at : at + 1])
+                client.write(whole[at:at + 1])
                 await client.drain()
                 await asyncio.sleep(0.1)
         elif kind == "endless":
@@ -166,7 +166,8 @@ def check_records(ids: int, folder: Path) -> None:
 
 def check_flatness(samples: list[Sample]) -> None:
     size = len(samples) // 4
-    peaks = [Sample(*map(max, zip(*samples[at * size : (at + 1) * size]))) for at in range(4)]
+    quarters = [samples[at * size:(at + 1) * size] for at in range(4)]
+    peaks = [Sample._make(max(column) for column in zip(*quarter)) for quarter in quarters]
     for number, peak in enumerate(peaks, 1):
         print(f"quarter {number}: {peak}")
     for name, first, second, last, allowed in zip(Sample._fields, peaks[0], peaks[1], peaks[3], ALLOWANCE):
