@@ -30,9 +30,10 @@ struct FlowGraph::Nodes {
 
     tbb::task_arena arena;
     // Isolated, so that an exception or a cancellation in the host's own TBB work cannot drop signals.
+    // Without fp_settings, the first signal would set that trait while the driver reads the others.
     tbb::task_group_context context{
         tbb::task_group_context::isolated,
-        tbb::task_group_context::default_traits | tbb::task_group_context::concurrent_wait};
+        tbb::task_group_context::fp_settings | tbb::task_group_context::concurrent_wait};
     std::unique_ptr<tbb::flow::graph> graph;
     std::vector<std::unique_ptr<Node>> of_stage;  // Null for a blocking stage.
 };

@@ -50,8 +50,7 @@ void Relay::run() noexcept {
         }
         place.store(next, std::memory_order_release);
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        if (recalled.load(std::memory_order_relaxed) || (next != now + 1 && next == quota * most_stages))
-            return false;
+        if (recalled.load(std::memory_order_relaxed) || (next != now + 1 && next == end_place)) return false;
         now = next;
         return true;
     };
@@ -85,6 +84,7 @@ bool Dataflow::begin_relay(Slot& source) {
         light_turns_ -= std::exchange(slot.light, false) ? 1 : 0;
         stage->gauges.sharing_thread = relay.stages.size();
     }
+    relay.end_place = relay.quota * Relay::most_stages;
     relay.place.store(0, std::memory_order_relaxed);
     relay.recalled.store(false, std::memory_order_relaxed);
     relay.began = std::chrono::steady_clock::now();

@@ -29,7 +29,7 @@ struct Relay {
     // Set before it runs.
     std::vector<Slot*> slots;
     std::array<Turn*, most_stages> turns{};
-    std::size_t quota = 1;
+    std::size_t end_place = 0;
 
     // The item and the stage at work, as item * most_stages + stage. The thread moves it on and then looks at
     // `recalled`, and the watchdog does the reverse, with a heavy fence between. So the watchdog finds the
@@ -47,6 +47,7 @@ struct Relay {
     TimePoint ended;
 
     // Guarded by the run's lock.
+    std::size_t quota = 1;  // Items for its next run.
     TimePoint began;
     std::size_t last_place = 0;
     bool holds_all = false;
