@@ -114,9 +114,11 @@ TEST_CASE("random texts stay within a size in tokens, and each chunk is counted 
 
 TEST_CASE("a word of a megabyte is cut by tokens, or counted whole") {
     const std::string file = vocabulary({"xx", "xxxx"});
-    const std::string word = repeated("x", 1'000'000);
-    CHECK(column(chunk_with(file, {word}, "unit: tokens, size: 500"), "chunk.tokens") == Strings(500, "500"));
-    CHECK(column(chunk_with(file, {word}, "size: 1000000"), "chunk.tokens") == Strings{"250000"});
+    const std::string word = repeated("x", usual_or_sanitized(1'000'000, 10'000));
+    CHECK(column(chunk_with(file, {word}, "unit: tokens, size: 500"), "chunk.tokens") ==
+          Strings(word.size() / 2000, "500"));
+    CHECK(column(chunk_with(file, {word}, "size: 1000000"), "chunk.tokens") ==
+          Strings{std::to_string(word.size() / 4)});
 }
 
 TEST_CASE("a vocabulary may have a byte order mark, CRLF and blank lines") {

@@ -1,4 +1,5 @@
 #include "stages/decode_files.hpp"
+#include "support/effort.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -125,13 +126,13 @@ TEST_CASE("a part named ../x is not written outside the output folder") {
 
 TEST_CASE("retry gives the parts that failed, and no other again") {
     // The third part is too large to be kept, and the last takes the archive past what `read` loads.
-    const std::size_t last_size = GENERATE(1, 5'000'000);
+    const std::size_t blank_lines = GENERATE(take(usual_or_sanitized(2, 1), values({1, 5000})));
     const std::string state = GENERATE("", "state: state\n");
     const Workspace here;
     here.write("a.tar", tar({{"a.txt", "a"},
                              {"in.zip", zip({{"b.txt", "b"}})},
                              {"c.txt", random_letters(400'000)},
-                             {"d.jsonl", "1\n" + std::string(last_size, '\n')}}));
+                             {"d.jsonl", "1\n" + repeated(repeated(" ", 999) + "\n", blank_lines)}}));
     CHECK(here.run(to_file("a.tar", "max_depth: 1, max_size: 100KiB", state)).exit_code == 2);
     CHECK(column(here.failures(), "record.doc.part") == Strings{"in.zip", "c.txt"});
     CHECK(retry(here, to_file("a.tar", "max_depth: 1, max_size: 100KiB", state)).exit_code == 2);
