@@ -44,7 +44,7 @@ TEST_CASE("behind a blocked sink, a server sees no more requests than the bounds
 
 TEST_CASE("a stalled reader stops the source, and nothing is lost") {
     const Workspace here;
-    const std::string input = numbered_lines(usual_or_sanitized(300'000, 90'000));
+    const std::string input = numbered_lines(usual_or_sanitized(1'000'000, 90'000));
     const auto process =
         here.start("ordered: true\nstages: [read: {path: '-'}, transform, write: {path: '-', format: csv}]");
     std::size_t taken = 0;
