@@ -56,12 +56,13 @@ public:
 
 private:
     Json::Object fields_of(std::string_view line) override {
-        if (trim(line) == "{" || trim(line) == "[") {
+        line = trim(line);
+        if (line == "{" || line == "[") {
             throw StageError(
                 "json", R"(this JSON goes on over several lines; read such a file with "format: files", )"
                         R"(and add a "decode")");
         }
-        const Json value = parser_.parse(trim(line));
+        const Json value = parser_.parse(line);
         if (field_) return {{*field_, value}};
         if (value.is(Json::Type::object)) return value.object();
         throw StageError("json", fmt::format("the line is {}, not an object; give \"field\" to put it in one",
