@@ -11,6 +11,9 @@ using namespace std::chrono_literals;
 
 constexpr Duration between_attempts = 100ms;
 constexpr std::int64_t ping_milliseconds = 5000;
+// libnats 3.4 leaves out a signature whose first byte is 0, so one login in 256 is refused for no fault of
+// the credentials. Each try has a new nonce to sign.
+constexpr int signed_login_tries = 4;
 
 natsStatus configure(natsOptions* options, const NatsAccess& access) {
     const std::vector<std::string> servers = access.servers();
@@ -41,6 +44,14 @@ natsStatus configure(natsOptions* options, const NatsAccess& access) {
             natsOptions_LoadCertificatesChain(options, text_of(access.cert_file), text_of(access.key_file));
     if (status == NATS_OK && text_of(access.credentials) != nullptr)
         status = natsOptions_SetUserCredentialsFromFiles(options, text_of(access.credentials), nullptr);
+    return status;
+}
+
+natsStatus log_in(natsConnection** core, natsOptions* options, const NatsAccess& access) {
+    int tries_left = text_of(access.credentials) != nullptr ? signed_login_tries : 1;
+    natsStatus status = NATS_CONNECTION_AUTH_FAILED;
+    while (status == NATS_CONNECTION_AUTH_FAILED && tries_left-- > 0)
+        status = natsConnection_Connect(core, options);
     return status;
 }
 
@@ -85,7 +96,7 @@ NatsConnection::NatsConnection(const NatsAccess& access, const std::stop_token& 
     if (const natsStatus status = configure(made, access); status != NATS_OK)
         fail("connect", reason_for(status));
     natsConnection* core = nullptr;
-    insist("connect", stop, [&](jsErrCode&) { return natsConnection_Connect(&core, made); });
+    insist("connect", stop, [&](jsErrCode&) { return log_in(&core, made, access); });
     core_.reset(core);
 
     jsOptions patience;

@@ -58,6 +58,14 @@ Finished publish_one(const Workspace& here, const std::string& options) {
     return here.run("stages: [read: {records: [1]}, nats_write: " + options + "]");
 }
 
+std::size_t refusals(const NatsServer& server) {
+    const std::string log = server.home.read("log");
+    const std::string_view mark = "authentication error";
+    std::size_t count = 0;
+    for (std::size_t at = log.find(mark); at != std::string::npos; at = log.find(mark, at + 1)) ++count;
+    return count;
+}
+
 }  // namespace
 
 TEST_CASE("NATS is reached with TLS and a password, and a refusal names its cause but no secret") {
@@ -100,6 +108,7 @@ TEST_CASE("NATS is reached with a token, which no message shows") {
     CHECK_THAT(publish_one(here, server.queue("token: '${WORD}'")).err,
                Contains("uthorization") && !Contains("wrong-word"));
     CHECK(publish_one(here, server.queue("token: open-sesame")).exit_code == 0);
+    CHECK(eventually([&] { return refusals(server) == 1; }));
     CHECK(server.fact("q", "state.messages") == "1");
 }
 
@@ -110,6 +119,7 @@ TEST_CASE("NATS is reached with a .creds file") {
     const NatsKey user('U');
     const std::string no_limits = R"("subs":-1,"data":-1,"payload":-1)";
     const NatsServer server(fmt::format(
+        "authorization: {{timeout: 30}}\n"
         "operator: '{0}'\nsystem_account: {1}\nresolver: MEMORY\nresolver_preload: {{{1}: '{2}', {3}: "
         "'{4}'}}",
         owner.vouch_for(owner, R"("type":"operator")"), system.name,
@@ -127,10 +137,13 @@ TEST_CASE("NATS is reached with a .creds file") {
     };
     CHECK_THAT(publish_one(here, server.queue("credentials: user.creds")).err, Contains("user.creds"));
     const Finished accepted = log_in(user.seed);
-    INFO(accepted.err << here.read("user.creds"));
+    INFO(accepted.err);
     CHECK(accepted.exit_code == 0);
     const NatsKey stranger('U');
+    const std::size_t refused_before = refusals(server);
     CHECK_THAT(log_in(stranger.seed).err, Contains("uthorization") && !Contains(stranger.seed));
+    // libnats loses one signature in 256, so a single refusal proves nothing.
+    CHECK(eventually([&] { return refusals(server) == refused_before + 4; }));
 }
 
 TEST_CASE("a subject that the server denies fails the run, and is named") {
