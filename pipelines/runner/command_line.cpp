@@ -122,8 +122,10 @@ private:
         run.add_option("--until", trial_.until, "A trial: prints what this stage gives")
             ->type_name("STAGE")
             ->excludes(fresh);
-        with_watching(add("retry", "Sends the failed records back in", {"job.yaml"},
-                          [this] { exit_code_ = retry_failures(load_to_run(Purpose::retry), flags_); }));
+        with_watching(add("retry", "Sends the failed records back in", {"job.yaml"}, [this] {
+            flags_.is_retry = true;
+            exit_code_ = retry_failures(load_to_run(Purpose::retry), flags_);
+        }));
     }
 
     void add_describing_commands() {

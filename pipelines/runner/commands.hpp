@@ -29,6 +29,7 @@ struct RunFlags {
     std::optional<Duration> interval;
     bool quiet = false;
     bool is_trial = false;
+    bool is_retry = false;
 };
 
 int run_pipeline(const Pipeline& pipeline, const RunFlags& flags);

@@ -1,6 +1,7 @@
 #include "commands.hpp"
 #include "formatting.hpp"
 
+#include <weirline/detail/tracked_item.hpp>
 #include <weirline/output_file.hpp>
 
 #include <fmt/format.h>
@@ -81,11 +82,14 @@ bool has_settled_as_failed(const Pipeline& pipeline, const Report& report) {
 }
 
 // What failed in a source has to be mended in the input, and `retry` leaves it.
-bool has_failed_only_in_sources(const Pipeline& pipeline, const Report& report) {
+bool is_beyond_retry(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
+    if (flags.is_retry && report.items.read == 0) return true;
     std::uint64_t failed = 0;
     for (const StageReport& stage : report.stages) {
         const auto plan = std::ranges::find(pipeline.plan.stages, stage.name, &StagePlan::name);
-        if (plan != pipeline.plan.stages.end() && plan->kind == "read") failed += stage.failed;
+        if (plan == pipeline.plan.stages.end() || plan->role != Role::source) continue;
+        for (const FailureGroup& group : stage.failures)
+            failed += group.first.kind == whole_record_withheld ? 0 : group.count;
     }
     return failed == report.standing_failures.value_or(report.items.failed);
 }
@@ -96,7 +100,7 @@ std::string next_command(const Pipeline& pipeline, const Report& report, const R
                            has_settled_as_failed(pipeline, report);
     if (flags.is_trial || !has_ended) return "run " + job;
     if (report.standing_failures.value_or(report.items.failed) > 0)
-        return (has_failed_only_in_sources(pipeline, report) ? "run " : "retry ") + job;
+        return (is_beyond_retry(pipeline, report, flags) ? "run " : "retry ") + job;
     if (!OutputFile::is_direct(flags.report_path) && !flags.report_path.empty())
         return "why " + shell_word(flags.report_path);
     // This one lists the bounds that the advice speaks of.

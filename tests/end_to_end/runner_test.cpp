@@ -138,6 +138,14 @@ TEST_CASE("the command that is offered next is one that helps") {
     CHECK_THAT(here.run(pipeline).err, Contains("cannot open") && !Contains("Next:"));
 }
 
+TEST_CASE("retry is not offered for what it would leave") {
+    const Workspace here;
+    here.write("in.jsonl", "{\"n\":1}\n{broken\n");
+    CHECK_THAT(here.run(doubling).err, Catch::EndsWith("Next: weirline run job.yaml\n"));
+    CHECK_THAT(here.weirline({"retry", "job.yaml"}).err,
+               Contains("mend the input") && Catch::EndsWith("Next: weirline run job.yaml\n"));
+}
+
 TEST_CASE("a run that failed is not told how to go faster") {
     const Workspace here;
     here.write("in.jsonl", repeated("{\"n\":[]}\n", 7));
