@@ -30,6 +30,7 @@ struct FlowGraph::Nodes {
 
     tbb::task_arena arena;
     // Isolated, so that an exception or a cancellation in the host's own TBB work cannot drop signals.
+    // Without concurrent_wait, each wait would end by resetting the context, while other threads signal.
     // Without fp_settings, the first signal would set that trait while the driver reads the others.
     tbb::task_group_context context{
         tbb::task_group_context::isolated,
@@ -82,8 +83,6 @@ void FlowGraph::run_here(const std::function<void()>& work) { nodes_->arena.exec
 void FlowGraph::work_until_idle() { nodes_->graph->wait_for_all(); }
 
 void FlowGraph::run_isolated(const std::function<void()>& work) { tbb::this_task_arena::isolate(work); }
-
-bool FlowGraph::is_on_worker() { return tbb::this_task_arena::current_thread_index() > 0; }
 
 std::size_t FlowGraph::available_threads() {
     return std::min(static_cast<std::size_t>(tbb::info::default_concurrency()), threads_allowed());

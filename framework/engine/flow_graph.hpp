@@ -28,8 +28,6 @@ public:
     static void run_isolated(const std::function<void()>& work);
 
     static std::size_t available_threads();
-    // Whether this is one of TBB's threads, which all runs share, and not the run's own.
-    static bool is_on_worker();
 
 private:
     struct Nodes;

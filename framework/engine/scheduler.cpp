@@ -52,7 +52,10 @@ void Scheduler::start_threads() {
 }
 
 void Scheduler::run_stages() {
-    update([this](Dataflow&) { started_ = driver_sleeps_ = true; });
+    update([this](Dataflow&) {
+        started_ = driver_sleeps_ = true;
+        driver_ = std::this_thread::get_id();
+    });
     // Sleeping here, and not inside TBB, is what makes a waiting run cheap.
     for (bool finished = false; !finished;) {
         driver_bell_.wait();
@@ -122,7 +125,8 @@ void Scheduler::serve(Stage& stage) {
         flow_.end_turn(*slot);
         flow_.advance();
         began = std::min(began, slot->outcome.ended - slot->outcome.took);
-        if (!blocking && recent_ - longest_task >= began && FlowGraph::is_on_worker()) break;
+        // All runs share TBB's workers, whereas the driver is this run's own.
+        if (!blocking && recent_ - longest_task >= began && std::this_thread::get_id() != driver_) break;
         slot = blocking ? flow_.begin_turn(stage) : next_turn_on_graph(slot->stage);
     }
     if (blocking) --blocking_work_;

@@ -81,6 +81,7 @@ private:
     Dataflow flow_;
     Precedence precedence_;
     std::shared_ptr<limits::Gate> gate_ = std::make_shared<limits::Gate>();
+    std::thread::id driver_;
     Doorbell driver_bell_;
 
     TimePoint recent_;               // The latest reading of the real clock, to save taking another.
