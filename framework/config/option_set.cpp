@@ -23,12 +23,22 @@ std::string listed(const std::vector<std::string>& names, std::string_view last_
     return list;
 }
 
+// Known by its address, as it is no part of a file.
+const Config& request_for_keys() {
+    static const Config request = [] {
+        Config empty_map;
+        empty_map.kind = Config::Kind::map;
+        return empty_map;
+    }();
+    return request;
+}
+
 }  // namespace
 
 void detail::read_options(const Config& config, const std::vector<OptionInfo>& options,
                           const std::string& where,
                           const std::function<void(std::size_t, const Config&)>& read) {
-    if (config.asks_for_keys) throw KeysFound{options};
+    if (&config == &request_for_keys()) throw KeysFound{options};
     if (config.faulty || (config.kind != Config::Kind::map && config.kind != Config::Kind::null)) {
         reject(config, options.empty() ? "empty" : "a map such as {" + options.front().name + ": …}");
     }
@@ -61,11 +71,8 @@ void detail::read_options(const Config& config, const std::vector<OptionInfo>& o
 
 // A nested map's keys are declared where it is read, so the reader is asked.
 std::vector<OptionInfo> keys_below(const OptionInfo& option) {
-    Config probe;
-    probe.kind = Config::Kind::map;
-    probe.asks_for_keys = true;
     try {
-        if (option.try_reading) option.try_reading(probe);
+        if (option.try_reading) option.try_reading(request_for_keys());
     } catch (KeysFound& found) {
         return std::move(found.keys);
     } catch (const ConfigError&) {

@@ -115,6 +115,12 @@ void Limit::set_rate(Rate rate) const {
     table_->retune(limits::checked({.name = options_->name, .rate = rate}));
 }
 
+Limit detail::counted_at(const Limit& own, Limit other) {
+    if (own.key_of_) other.key_of_ = own.key_of_;
+    if (own.cost_of_) other.cost_of_ = own.cost_of_;
+    return other;
+}
+
 std::size_t Limit::calls() const { return table_->sum(&limits::Turnstile::calls); }
 std::size_t Limit::waiting() const { return table_->sum(&limits::Turnstile::waiting); }
 std::size_t Limit::keys() const { return table_->size(); }

@@ -122,7 +122,7 @@ private:
             if (own == keys_.limits.end()) {
                 keys_.limits.push_back({limit});
             } else {
-                own->limit = own->limit.counted_at(limit);
+                own->limit = detail::counted_at(own->limit, limit);
             }
         }
     }

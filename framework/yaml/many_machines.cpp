@@ -24,7 +24,7 @@ void share_rates(const Config* limits, const Registry& registry, std::vector<Nam
             if (!registry.share_rate) throw ConfigError(*shared, "this program cannot share a rate");
             if (!options.rate) return;
             options.sharing = registry.share_rate(*shared, options);
-            one.limit = one.limit.counted_at(Limit(options));
+            one.limit = detail::counted_at(one.limit, Limit(options));
         });
     }
 }

@@ -35,8 +35,8 @@ struct Config {
     Position key_position;
     std::string text;
     bool quoted = false;
-    bool faulty = false;         // Its fault has been reported, so reading it reports nothing more.
-    bool asks_for_keys = false;  // It is no part of a file: see keys_below().
+    bool faulty = false;  // Its fault has been reported, so reading it reports nothing more.
+
     std::vector<Substitution> substitutions;
     std::vector<Config> children;
 };

@@ -41,6 +41,12 @@ struct LimitOptions {
     std::shared_ptr<RateSharing> sharing{};
 };
 
+class Limit;
+namespace detail {
+// `other`, with the keys and costs of `own` where that has any.
+Limit counted_at(const Limit& own, Limit other);
+}  // namespace detail
+
 // A limit that stages share, in one run or in many. Copies are the same limit. Any thread may use it.
 class Limit {
 public:
@@ -67,13 +73,6 @@ public:
         return weighed;
     }
 
-    // `other`, with this one's keys and costs where it has any.
-    [[nodiscard]] Limit counted_at(Limit other) const {
-        if (key_of_) other.key_of_ = key_of_;
-        if (cost_of_) other.cost_of_ = cost_of_;
-        return other;
-    }
-
     // These turn a bound for every key, in runs under way too. They throw std::invalid_argument for 0.
     void set_concurrency(std::size_t calls) const;
     void set_rate(Rate rate) const;
@@ -91,6 +90,7 @@ public:
 
 private:
     friend class limits::KeyTable;
+    friend Limit detail::counted_at(const Limit& own, Limit other);
 
     template <class T>
     static const T& held(const Value& item) {

@@ -60,7 +60,7 @@ public:
     virtual void publish() {}
     // The run failed or was stopped.
     virtual void withhold() {}
-    // The last word, for what the engine cannot know.
+    // Last of all: adds to the report what the engine cannot know.
     virtual void amend(Report& /*report*/) const noexcept {}
 };
 
