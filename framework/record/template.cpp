@@ -92,18 +92,18 @@ std::string Template::render(const Record& record, Escape escape) const {
 
 std::string Template::render_url(const Record& record) const {
     std::string url = prefix_;
-    std::vector<std::pair<std::size_t, const Placeholder*>> encoded;
+    std::vector<std::pair<std::size_t, const Placeholder*>> suspects;
     for (const Placeholder& placeholder : placeholders_) {
         const std::string value = text_of(record, placeholder.field);
         if (placeholder.raw || (prefix_.empty() && &placeholder == placeholders_.data())) {
             url += url.empty() ? trim(value) : value;
         } else {
-            encoded.emplace_back(url.size(), &placeholder);
+            if (std::string_view("..").starts_with(value)) suspects.emplace_back(url.size(), &placeholder);
             url += percent_encode(value);
         }
         url += placeholder.text_after;
     }
-    for (const auto& [start, placeholder] : encoded) {
+    for (const auto& [start, placeholder] : suspects) {
         // No encoding keeps a server from reading these as steps in the path.
         if (const std::string_view step = path_segment_at(url, start); step == "." || step == "..") {
             throw StageError("url", "the field " + in_quotes(placeholder->field.text()) + " makes " +
