@@ -1,6 +1,8 @@
 #include "limits/rig.hpp"
 #include "support/effort.hpp"
 
+#include <weirline/simple_work.hpp>
+
 #include <catch2/catch.hpp>
 
 using namespace weirline;
@@ -86,9 +88,11 @@ TEST_CASE("a Retry-After pauses every stage on the limit") {
 
 TEST_CASE("a wait that would pass the deadline or retry.within fails its item now, and pauses nothing") {
     const bool has_deadline = GENERATE(true, false);
-    Rig rig({.policy = FailurePolicy::partial, .deadline = has_deadline ? 1min : forever});
-    Service service([](const Visit& visit) {
-        return visit.item == 0 ? Answer{1ms, unavailable(24h)} : Answer{1ms};
+    Rig rig({.policy = FailurePolicy::partial, .deadline = has_deadline ? 5s : forever});
+    // Each wait passes one of the two limits alone.
+    const Duration wait = has_deadline ? Duration(10s) : Duration(24h);
+    Service service([wait](const Visit& visit) {
+        return visit.item == 0 ? Answer{1ms, unavailable(wait)} : Answer{1ms};
     });
     CHECK(rig.run(service, 10, {.concurrency = 1, .retry = {.attempts = 3}}).items.ok == 9);
     CHECK(rig.clock->elapsed() == 10ms);
@@ -182,18 +186,32 @@ TEST_CASE("a retry after a Retry-After spends no budget") {
     CHECK(Rig().run(service, 500, {.retry = {.attempts = 2, .backoff = 1ms}}).items.ok == 500);
 }
 
-TEST_CASE("a Retry-After beyond the deadline fails its item, and pauses no other") {
-    Rig rig({.policy = FailurePolicy::partial, .deadline = 5s});
-    Service service([](const Visit& visit) {
-        return visit.item == 0 ? Answer{1ms, unavailable(10s)} : Answer{1ms};
-    });
-    CHECK(rig.run(service, 10, {.concurrency = 1, .retry = {.attempts = 2}}).items.ok == 9);
-    REQUIRE(rig.failures.size() == 1);
-    CHECK_THAT(rig.failures.front().error.message, Catch::Contains("the deadline"));
-}
-
 TEST_CASE("a call that may have taken effect is not repeated") {
     Service service([](const Visit&) { return Answer{1ms, unavailable(), false}; });
     CHECK(Rig().run(service, 3, {.retry = {.attempts = 5}}).items.failed == 3);
     CHECK(service.visits.size() == 3);
+}
+
+TEST_CASE("a page that arrives just as its call times out is asked for again, and not skipped") {
+    Rig rig;
+    bool has_timed_out = false;
+    const auto give_page = [&](Call& call) {
+        const std::string& point = call.tracking().resume_point();
+        const int page = point.empty() ? 0 : std::stoi(point);
+        if (page == 4) return Step::done;
+        if (page == 2 && !std::exchange(has_timed_out, true)) {
+            rig.clock->advance(2s);
+            has_timed_out = eventually([&] { return call.stop_token().stop_requested(); });
+        }
+        call.tracking().mark_resume_point(std::to_string(page + 1));
+        call.emit(int(page));
+        return Step::more;
+    };
+    rig.collect(rig.numbers(1).then<int>({.name = "pages",
+                                          .shape = Shape::one_to_many,
+                                          .execution = Execution::blocking,
+                                          .options = {.timeout = 1s, .retry = {.attempts = 2}},
+                                          .make_work = stateless_work(give_page)}));
+    CHECK(rig.run().stages.at(1).retries == 1);
+    CHECK(rig.results == std::vector{0, 1, 2, 3});
 }
