@@ -16,7 +16,8 @@ limits:
 stages:
   - read: {records: [{url: "${sitemap}"}]}
   - {name: get-sitemap, fetch: {}}
-  - {name: entries, decode: {}}
+  - {name: parse-sitemap, decode: {}}
+  - {name: entries, transform: {where: 'assert(get("sitemap"), "the page is not a sitemap")'}}
 
   # An index lists further sitemaps.
   - {name: get-listed, when: sitemap.index, fetch: {url: "{{sitemap.loc}}"}, limit: polite}

@@ -164,6 +164,16 @@ private:
     std::size_t expanded_bytes_ = 0;
 };
 
+// yaml-cpp ends no line at a CR, so a comment would swallow what follows it.
+void check_line_ends(const std::string& text) {
+    std::istringstream lines(text);
+    std::string line;
+    for (std::size_t number = 1; std::getline(lines, line); ++number) {
+        if (trim(line).find('\r') != std::string_view::npos)
+            refuse({number, 1}, "a line ends in CR alone; save the file with LF or CRLF line ends");
+    }
+}
+
 // The parser's own messages say what it expected, which is seldom what the writer got wrong.
 std::string likely_cause(const std::string& text, Position position) {
     std::istringstream lines(text);
@@ -171,7 +181,7 @@ std::string likely_cause(const std::string& text, Position position) {
     for (std::size_t number = 0; number < position.line; ++number) std::getline(lines, line);
     if (line.find('\t') < line.find_first_not_of(" \t")) return "; indent with spaces, not tabs";
     if (line.starts_with("```")) return "; remove the Markdown fence";
-    if (line.find('\r') < line.size() - 1) return "; save the file with LF or CRLF line ends";
+
     if (text.find("\u00A0") != std::string::npos)
         return "; the file has no-break spaces, which YAML does not take for spaces";
     if (line.find("${") != std::string::npos || line.find("{{") != std::string::npos) {
@@ -184,9 +194,7 @@ std::string likely_cause(const std::string& text, Position position) {
 
 Config parse_yaml(const std::string& text, ConfigProblems& problems) {
     constexpr int most_documents = 4;  // Empty ones may stand round the real one.
-    // yaml-cpp would take the whole file for one line, and for one comment if it starts with one.
-    if (text.find('\n') == std::string::npos && trim(text).find('\r') != std::string_view::npos)
-        refuse({1, 1}, "the lines end in CR alone; save the file with LF or CRLF line ends");
+    check_line_ends(text);
     TreeBuilder builder(problems);
     std::istringstream stream(text);
     try {

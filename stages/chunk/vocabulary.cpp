@@ -95,7 +95,8 @@ void Vocabulary::parse(std::string_view file, const std::string& name) {
     ranks_.reserve(file.size() / 16);
     std::vector<Rank> taken;
     for (std::size_t number = 1; !file.empty(); ++number) {
-        const std::size_t end = std::min(file.find('\n'), file.size() - 1) + 1;
+        std::size_t end = std::min(file.find_first_of("\r\n"), file.size() - 1) + 1;
+        if (file.substr(end - 1).starts_with("\r\n")) ++end;
         const std::string_view line = trim(file.substr(0, end));
         file.remove_prefix(end);
         if (line.empty()) continue;

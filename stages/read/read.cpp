@@ -74,16 +74,14 @@ public:
             reader_.reset();
             path_ = *options_.path;
             const std::optional<std::string> path = walk_.next();
-            if (!path && !has_given_)
-                call.notes().warn((path_ == "-" ? "standard input" : path_) + " gave no records");
+            if (!path && !has_given_) call.notes().warn(shown_path() + " gave no records");
             if (!path) return Step::done;
             path_ = *path;
             open(call);
         } catch (const StageError& trouble) {
             // The rest of this file is lost to us, and the other files are not.
             Error error = trouble.error();
-            if (error.kind != "io" && reader_)
-                error.message = (path_ == "-" ? "standard input" : path_) + ": " + error.message;
+            if (error.kind != "io" && reader_) error.message = shown_path() + ": " + error.message;
             reader_.reset();
             has_given_ = true;
             call.fail(std::move(error), Value::of(Record({{"path", path_}})));
@@ -92,6 +90,8 @@ public:
     }
 
 private:
+    std::string shown_path() const { return path_ == "-" ? "standard input" : path_; }
+
     bool give_row(Call& call) {
         std::optional<Row> row = reader_->next(call.notes());
         if (row && forecast_) forecast_->note_record(reader_->lines().share_read(), call.notes());

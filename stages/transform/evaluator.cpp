@@ -40,6 +40,18 @@ bool push_empty_table(lua_State* lua, int reference) {
     return true;
 }
 
+// Lua names the culprit of its other type errors, and not of these.
+const char* hint_for_comparison(std::string_view message) {
+    const std::size_t start = message.find("attempt to compare ");
+    if (start == std::string_view::npos) return nullptr;
+    message.remove_prefix(start);
+    if (message.find(" nil") != std::string_view::npos)
+        return R"(; a field in it is null or absent, and get("name", 0) gives it a default)";
+    if (message.ends_with("string with number") || message.ends_with("number with string"))
+        return "; a field in it is text, as CSV cells are, and tonumber(name) makes it a number";
+    return nullptr;
+}
+
 }  // namespace
 
 Evaluator::Evaluator(std::optional<Duration> timeout) : timeout_(timeout) {
@@ -159,8 +171,10 @@ void Evaluator::run(const LuaCode& code, const Record& record, const std::stop_t
     try {
         sandbox_.protect(body, stop, timeout_);
     } catch (const StageError& error) {
-        if (!missed_field_) throw;
-        throw StageError("missing_field", error.what());
+        if (missed_field_) throw StageError("missing_field", error.what());
+        if (const char* hint = hint_for_comparison(error.what()))
+            throw StageError("expression", error.what() + std::string(hint));
+        throw;
     }
 }
 

@@ -63,3 +63,13 @@ TEST_CASE("the rag pipeline makes a searchable table, and a second night pays on
     CHECK(ask("SELECT url FROM chunks_search('page1 edition2') JOIN chunks ON chunks.rowid = "
               "chunks_search.rowid") == site.url("/1\n"));
 }
+
+TEST_CASE("the rag pipeline says so when it is given a page that is no sitemap") {
+    const HttpServer site(
+        [](Exchange& exchange) { exchange.respond(200, "<p>Welcome", "Content-Type: text/html\r\n"); });
+    const Finished run =
+        Workspace().run(read_file(WEIRLINE_SOURCE "/pipelines/rag.yaml"),
+                        {"--set", "sitemap=" + site.url(), "--set", "embeddings=" + site.url()});
+    CHECK(run.exit_code == 1);
+    CHECK_THAT(run.err, Catch::Contains("the page is not a sitemap"));
+}

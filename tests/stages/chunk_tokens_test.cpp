@@ -123,6 +123,7 @@ TEST_CASE("a word of a megabyte is cut by tokens, or counted whole") {
 
 TEST_CASE("a vocabulary may have a byte order mark, CRLF and blank lines") {
     CHECK(count_with("\uFEFF" + vocabulary({"ab"}, 0, " \r\n\r\n"), "abab") == 2);
+    CHECK(count_with(vocabulary({"ab"}, 0, "\r"), "abab") == 2);
 }
 
 TEST_CASE("a vocabulary that is not known gets a warning") {

@@ -66,6 +66,8 @@ TEST_CASE("a faulty expression fails its record and says why") {
         {"{set: {plan: \"free\"}}", "write \"'free'\""},
         {"{where: type == 'spam'}", "no field \"type\""},
         {"{set: {x: 1/0}}", "finite"},
+        {"{where: get('size') > 1}", "null or absent"},
+        {"{where: status > 1}", "tonumber(name)"},
         {"{each: status}", "not a list"},
         {"{script: 'io.open(\"x\")'}", "no field \"io\""},
         {"{script: 'load(\"return 1\")'}", "no function \"load\""},

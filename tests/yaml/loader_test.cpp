@@ -182,4 +182,6 @@ TEST_CASE("a placeholder in single braces, and lines that end in CR, are explain
     CHECK_THAT(here.weirline({"check", "a.yaml"}).out, Contains("write {{id}}") && !Contains("{{b}} for"));
     here.write("a.yaml", "# A job\rstages: [read: {path: '-'}, write: {path: '-'}]\r");
     CHECK_THAT(here.weirline({"check", "a.yaml"}).err, Contains("CR alone"));
+    here.write("a.yaml", "stages: [read: {path: '-'}, write: {path: '-'}]\n# A limit\rdeadline: 1s\n");
+    CHECK_THAT(here.weirline({"check", "a.yaml"}).err, Contains("a.yaml:2:1") && Contains("CR alone"));
 }
