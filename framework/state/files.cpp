@@ -63,9 +63,11 @@ std::string describe_errno(std::string_view action, std::string_view path) {
 }
 
 std::string read_whole_file(const std::string& path) {
-    std::ifstream file(path, std::ios::binary);
     std::error_code problem;
-    std::string bytes(file && fs::is_regular_file(path, problem) ? fs::file_size(path) : 0, '\0');
+    const std::uintmax_t size = fs::file_size(path, problem);
+    if (problem) throw StageError("io", "cannot read " + path + ": " + problem.message());
+    std::ifstream file(path, std::ios::binary);
+    std::string bytes(size, '\0');
     if (!file.read(bytes.data(), std::ssize(bytes))) throw StageError("io", describe_errno("read", path));
     return bytes;
 }

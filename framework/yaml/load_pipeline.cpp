@@ -282,9 +282,13 @@ private:
         std::ranges::stable_sort(problems, {}, &ConfigProblem::position);
         std::string lines;
         for (const auto& [position, message] : problems) {
+            // It may quote any byte of the file, and has to stay one line.
+            std::string shown = facts_->secrets.hide(message);
+            std::ranges::replace_if(
+                shown, [](unsigned char letter) { return letter < ' '; }, '?');
             if (!lines.empty()) lines += '\n';
             lines += path_ + ":" + std::to_string(position.line) + ":" + std::to_string(position.column) +
-                     ": " + facts_->secrets.hide(message);
+                     ": " + shown;
         }
         return lines;
     }

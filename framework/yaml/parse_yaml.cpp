@@ -9,7 +9,6 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <sstream>
@@ -205,11 +204,7 @@ Config parse_yaml(const std::string& text, ConfigProblems& problems) {
         }
     } catch (const YAML::Exception& error) {
         const Position position = position_of(error.mark);
-        // It may quote any byte of the file.
-        std::string message = repair_utf8(error.msg);
-        std::ranges::replace_if(
-            message, [](unsigned char letter) { return letter < ' '; }, '?');
-        refuse(position, "not valid YAML: " + message + likely_cause(text, position));
+        refuse(position, "not valid YAML: " + repair_utf8(error.msg) + likely_cause(text, position));
     }
     return std::move(builder.root);
 }
