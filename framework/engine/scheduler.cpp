@@ -229,9 +229,12 @@ void Scheduler::resolve_idleness() {
 }
 
 bool Scheduler::timekeeper_oversleeps() {
-    if (flow_.needs_watching() && next_watch_ == TimePoint::max()) next_watch_ = recent_ + watch_interval;
-    const TimePoint due =
-        flow_.timers().manual() ? next_watch_ : std::min(next_watch_, flow_.timers().next_due());
+    const Timers& timers = flow_.timers();
+    // A manual clock tells nobody that it was advanced, and an idle run moves it by itself.
+    const bool watches_clock = timers.manual() && timers.armed() > 0 && flow_.running() > 0;
+    if ((flow_.needs_watching() || watches_clock) && next_watch_ == TimePoint::max())
+        next_watch_ = recent_ + watch_interval;
+    const TimePoint due = timers.manual() ? next_watch_ : std::min(next_watch_, timers.next_due());
     if (due >= timekeeper_wakes_) return false;
     timekeeper_wakes_ = due;
     return true;

@@ -256,3 +256,21 @@ TEST_CASE("what a body returns after its timeout is not taken for a result") {
         .sink("take", [](int) {});
     CHECK_THROWS_WITH(graph.run(), "every item failed");
 }
+
+TEST_CASE("advancing a manual clock times out a call that is under way") {
+    const auto clock = std::make_shared<ManualClock>();
+    Graph graph({.policy = FailurePolicy::partial, .on_failure = [](Failure&) {}, .clock = clock});
+    bool was_told = false;
+    const auto hang = [&](int n, const std::stop_token& stop) {
+        // By then the run has nothing else to wake up for.
+        std::this_thread::sleep_for(50ms);
+        clock->advance(1h);
+        was_told = eventually([&] { return stop.stop_requested(); });
+        return n;
+    };
+    graph.source("numbers", std::views::iota(0, 1))
+        .map("hang", hang, {.blocking = true, .timeout = 1min})
+        .sink("take", [](int) {});
+    CHECK_THROWS_WITH(graph.run(), "every item failed");
+    CHECK(was_told);
+}

@@ -7,7 +7,8 @@
 namespace weirline {
 
 // A clock for tests. A run that is given one never sleeps: whenever all its stages wait, the clock
-// jumps to the run's next timer. One run at a time may use it.
+// jumps to the run's next timer. Timers that `advance` passes fire within a few real milliseconds. One run
+// at a time may use it.
 class ManualClock {
 public:
     TimePoint now() const { return TimePoint(elapsed()); }
