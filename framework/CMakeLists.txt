@@ -58,6 +58,7 @@ weirline_library(state
             state/folder.cpp state/growing_file.cpp state/held_entries.cpp state/item_gate.cpp
             state/item_plan.cpp state/keeper.cpp state/kept_work.cpp state/ledger.cpp state/output_file.cpp
             state/record_key.cpp state/stateless_sink.cpp
+            state/pipeline_shape.cpp state/stored_setting.cpp
     PUBLIC weirline_record
     PRIVATE fmt::fmt OpenSSL::Crypto SQLite::SQLite3 Threads::Threads)
 
@@ -65,6 +66,7 @@ weirline_library(yaml
     SOURCES yaml/limit_keys.cpp yaml/load_pipeline.cpp yaml/load_stage.cpp yaml/many_machines.cpp
             yaml/params.cpp yaml/parse_yaml.cpp yaml/paths.cpp yaml/schema.cpp yaml/shape.cpp
             yaml/shared_keys.cpp yaml/slips.cpp yaml/trial.cpp
+            yaml/find_secrets.cpp yaml/secret_places.cpp
     PUBLIC weirline_config weirline_embed weirline_state
     PRIVATE weirline_limits yaml-cpp)
 weirline_public_target(yaml weirline_yaml weirline::weirline)

@@ -53,6 +53,10 @@ const Config* Config::find(std::string_view child_key) const {
     return kind != Kind::map || found == children.end() ? nullptr : &*found;
 }
 
+bool Config::holds_secret() const {
+    return !secrets.empty() || std::ranges::any_of(children, &Config::holds_secret);
+}
+
 ConfigError::ConfigError(const Config& at, std::string message) : std::runtime_error(message) {
     if (!at.faulty) problems.push_back({at.position, std::move(message)});
 }

@@ -1,3 +1,4 @@
+#include <weirline/json.hpp>
 #include <weirline/secrets.hpp>
 #include <weirline/text.hpp>
 
@@ -36,30 +37,85 @@ std::string encode_unsafe(std::string_view value) {
     return encoded;
 }
 
+bool is_path_segment(std::string_view text, std::size_t start, std::size_t end) {
+    return text.substr(0, start).ends_with('/') &&
+           (end == text.size() || std::string_view("/?#:\" ").find(text[end]) != std::string_view::npos);
+}
+
+// A long quotation ends in an ellipsis, perhaps in the middle of a secret.
+void hide_cut_short(std::string& text, std::string_view value, const std::string& shown_as) {
+    constexpr std::string_view cut = "…\"";
+    for (std::size_t end = text.find(cut); end != std::string::npos; end = text.find(cut, end + 1)) {
+        for (std::size_t length = std::min(end, value.size()); length >= shortest_distinctive; --length) {
+            if (text.compare(end - length, length, value.substr(0, length)) != 0) continue;
+            text.replace(end - length, length, shown_as);
+            end = end - length + shown_as.size();
+            break;
+        }
+    }
+}
+
+std::string escape_as_json(std::string_view value) {
+    std::string quoted;
+    append_json_string(quoted, value);
+    return quoted.substr(1, quoted.size() - 2);
+}
+
+// From the first slash after the host. Empty if `value` is no URL.
+std::string_view target_of(std::string_view value) {
+    if (!value.starts_with("http://") && !value.starts_with("https://")) return {};
+    const std::size_t slash = value.find('/', value.find("//") + 2);
+    return slash == std::string_view::npos ? "" : value.substr(slash, value.find('#', slash) - slash);
+}
+
 }  // namespace
 
-void Secrets::add(const std::string& name, const std::string& value) {
-    for (const std::string& form :
-         {value, percent_encode(value), lower_escapes(percent_encode(value)), encode_unsafe(value)}) {
-        if (!form.empty() && std::ranges::count(secrets_, form, &Secret::value) == 0) {
-            secrets_.push_back({form, "${" + name + "}"});
-        }
+void Secrets::add(const std::string& name, const std::string& value, Kind kind) {
+    add_forms(name, value, kind);
+    add_forms(name, trim(value), kind);
+    // A server that is called at a secret URL sees, and may quote, only its path and query.
+    const std::string_view target = kind == Kind::possible ? "" : target_of(trim(value));
+    for (const std::string_view part : {target, target.substr(0, target.find('?'))}) {
+        if (part.size() >= shortest_distinctive) add_forms(name, part, kind);
     }
     std::ranges::stable_sort(secrets_, std::greater(),
                              [](const Secret& secret) { return secret.value.size(); });
 }
 
-std::string Secrets::hide(std::string text) const {
-    for (const auto& [value, shown_as] : secrets_) {
+void Secrets::add_forms(const std::string& name, std::string_view value, Kind kind) {
+    if (value.empty()) return;
+    for (const std::string& form :
+         {std::string(value), percent_encode(value), lower_escapes(percent_encode(value)),
+          encode_unsafe(value), escape_as_json(value)}) {
+        const auto known = std::ranges::find(secrets_, form, &Secret::value);
+        if (known == secrets_.end()) {
+            secrets_.push_back({form, "${" + name + "}", kind});
+        } else {
+            known->kind = std::max(known->kind, kind);
+        }
+    }
+}
+
+std::string Secrets::hide(std::string text) const { return hide(std::move(text), false); }
+
+std::string Secrets::hide_in_url(std::string url) const { return hide(std::move(url), true); }
+
+std::string Secrets::hide(std::string text, bool spares_path) const {
+    for (const auto& [value, shown_as, kind] : secrets_) {
         std::string hidden;
         std::size_t copied = 0;
-        for (std::size_t at = text.find(value); at != std::string::npos;
+        const std::size_t first = spares_path && kind == Kind::possible ? text.find('?') : 0;
+        for (std::size_t at = text.find(value, first); at != std::string::npos;
              at = text.find(value, std::max(at + 1, copied))) {
-            if (value.size() < shortest_distinctive && !stands_alone(text, at, at + value.size())) continue;
+            const std::size_t end = at + value.size();
+            if (value.size() < shortest_distinctive && !stands_alone(text, at, end) &&
+                !(kind == Kind::in_path && is_path_segment(text, at, end)))
+                continue;
             hidden.append(text, copied, at - copied).append(shown_as);
-            copied = at + value.size();
+            copied = end;
         }
         if (copied > 0) text = hidden.append(text, copied);
+        hide_cut_short(text, value, shown_as);
     }
     return text;
 }

@@ -12,14 +12,13 @@ using detail::SqlValue;
 
 SqlValue or_null(std::optional<std::int64_t> number) { return number ? SqlValue(*number) : SqlValue(); }
 
-std::string first_difference(std::map<std::string, detail::Digest> now, detail::Database& database) {
-    for (auto rows = database.query("SELECT name, digest FROM shape ORDER BY name"); rows.next();) {
-        const std::string name(rows.bytes(0));
-        const auto setting = now.extract(name);
-        if (!setting) return in_quotes(name) + " was removed";
-        if (detail::bytes_of(setting.mapped()) != rows.bytes(1)) return in_quotes(name) + " was changed";
-    }
-    return now.empty() ? "" : in_quotes(now.begin()->first) + " was added";
+std::string first_difference(const detail::PipelineShape& now, detail::Database& database) {
+    std::map<std::string, std::string> earlier;
+    for (auto rows = database.query("SELECT name, digest FROM shape"); rows.next();)
+        earlier.emplace(rows.bytes(0), rows.bytes(1));
+    const bool holds_digests = !earlier.empty() && earlier.begin()->second.size() == sizeof(detail::Digest);
+    const auto changes = now.changes_since(earlier, holds_digests ? 1 : 2);
+    return changes.empty() ? "" : changes.front().description;
 }
 
 }  // namespace
@@ -46,20 +45,21 @@ Ledger::Ledger(const std::string& folder, const Settings& settings)
 
 void Ledger::check_shape(const Settings& settings) {
     const std::string difference = first_difference(settings.shape, database_);
-    if (difference.empty()) return;
-    if (has_output_) {
+    if (!difference.empty() && has_output_) {
         throw StageError(
             "state",
             difference + " since the state in " + folder_ +
                 " was made, so going on would mix two kinds of output; undo that, or start over with --fresh",
             Severity::fatal);
     }
+    database_.script("DELETE FROM shape");
+    for (const auto& [name, bytes] : settings.shape.stored())
+        database_.run("INSERT INTO shape VALUES (?, ?)", {name, Blob{bytes}});
+    if (difference.empty()) return;
     // Nothing has succeeded yet, so a pipeline that was wrong can simply be mended.
-    database_.script("DELETE FROM shape; DELETE FROM marks");
+    database_.script("DELETE FROM marks");
     if (settings.purpose != Purpose::retry && !settings.acknowledges)
         database_.script("DELETE FROM items; DELETE FROM failures");
-    for (const auto& [name, digest] : settings.shape)
-        database_.run("INSERT INTO shape VALUES (?, ?)", {name, Blob{detail::bytes_of(digest)}});
 }
 
 // SQLite may end a transaction at an error. Were a later change let through, it would stand alone.

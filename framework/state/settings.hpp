@@ -1,5 +1,7 @@
 #pragma once
 
+#include "pipeline_shape.hpp"
+
 #include <weirline/detail/digest.hpp>
 #include <weirline/durable_sink.hpp>
 #include <weirline/purpose.hpp>
@@ -30,7 +32,7 @@ struct Settings {
     bool is_partial = true;
     bool is_ordered = false;
     // Whatever decides what the outputs look like, by names such as "chunk.size".
-    std::map<std::string, detail::Digest> shape{};
+    detail::PipelineShape shape{};
     std::shared_ptr<const Secrets> secrets{};
     std::optional<std::size_t> most_items{};  // For a trial.
     Shard shard{};

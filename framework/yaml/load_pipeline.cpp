@@ -1,3 +1,4 @@
+#include "find_secrets.hpp"
 #include "load_stage.hpp"
 #include "many_machines.hpp"
 #include "params.hpp"
@@ -53,8 +54,9 @@ public:
             yaml::refuse_curly_quotes(root_, problems_);
             yaml::Params params(root_.find("params"), options_.params, problems_, options_.shard);
             for (Config& child : root_.children) {
-                if (child.key != "params") params.substitute(child);
+                if (child.key != "params" && child.key != "secrets") params.substitute(child);
             }
+            yaml::find_secrets(root_, params, registry_, facts_->secrets, problems_);
             params.check_overrides();
             return read_pipeline();
         });
@@ -66,6 +68,7 @@ public:
             yaml::refuse_curly_quotes(root_, problems_);
             yaml::Params params(nullptr, options_.params, problems_, {});
             params.substitute(root_);
+            yaml::find_secrets(root_, params, registry_, facts_->secrets, problems_);
             params.check_overrides();
             return extended_plan(joint);
         });
@@ -225,8 +228,10 @@ private:
                                  .most_items = options_.trial ? options_.trial->items : std::nullopt,
                                  .shard = options_.shard,
                                  .checkpoint_wanted = facts_->checkpoint_wanted};
-        if (const auto [index, count] = options_.shard; count > 1)
-            settings.shape["--shard"] = detail::digest_of({std::to_string(index), std::to_string(count)});
+        if (const auto [index, count] = options_.shard; count > 1) {
+            settings.shape.add({"--shard", "", std::to_string(index) + "/" + std::to_string(count),
+                                detail::digest_of({std::to_string(index), std::to_string(count)})});
+        }
         for (LoadedStage& stage : stages_) {
             settings.shape.merge(stage.shape);
             pipeline.reads_standard_input |=

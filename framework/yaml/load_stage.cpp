@@ -1,6 +1,5 @@
 #include "load_stage.hpp"
 
-#include "params.hpp"
 #include "paths.hpp"
 #include "shape.hpp"
 #include "slips.hpp"
@@ -161,10 +160,6 @@ std::optional<LoadedStage> StageLoader::load(const Config& entry) {
         (child.key == kind->name ? options : shared.children.emplace_back()) = child;
     move_misplaced_keys(*kind, options, shared);
     prepare_paths(options, problems_);
-    for (const OptionInfo& option : kind->options) {
-        if (const Config* given = options.find(option.name))
-            collect_secrets(*given, option.rules.secrecy, facts_->secrets);
-    }
 
     StageKeys keys;
     StageDraft draft{read_shared_keys(*kind, shared, keys), options, shared, facts_, problems_};

@@ -16,7 +16,7 @@ struct LoadedStage {
     std::vector<StageDraft::Path> inputs{};
     std::vector<StageDraft::Path> outputs{};
     state::StageSettings items{};
-    std::map<std::string, detail::Digest> shape{};
+    detail::PipelineShape shape{};
     std::vector<std::string> warnings{};
 };
 

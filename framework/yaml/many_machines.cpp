@@ -67,9 +67,7 @@ void check_sharding(const std::vector<LoadedStage>& stages, std::vector<StageDra
 std::string fingerprint_of(const std::vector<LoadedStage>& stages) {
     detail::Digest all{};
     for (const LoadedStage& stage : stages) {
-        if (stage.plan.role == Role::sink) continue;
-        for (const auto& [name, digest] : stage.shape)
-            all = detail::digest_of({detail::bytes_of(all), name, detail::bytes_of(digest)});
+        if (stage.plan.role != Role::sink) all = stage.shape.fingerprint(all);
     }
     return detail::to_hex(all);
 }

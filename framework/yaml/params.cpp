@@ -10,20 +10,14 @@ namespace {
 
 constexpr auto nowhere = std::string_view::npos;
 constexpr std::size_t longest_value = std::size_t{16} << 20U;
+constexpr std::size_t most_empty_names = 256;
 
-bool is_in_query_or_password(std::string_view url, std::size_t offset) {
-    if (url.substr(0, offset).find('?') != nowhere) return true;
-    const std::size_t scheme_end = url.find("://");
-    const std::size_t authority = scheme_end == nowhere ? 0 : scheme_end + 3;
-    const std::size_t at_sign = url.substr(0, url.find('?', offset)).rfind('@');
-    return at_sign != nowhere && offset >= authority && offset < at_sign &&
-           url.find('/', authority) > offset && url.find(':', authority) < at_sign &&
-           url.find(':', authority) < offset;
-}
-
-bool is_secret(const Config& scalar, std::size_t offset, Secrecy secrecy) {
-    if (scalar.faulty || secrecy == Secrecy::none) return false;
-    return secrecy == Secrecy::all || is_in_query_or_password(scalar.text, offset);
+// Whether a param's default, as it was typed, gives text even if no name in it is set.
+bool has_own_text(std::string_view typed) {
+    if (!typed.starts_with("${")) return !typed.empty();
+    const std::size_t close = typed.find('}');
+    if (close == nowhere) return true;
+    return typed.substr(0, close).find(":-") < close - 2 || has_own_text(typed.substr(close + 1));
 }
 
 }  // namespace
@@ -41,6 +35,7 @@ Params::Params(const Config* declared, const std::map<std::string, std::string>&
     }
     for (Config param : declared->children) {
         known_.insert(param.key);
+        if (param.kind == Config::Kind::scalar) note_default(param);
         // A param without a default has to come from the command line or the environment.
         if (overrides.contains(param.key) || (param.key == "shard" && shard.count > 1) ||
             param.kind == Config::Kind::null)
@@ -92,14 +87,18 @@ void Params::append_reference(Config& scalar, std::string_view reference) {
     const std::size_t default_at = reference.find(":-");
     const std::string name(reference.substr(0, default_at));
     std::optional<std::string> value;
+    bool is_from_environment = false;
     if (const auto param = values_.find(name); param != values_.end()) {
         value = param->second.text;
         scalar.faulty = scalar.faulty || param->second.faulty;
         for (const Config::Substitution& inner : param->second.substitutions) {
-            scalar.substitutions.push_back({inner.name, scalar.text.size() + inner.offset, inner.length});
+            // Nested params would otherwise double their empty names at each level.
+            if (inner.length == 0 && scalar.substitutions.size() >= most_empty_names) continue;
+            scalar.substitutions.emplace_back(inner).offset += scalar.text.size();
         }
     } else if (const char* variable = std::getenv(name.c_str())) {
         value = variable;
+        is_from_environment = !value->empty();
     }
     if (default_at != nowhere && value.value_or("").empty()) value = reference.substr(default_at + 2);
     if (!value) {
@@ -115,7 +114,9 @@ void Params::append_reference(Config& scalar, std::string_view reference) {
         return;
     }
     known_.insert(name);
-    if (!value->empty()) scalar.substitutions.push_back({name, scalar.text.size(), value->size()});
+    const bool has_inline_default = default_at != nowhere && default_at + 2 < reference.size();
+    scalar.substitutions.push_back({name, scalar.text.size(), value->size(), is_from_environment,
+                                    has_inline_default || has_default(name)});
     scalar.text += *value;
 }
 
@@ -127,22 +128,17 @@ void Params::check_overrides() const {
     }
 }
 
-void collect_secrets(const Config& option, Secrecy secrecy, Secrets& secrets) {
-    for (const auto& [name, offset, length] : option.substitutions) {
-        if (is_secret(option, offset, secrecy)) secrets.add(name, option.text.substr(offset, length));
-    }
-    for (const Config& child : option.children) collect_secrets(child, secrecy, secrets);
+std::vector<std::string> Params::names() const {
+    std::set<std::string> all = known_;
+    all.insert(in_defaults_.begin(), in_defaults_.end());
+    return {all.begin(), all.end()};
 }
 
-std::string without_secrets(const Config& scalar, Secrecy secrecy) {
-    std::string text;
-    std::size_t copied = 0;
-    for (const auto& [name, offset, length] : scalar.substitutions) {
-        if (!is_secret(scalar, offset, secrecy)) continue;
-        if (offset > copied) text.append(scalar.text, copied, offset - copied);
-        copied = std::max(copied, offset + length);
-    }
-    return text.append(scalar.text, copied);
+void Params::note_default(const Config& param) {
+    const std::string& typed = param.text;
+    if (has_own_text(typed)) with_default_.insert(param.key);
+    for (std::size_t open = typed.find("${"); open != nowhere; open = typed.find("${", open + 2))
+        in_defaults_.insert(typed.substr(open + 2, typed.find_first_of(":}", open) - open - 2));
 }
 
 }  // namespace weirline::yaml

@@ -3,7 +3,6 @@
 #include <weirline/shard.hpp>
 
 #include <weirline/option_set.hpp>
-#include <weirline/secrets.hpp>
 
 #include <map>
 #include <set>
@@ -22,7 +21,14 @@ public:
     // Throws std::invalid_argument for an override that the file neither declares nor has used.
     void check_overrides() const;
 
+    // Every name that the file declares or has used so far.
+    std::vector<std::string> names() const;
+    // Whether `params` gives the name a default that is not empty.
+    bool has_default(const std::string& name) const { return with_default_.contains(name); }
+    const std::map<std::string, std::string>& overrides() const { return overrides_; }
+
 private:
+    void note_default(const Config& param);
     void substitute_scalar(Config& scalar);
     void append_reference(Config& scalar, std::string_view reference);
 
@@ -30,11 +36,8 @@ private:
     ConfigProblems& problems_;
     std::map<std::string, Config> values_;
     std::set<std::string> known_;
+    std::set<std::string> with_default_;
+    std::set<std::string> in_defaults_;  // Also in those that --set has replaced.
 };
-
-// Adds those of an option's substitutions that `secrecy` covers.
-void collect_secrets(const Config& option, Secrecy secrecy, Secrets& secrets);
-// A scalar's text, with nothing in place of those.
-std::string without_secrets(const Config& scalar, Secrecy secrecy);
 
 }  // namespace weirline::yaml

@@ -39,8 +39,12 @@ void prepare_path(Config& path, ConfigProblems& problems) {
     const std::string home = variable == nullptr ? "" : variable;
     if (home.empty()) return problems.add(path.position, R"("~" stands for $HOME, which is not set)");
     path.text.replace(0, 1, home);
-    for (Config::Substitution& substitution : path.substitutions)
-        (substitution.offset == 0 ? substitution.length : substitution.offset) += home.size() - 1;
+    for (auto* parts : {&path.substitutions, &path.secrets}) {
+        for (Config::Substitution& part : *parts) {
+            if (part.offset > 0 || part.length > 0)
+                (part.offset == 0 ? part.length : part.offset) += home.size() - 1;
+        }
+    }
 }
 
 void prepare_paths(Config& options, ConfigProblems& problems) {

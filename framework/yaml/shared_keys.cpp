@@ -37,6 +37,7 @@ OptionSet<FileKeys> file_keys() {
     return OptionSet<FileKeys>()
         .option("name", &FileKeys::name, "The pipeline's name. By default, the file's stem.")
         .option("params", &FileKeys::params, "Defaults for ${name}.")
+        .option("secrets", &FileKeys::secrets, "More names whose values are secrets.")
         .option("stages", &FileKeys::stages, "The stages, from source to sink.", required)
         .add({"memory", "The budget for the bytes that items hold, across the whole run.", {}},
              [](const Config& config, FileKeys& keys) { keys.memory = read_memory(config); })

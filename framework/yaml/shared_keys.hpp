@@ -14,6 +14,7 @@ struct FailureKeys {
 struct FileKeys : RunOptions {
     std::optional<std::string> name;
     Config params;
+    Config secrets;
     Config stages;
     FailureKeys failures;
     std::optional<Config> state;

@@ -50,7 +50,7 @@ OptionSet<Options>& add_embedding_options(OptionSet<Options>& options, bool alwa
                 "The length of vector to ask for. By default, the model's own.", at_least(1))
         .option("headers", &EmbeddingOptions::headers,
                 "More request headers: names, each with a text. By default there are none.",
-                {.secrecy = Secrecy::all})
+                {.secrecy = Secrecy::headers})
         .option("cache", &EmbeddingOptions::cache,
                 "`{path, max_size}`: a file that keeps vectors between runs, within 1GiB unless `max_size` "
                 "says otherwise. By default there is none.",

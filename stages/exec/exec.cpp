@@ -107,7 +107,7 @@ StageKind exec_kind() {
                     {{"lines", Mode::lines}, {"each", Mode::each}})
             .option("env", &ExecOptions::env,
                     "Environment variables to add or replace. By default the program has those of weirline.",
-                    {.secrecy = Secrecy::all})
+                    {.secrecy = Secrecy::environment})
             .option("max_size", &ExecOptions::max_size,
                     "The largest answer or body that the program may give for one record.", a_limit),
         build);

@@ -93,7 +93,7 @@ StageKind fetch_kind() {
                     {.secrecy = Secrecy::url_query_and_password})
             .option("method", &FetchOptions::method, "By default GET, or POST when there is a body.")
             .option("headers", &FetchOptions::headers, "Names, each with a template.",
-                    {.secrecy = Secrecy::all})
+                    {.secrecy = Secrecy::headers})
             .option("json", &FetchOptions::json, "A JSON body, whose strings are templates.")
             .option("body", &FetchOptions::body, "A template for any other body.")
             .option("idempotent", &FetchOptions::idempotent,

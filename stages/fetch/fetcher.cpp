@@ -80,7 +80,7 @@ Step Fetcher::give_page(Record record, Response& response, Call& call) {
 void Fetcher::add_response(Record& record, Response& response, Notes& notes) const {
     const std::string_view type = response.header("content-type");
     Json::Object http{{"status", response.status},
-                      {"url", shared_.secrets.hide(response.url.public_text())},
+                      {"url", shared_.secrets.hide_in_url(response.url.public_text())},
                       {"type", ascii_lower(trim(type.substr(0, type.find(';'))))}};
     if (!options_.keep_headers.empty()) {
         Json::Object kept;

@@ -25,9 +25,13 @@ struct Config {
         std::string name;
         std::size_t offset = 0;
         std::size_t length = 0;
+        bool is_from_environment = false;
+        bool has_default = false;  // One that is not empty.
     };
 
     const Config* find(std::string_view child_key) const;
+    // Whether a secret stands in it or below it, even an empty one.
+    bool holds_secret() const;
 
     Kind kind = Kind::null;
     Position position;
@@ -38,6 +42,8 @@ struct Config {
     bool faulty = false;  // Its fault has been reported, so reading it reports nothing more.
 
     std::vector<Substitution> substitutions;
+    // The parts of `text` that are secrets, each under its own name or that of its place.
+    std::vector<Substitution> secrets;
     std::vector<Config> children;
 };
 

@@ -9,8 +9,14 @@
 
 namespace weirline {
 
-// Which ${name} substitutions in an option are secrets.
-enum class Secrecy { none, all, url_query_and_password };
+// Which parts of an option are places made for a secret. A secret by its name is one in any option.
+enum class Secrecy {
+    none,
+    all,
+    url_query_and_password,  // The password, and query parameters such as `key`.
+    headers,                 // In a map of HTTP headers, those such as Authorization.
+    environment,             // None, but messages hide what a program's variables take from our own.
+};
 
 struct OptionRules {
     bool required = false;

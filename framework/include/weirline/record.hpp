@@ -99,6 +99,8 @@ public:
     std::shared_ptr<const Body> body;
     // What {{@key}} stands for. It is set in the stages that use it, and by a source that acknowledges.
     std::shared_ptr<const std::string> key;
+    // It holds what a public address sent, so a URL in its fields must not lead into a private network.
+    bool is_from_public_address = false;
 
 private:
     const Field* find_field(std::string_view name) const;
