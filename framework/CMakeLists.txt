@@ -52,20 +52,16 @@ weirline_library(config
     SOURCES config/config.cpp config/option_set.cpp
     PUBLIC weirline_record)
 
+file(GLOB state_sources CONFIGURE_DEPENDS state/*.cpp)
 weirline_library(state
-    SOURCES state/backlog.cpp state/database.cpp state/digest.cpp state/done_items.cpp state/failed_record.cpp
-            state/failure_file.cpp state/failure_io.cpp state/failure_journal.cpp state/files.cpp
-            state/folder.cpp state/growing_file.cpp state/held_entries.cpp state/item_gate.cpp
-            state/item_plan.cpp state/keeper.cpp state/kept_work.cpp state/ledger.cpp state/output_file.cpp
-            state/record_key.cpp state/stateless_sink.cpp
-            state/pipeline_shape.cpp state/stored_setting.cpp
+    SOURCES ${state_sources}
     PUBLIC weirline_record
-    PRIVATE fmt::fmt OpenSSL::Crypto SQLite::SQLite3 Threads::Threads)
+    PRIVATE weirline_engine fmt::fmt OpenSSL::Crypto SQLite::SQLite3 Threads::Threads)
 
 weirline_library(yaml
     SOURCES yaml/limit_keys.cpp yaml/load_pipeline.cpp yaml/load_stage.cpp yaml/many_machines.cpp
             yaml/params.cpp yaml/parse_yaml.cpp yaml/paths.cpp yaml/schema.cpp yaml/shape.cpp
-            yaml/shared_keys.cpp yaml/slips.cpp yaml/trial.cpp
+            yaml/shared_keys.cpp yaml/slips.cpp yaml/state_settings.cpp yaml/trial.cpp
             yaml/find_secrets.cpp yaml/secret_places.cpp
     PUBLIC weirline_config weirline_embed weirline_state
     PRIVATE weirline_limits yaml-cpp)

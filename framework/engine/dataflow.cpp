@@ -26,9 +26,7 @@ StagePlan failure_sink(Plan& plan) {
 }
 
 bool gives_nothing(const Stage* stage) {
-    return stage->finished ||
-           (stage->runs_dry &&
-            (stage->is_source() || (stage->occupied == 0 && !stage->has_input() && !stage->has_retries())));
+    return stage->finished || (stage->runs_dry && (stage->is_source() || stage->is_idle()));
 }
 
 }  // namespace
@@ -62,6 +60,8 @@ Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
             slot.phase = Slot::Phase::ready;
             if (stage->guard) slot.ticket = stage->guard->ticket_for({}, timers_.now());
             stage->resuming.push_back(&slot);
+            stage->awaits_items = stage->plan.wiring.follows_items;
+            if (stage->awaits_items) await_settling(*stage, true);
         }
     }
     grace_timer_.on_due = [this] { cancel_stages(); };
@@ -180,10 +180,13 @@ void Dataflow::advance() {
     for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) unblock(**stage);
     for (const auto& stage : stages_) {
         stage->input_ended = std::ranges::all_of(stage->producers, &Stage::finished);
-        stage->finished =
-            stage->input_ended && stage->occupied == 0 && !stage->has_input() && !stage->has_retries();
+        stage->finished = stage->input_ended && stage->is_idle();
         if (may_run_dry_ && !stage->is_source())
             stage->runs_dry = std::ranges::all_of(stage->producers, gives_nothing);
+    }
+    if (Stage& first = *stages_.front(); first.awaits_items) {
+        const auto is_idle = [](const auto& stage) { return stage->is_idle(); };
+        first.awaits_items = !cancelled_ && !std::all_of(stages_.begin() + 1, stages_.end(), is_idle);
     }
     if (!memory_.survey(stages_)) return;
     std::vector<Slot*> resumed;

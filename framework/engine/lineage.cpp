@@ -41,7 +41,7 @@ Lineage* Lineages::track(Lineage* node, std::shared_ptr<TrackedItem> item) {
 
 void Lineages::count_failure(const Lineage& node) {
     for (const Lineage* above = &node; above != nullptr; above = above->parent) {
-        if (above->is_item) return;
+        if (above->is_item || (above->tracked && above->tracked->is_part)) return;
     }
     count_earlier(true);
 }

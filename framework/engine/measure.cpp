@@ -139,7 +139,8 @@ std::optional<std::uint64_t> Dataflow::expected_items() const {
     bool can_tell = true;
     for (const auto& stage : stages_) {
         if (!stage->is_source() && !stage->is_above_items && !stage->plan.wiring.begins_items) continue;
-        all_read = all_read && stage->finished;
+        if (stage->plan.wiring.is_hidden) continue;
+        all_read = all_read && (stage->finished || (!stage->is_source() && stage->is_idle()));
         if (stage->is_source()) {
             expected += stage->finished ? stage->tally.in : stage->notes.expected();
             can_tell = can_tell && (stage->finished || stage->notes.expected() > 0);
@@ -159,6 +160,7 @@ Report Dataflow::report() const {
     report.memory = memory_.report();
     for (const auto& stage : stages_) {
         if (stage->failures == nullptr) break;
+        if (stage->plan.wiring.is_hidden) continue;
         if (stage->plan.wiring.part_of.empty()) {
             report.stages.push_back(row_of(*stage));
             continue;
@@ -199,7 +201,7 @@ observe::Readings Dataflow::readings() const {
             observe::StageReadings{.name = plan.wiring.part_of.empty() ? plan.name : plan.wiring.part_of,
                                    .role = plan.role,
                                    .execution = plan.execution,
-                                   .has_row = plan.wiring.part_of.empty() && stage->failures != nullptr,
+                                   .has_row = plan.wiring.part_of.empty() && !plan.wiring.is_hidden && stage->failures != nullptr,
                                    .adapts = stage->guard && stage->guard->auto_cap,
                                    .finished = stage->finished,
                                    .cap = stage->cap,

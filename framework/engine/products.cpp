@@ -89,6 +89,17 @@ void Turn::record_trouble(Step step, std::optional<Error> error) {
     }
 }
 
+// A source of reentries feeds every stage that has an input, so its consumers' producers are all the rest.
+std::optional<std::pair<std::string, std::string>> Turn::find_cut() const {
+    for (const Stage* consumer : stage_.consumers) {
+        for (const Stage* stage : consumer->producers) {
+            if (std::string cut = stage->notes.cut(); stage->is_above_items && !cut.empty())
+                return std::pair(stage->plan.name, std::move(cut));
+        }
+    }
+    return std::nullopt;
+}
+
 Product& Turn::add(Descent descent, Tally tally) {
     Product& product = slot_.products[made_++];
     product.bytes = 0;

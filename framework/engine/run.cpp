@@ -123,7 +123,12 @@ private:
             action();
             return true;
         } catch (...) {
-            scheduler.update([&](Dataflow& flow) { flow.fail(engine::blame(stage, current_error())); });
+            scheduler.update([&](Dataflow& flow) {
+                // A wait that the deadline or a signal has ended is no failure of its own.
+                Error error = current_error();
+                if (error.kind != "stopped" || !flow.is_cancelled())
+                    flow.fail(engine::blame(stage, std::move(error)));
+            });
             return false;
         }
     }
@@ -195,8 +200,10 @@ private:
     }
 
     bool publish() {
+        std::vector<Stage*> order = opened_;
+        std::ranges::stable_partition(order, [](const Stage* stage) { return stage->plan.wiring.publishes_first; });
         return std::ranges::all_of(
-            opened_, [this](Stage* stage) { return attempt(*stage, [&] { stage->work->publish(); }); });
+            order, [this](Stage* stage) { return attempt(*stage, [&] { stage->work->publish(); }); });
     }
 
     engine::Reporter reporter_;

@@ -38,7 +38,10 @@ struct Stage {
     // For next_input(). After its cap was lowered, an ordered stage's slots may all be waiting for it.
     bool has_free_slot() const { return occupied < cap || (is_ordered() && is_oldest(next_input())); }
 
+    bool is_idle() const { return occupied == 0 && !has_input() && !has_retries(); }
+
     bool has_work() const {
+        if (awaits_items) return false;
         if (!ready.empty() || (guard && guard->contender.is_nudged())) return true;
         if (gathering != nullptr && (has_input() || must_flush())) return true;
         return !refused &&
@@ -80,6 +83,7 @@ struct Stage {
     bool brief = false;
     bool input_ended = false;
     bool runs_dry = false;  // No more input comes until what is under way has settled.
+    bool awaits_items = false;  // A source with `follows_items` that may not start yet.
     bool finished = false;
     bool signalled = false;
     TimePoint signalled_at;

@@ -72,6 +72,7 @@ public:
     Receipt defer_settling() override;
     void await_settling(bool awaits) override { services_.await_settling(stage_, awaits); }
     void end_items() override { slot_.outcome.ends_items = true; }
+    std::optional<std::pair<std::string, std::string>> find_cut() const override;
     void mark_resume_point(std::string point) override { marked_ = std::move(point); }
     const std::string& resume_point() override {
         pick_up_reentry();

@@ -54,6 +54,7 @@ void RetryPolicy::begin_call(Ticket& ticket, TimePoint now) {
 
 void RetryPolicy::judge(Ticket& ticket, Permit& permit, Setback setback, TimePoint now, TimePoint deadline) {
     ticket.error = std::move(setback.error);
+    ticket.error->may_have_taken_effect = !setback.may_repeat;
     ticket.not_before = now + backoff(ticket.spent);
     const bool told_to_wait = ticket.error->retry_after.has_value();
     const bool waits_too_long = told_to_wait && !obey_retry_after(ticket, now, deadline);

@@ -14,6 +14,17 @@ void Notes::warn(const std::string& message) {
     }
 }
 
+void Notes::cut_short(const std::string& message) {
+    warn(message);
+    const std::lock_guard lock(mutex_);
+    if (cut_.empty()) cut_ = message;
+}
+
+std::string Notes::cut() const {
+    const std::lock_guard lock(mutex_);
+    return cut_;
+}
+
 void Notes::count(const std::string& what, std::uint64_t amount) {
     if (amount == 0) return;
     const std::lock_guard lock(mutex_);

@@ -4,11 +4,13 @@
 #include <sqlite3.h>
 
 #include <system_error>
+#include <thread>
 
 namespace weirline::detail {
 namespace {
 
-constexpr int lock_patience_ms = 30'000;
+constexpr std::chrono::milliseconds lock_patience = std::chrono::seconds(30);
+constexpr std::chrono::milliseconds between_lock_tries{5};
 
 // A null pointer would bind NULL.
 const char* data_of(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
@@ -42,6 +44,10 @@ bool Rows::is_null(int column) const { return sqlite3_column_type(statement_, co
 
 std::int64_t Rows::number(int column) const { return sqlite3_column_int64(statement_, column); }
 
+std::optional<std::int64_t> Rows::number_or_null(int column) const {
+    return is_null(column) ? std::nullopt : std::optional(number(column));
+}
+
 std::string_view Rows::bytes(int column) const {
     const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
     return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
@@ -59,7 +65,7 @@ Database::Database(const std::string& path) : name_(path.empty() ? "a temporary 
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(connection);
     if (status != SQLITE_OK) fail();
-    sqlite3_busy_timeout(connection, lock_patience_ms);
+    sqlite3_busy_timeout(connection, static_cast<int>(lock_patience.count()));
 }
 
 void Database::script(const std::string& sql) {
@@ -84,7 +90,7 @@ Rows Database::query(std::string_view sql, const SqlValue* values, std::size_t c
 
 std::optional<std::int64_t> Database::number(std::string_view sql, std::initializer_list<SqlValue> values) {
     Rows rows = query(sql, values);
-    return rows.next() && !rows.is_null(0) ? std::optional(rows.number(0)) : std::nullopt;
+    return rows.next() ? rows.number_or_null(0) : std::nullopt;
 }
 
 std::optional<std::string> Database::bytes(std::string_view sql, std::initializer_list<SqlValue> values) {
@@ -104,12 +110,37 @@ void Database::roll_back() {
     if (sqlite3_get_autocommit(connection_.get()) == 0) run("ROLLBACK");
 }
 
+std::int64_t Database::changes() const { return sqlite3_changes64(connection_.get()); }
+
+std::int64_t Database::last_row_number() const { return sqlite3_last_insert_rowid(connection_.get()); }
+
+void Database::copy_from(const Database& other) {
+    sqlite3_backup* copy = sqlite3_backup_init(connection_.get(), "main", other.connection_.get(), "main");
+    const bool is_whole = copy != nullptr && sqlite3_backup_step(copy, -1) == SQLITE_DONE;
+    if (sqlite3_backup_finish(copy) != SQLITE_OK || !is_whole) fail();
+}
+
+void Database::wait_with(std::stop_token stop) {
+    const auto tries_again = [](void* state, int tries) {
+        auto& wait = *static_cast<LockWait*>(state);
+        const auto now = std::chrono::steady_clock::now();
+        if (tries == 0) wait.began = now;
+        if (wait.stop.stop_requested() || now - wait.began >= lock_patience) return 0;
+        std::this_thread::sleep_for(between_lock_tries);
+        return 1;
+    };
+    lock_wait_ = std::make_unique<LockWait>(LockWait{std::move(stop)});
+    sqlite3_busy_handler(connection_.get(), tries_again, lock_wait_.get());
+}
+
 void Database::fail() const {
     std::string message = name_ + ": " + sqlite3_errmsg(connection_.get());
     const int code = sqlite3_errcode(connection_.get());
     const int cause = sqlite3_system_errno(connection_.get());
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause != 0)
         message += " (" + std::generic_category().message(cause) + ")";
+    if (code == SQLITE_BUSY && lock_wait_)
+        throw StageError(lock_wait_->stop.stop_requested() ? "stopped" : "locked", message, Severity::transient);
     throw StageError("database", message, Severity::fatal);
 }
 

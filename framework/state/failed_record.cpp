@@ -10,7 +10,8 @@
 namespace weirline::state {
 namespace {
 
-constexpr std::uint64_t line_version = 1;
+constexpr std::uint64_t line_version = 2;
+constexpr std::uint64_t highest_code = std::numeric_limits<int>::max();
 
 [[noreturn]] void wrong(std::string_view name, std::string_view expected) {
     throw StageError("json", in_quotes(name) + " must be " + std::string(expected));
@@ -33,15 +34,24 @@ std::uint64_t count_in(const Json& object, std::string_view name) {
     return count;
 }
 
+bool is_true_in(const Json& object, std::string_view name) {
+    const Json* value = object.find(name);
+    return value != nullptr && value->is_true();
+}
+
 }  // namespace
 
 FailedRecord describe_failure(Call& call, const Secrets& secrets) {
     auto& failure = call.input().as<Failure>();
     FailedRecord failed{failure.item,
                         {failure.stage, failure.after, failure.emitted, failure.failed_parts},
-                        {failure.error.kind, secrets.hide(failure.error.message)},
+                        {.kind = failure.error.kind,
+                         .message = secrets.hide(failure.error.message),
+                         .severity = failure.error.severity,
+                         .code = failure.error.code},
                         failure.attempts,
                         key_at(call.origin())};
+    failed.postmark = postmark_at(call.origin());
     if (secrets.hide(failure.resume_point) == failure.resume_point)
         failed.at.resume_point = failure.resume_point;
     if (failed.at.stage != owner_of(failed.at.stage)) failed.at.after = failed.at.stage;
@@ -58,10 +68,13 @@ FailedRecord describe_failure(Call& call, const Secrets& secrets) {
 std::string to_line(const FailedRecord& failed, const std::string& body_path) {
     Json::Object fields;
     for (const Record::Field& field : failed.record.fields()) fields.push_back({field.name, field.value});
+    Json::Object error{{"kind", failed.error.kind}, {"message", failed.error.message}};
+    if (failed.error.code > 0) error.push_back({"code", failed.error.code});
+    if (failed.error.severity == Severity::transient) error.push_back({"transient", true});
     Json::Object line{{"version", line_version},
                       {"item", failed.item},
                       {"stage", failed.at.stage},
-                      {"error", Json::Object{{"kind", failed.error.kind}, {"message", failed.error.message}}},
+                      {"error", std::move(error)},
                       {"attempts", failed.attempts},
                       {"emitted", failed.at.emitted},
                       {"record", std::move(fields)},
@@ -76,26 +89,45 @@ std::string to_line(const FailedRecord& failed, const std::string& body_path) {
     if (!failed.at.resume_point.empty()) line.push_back({"resume_point", failed.at.resume_point});
     if (!failed.at.after.empty()) line.push_back({"after", failed.at.after});
     if (!failed.key.empty()) line.push_back({"key", failed.key});
+    if (failed.postmark && failed.postmark->mark > 0) {
+        line.push_back({"mark", std::to_string(failed.postmark->mark)});
+        line.push_back({"edition", failed.postmark->edition});
+    }
     if (failed.record.finds_any_case()) line.push_back({"any_case", true});
+    if (const auto& job = failed.job) {
+        line.push_back({"job", Json::Object{{"inputs", job->inputs},
+                                            {"outputs", job->outputs},
+                                            {"published", failed.is_published}}});
+    }
     return to_json(std::move(line));
 }
 
 FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& body_path) {
     const Json json = parser.parse(line);
-    if (count_in(json, "version") != line_version)
-        wrong("version", "1; this is not a failure file, or it is from a newer weirline");
+    if (const std::uint64_t version = count_in(json, "version"); version == 0 || version > line_version)
+        wrong("version", "1 or 2; this is not a failure file, or it is from a newer weirline");
     const Json* record = json.find("record");
     if (record == nullptr || !record->is(Json::Type::object)) wrong("record", "an object");
     const Json error = json.find("error") == nullptr ? Json() : *json.find("error");
-    const Json* any_case = json.find("any_case");
 
     FailedRecord failed{count_in(json, "item"),
                         {text_in(json, "stage"), text_in(json, "after"), count_in(json, "emitted"),
                          count_in(json, "failed_parts"), text_in(json, "resume_point")},
-                        {text_in(error, "kind"), text_in(error, "message")},
+                        {.kind = text_in(error, "kind"),
+                         .message = text_in(error, "message"),
+                         .severity = is_true_in(error, "transient") ? Severity::transient : Severity::permanent,
+                         .code = static_cast<int>(count_in(error, "code") % highest_code)},
                         count_in(json, "attempts"),
                         text_in(json, "key"),
-                        Record::restored(record->object(), any_case != nullptr && any_case->is_true())};
+                        Record::restored(record->object(), is_true_in(json, "any_case"))};
+    if (json.find("mark") != nullptr) {
+        failed.postmark = std::make_shared<const Postmark>(Postmark{
+            static_cast<std::int64_t>(count_in(json, "mark")), static_cast<std::int64_t>(count_in(json, "edition"))});
+    }
+    if (const Json* job = json.find("job")) {
+        failed.job = Job{text_in(*job, "inputs"), text_in(*job, "outputs")};
+        failed.is_published = is_true_in(*job, "published");
+    }
     if (failed.at.stage.empty()) wrong("stage", "the name of a stage");
     body_path = text_in(json, "body");
     std::optional<FileStamp> unread;

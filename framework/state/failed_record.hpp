@@ -2,6 +2,7 @@
 
 // One line of the failure file.
 
+#include <weirline/detail/failure_file.hpp>
 #include <weirline/options.hpp>
 #include <weirline/record.hpp>
 #include <weirline/secrets.hpp>
@@ -16,6 +17,10 @@ struct FailedRecord {
     std::uint64_t attempts = 1;
     std::string key{};  // Its {{@key}}, where the run has such keys.
     Record record{};
+    std::shared_ptr<const Postmark> postmark{};  // Its item's, beside `key`.
+    // From a run without a state.
+    std::optional<Job> job{};
+    bool is_published = true;  // The outputs still hold the rest of that run, so a retry can add to them.
 };
 
 // The failure that a call of the failure sink has as its input, with the secrets hidden.

@@ -1,7 +1,10 @@
 #include "failure_io.hpp"
 
+#include <weirline/detail/digest.hpp>
 #include <weirline/detail/failure_file.hpp>
 #include <weirline/text.hpp>
+
+#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
@@ -27,16 +30,34 @@ bool next_line(std::istream& file, std::string& line) {
     return !line.empty();
 }
 
+std::string save_shared_body(const std::string& failure_path, const Body& body, Privacy privacy) {
+    const std::string folder = failure_bodies_folder(failure_path);
+    fs::create_directories(folder);
+    privacy.protect(folder);
+    std::string path = folder + "/" + detail::to_hex(detail::digest_of({body.loaded}));
+    const std::string own = path + "." + std::to_string(::getpid());
+    fs::remove(own);
+    append_durably(own, body.loaded);
+    privacy.protect(own);
+    fs::rename(own, path);
+    sync_folder_of(path);
+    return path;
+}
+
 }  // namespace
 
-FailureWriter::FailureWriter(std::string path)
+FailureWriter::FailureWriter(std::string path, Privacy privacy)
     : path_(std::move(path)),
+      privacy_(privacy),
       bodies_(failure_bodies_folder(path_)),
       unfinished_bodies_(bodies_ + std::string(OutputFile::unfinished_suffix)) {}
 
 void FailureWriter::add(const FailedRecord& failed) {
     // Failures are still written after a cancellation, so this file gets no token.
-    if (!file_) file_.emplace(path_, std::stop_token());
+    if (!file_) {
+        file_.emplace(path_, std::stop_token());
+        privacy_.protect(path_ + std::string(OutputFile::unfinished_suffix));
+    }
     const bool saves_body = failed.record.body && !failed.record.body->unread && !file_->is_direct();
     if (!file_->write(to_line(failed, saves_body ? save_body(failed.record.body) : "") + '\n'))
         throw StageError("io", "nobody reads the failures in " + path_, Severity::fatal);
@@ -48,6 +69,7 @@ void FailureWriter::replace() {
     if (file_->is_direct()) return;
     fs::remove_all(bodies_);
     if (bodies_written_ > 0) {
+        privacy_.protect_all(unfinished_bodies_);
         sync_folder_of(unfinished_bodies_ + "/1");
         fs::rename(unfinished_bodies_, bodies_);
     }
@@ -68,6 +90,7 @@ std::string FailureWriter::save_body(const std::shared_ptr<const Body>& body) {
         if (bodies_written_ == 0) {
             fs::remove_all(unfinished_bodies_);
             fs::create_directories(unfinished_bodies_);
+            privacy_.protect(unfinished_bodies_);
         }
         append_durably(unfinished_bodies_ + "/" + std::to_string(++bodies_written_), body->loaded);
     }
@@ -97,6 +120,18 @@ void read_failure_file(const std::string& path, const std::function<void(FailedR
         throw StageError(trouble.error().kind, path + ":" + std::to_string(number) + ": " + trouble.what(),
                          Severity::fatal);
     }
+}
+
+void append_failures(const std::string& path, const std::vector<FailedRecord>& failures, Privacy privacy) {
+    std::string lines;
+    for (const FailedRecord& failed : failures) {
+        const std::shared_ptr<const Body>& body = failed.record.body;
+        lines += to_line(failed, body && !body->unread ? save_shared_body(path, *body, privacy) : "") + '\n';
+    }
+    if (lines.empty()) return;
+    append_durably(path, lines);
+    privacy.protect(path);
+    sync_folder_of(path);
 }
 
 }  // namespace weirline::state

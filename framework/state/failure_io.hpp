@@ -3,15 +3,17 @@
 #include "failed_record.hpp"
 
 #include <weirline/output_file.hpp>
+#include <weirline/privacy.hpp>
 
 namespace weirline::state {
 
 // Replaces the failure file and its bodies.
 class FailureWriter {
 public:
-    explicit FailureWriter(std::string path);
+    FailureWriter(std::string path, Privacy privacy);
 
     void add(const FailedRecord& failed);
+    bool is_empty() const { return !file_; }
     // Does nothing unless something was added.
     void replace();
     // Does nothing if something was added.
@@ -21,6 +23,7 @@ private:
     std::string save_body(const std::shared_ptr<const Body>& body);
 
     const std::string path_;
+    const Privacy privacy_;
     const std::string bodies_;
     const std::string unfinished_bodies_;
     std::optional<OutputFile> file_;
@@ -30,5 +33,9 @@ private:
 
 // Calls `take` with each line of a failure file, body included. Its errors name the line.
 void read_failure_file(const std::string& path, const std::function<void(FailedRecord)>& take);
+
+// Adds failures to a file that no run replaces, and that processes may share. They are on the disk when it
+// returns.
+void append_failures(const std::string& path, const std::vector<FailedRecord>& failures, Privacy privacy);
 
 }  // namespace weirline::state

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -91,6 +92,15 @@ bool set_aside(const std::string& path) {
     return true;
 }
 
+bool keep_as_old(const std::string& path) {
+    std::error_code problem;
+    if (!fs::is_regular_file(path, problem) || fs::file_size(path) == 0) return false;
+    const std::string old = path + std::string(old_suffix);
+    fs::remove(old, problem);
+    fs::create_hard_link(path, old, problem);
+    return !problem || set_aside(path);  // Some file systems have no links.
+}
+
 void sync_folder_of(const std::string& path) {
     const std::string folder = fs::absolute(path).parent_path();
     const FileDescriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -120,5 +130,37 @@ void lock_output(const FileDescriptor& file, const std::string& path) {
     if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         throw StageError("io", "another run is writing " + path, Severity::fatal);
 }
+
+void write_all(const FileDescriptor& file, std::string_view bytes, const std::string& path) {
+    while (!bytes.empty()) {
+        const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) fail_to("write", path);
+        if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+    }
+}
+
+FileDescriptor make_temporary_file() {
+    std::string path = fs::temp_directory_path() / "weirline-XXXXXX";
+    FileDescriptor file(::mkostemp(path.data(), O_CLOEXEC));
+    if (!file) fail_to("make", path);
+    ::unlink(path.c_str());
+    return file;
+}
+
+std::string hidden_beside(const std::string& path, std::string_view suffix) {
+    return fs::path(path).replace_filename("." + fs::path(path).filename().string().append(suffix));
+}
+
+OutputLock::OutputLock(const std::string& output) : path_(hidden_beside(output, ".lock")) {
+    // The run that held the lock may have removed its file since it was opened here.
+    for (struct stat status{}; status.st_nlink == 0;) {
+        file_ = FileDescriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+        if (!file_) fail_to("create", output);
+        lock_output(file_, output);
+        if (::fstat(file_.get(), &status) != 0) fail_to("lock", output);
+    }
+}
+
+OutputLock::~OutputLock() { ::unlink(path_.c_str()); }
 
 }  // namespace weirline

@@ -1,5 +1,7 @@
 #pragma once
 
+// The state folder: its lock, and the files of its databases.
+
 #include <weirline/detail/database.hpp>
 #include <weirline/output_file.hpp>
 
@@ -7,13 +9,12 @@ namespace weirline::state {
 
 // Makes the folder, and holds it against other runs for as long as the result lives.
 FileDescriptor lock_folder(const std::string& folder);
-bool has_database(const std::string& folder);
-void remove_database(const std::string& folder);
-// Makes it if need be. Throws for one of another format.
-detail::Database open_database(const std::string& folder);
+bool is_locked(const std::string& folder);
 
-// The table `facts`.
-bool holds(detail::Database& database, std::string_view fact);
-void set_fact(detail::Database& database, std::string_view fact, bool value);
+// The state of the live outputs, and that of the outputs which --fresh is building.
+std::string live_database(const std::string& folder);
+std::string rebuild_database(const std::string& folder);
+bool has_database(const std::string& path);
+void remove_database(const std::string& path);
 
 }  // namespace weirline::state

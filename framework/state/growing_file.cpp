@@ -3,6 +3,7 @@
 #include <weirline/growing_file.hpp>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -24,17 +25,43 @@ constexpr std::size_t tail_size = 1024;
 
 std::string check_of(std::string_view tail) { return detail::to_hex(detail::digest_of({tail})); }
 
+std::string tail_of(const std::string& path, std::uint64_t size) {
+    std::string tail(std::min<std::uint64_t>(size, tail_size), '\0');
+    if (tail.empty()) return tail;
+    std::ifstream file(path, std::ios::binary);
+    file.seekg(static_cast<std::streamoff>(size - tail.size()));
+    if (!file.read(tail.data(), std::ssize(tail))) fail_to("read", path);
+    return tail;
+}
+
 }  // namespace
 
 GrowingFile::GrowingFile(std::string path, const Recovery& recovery)
-    : path_(prepare_output(std::move(path))), withholds_(recovery.mode != Recovery::Mode::in_place) {
+    : path_(prepare_output(std::move(path))), withholds_(recovery.mode != Recovery::Mode::in_place),
+      keeps_old_(recovery.is_fresh && !recovery.replaces_unfinished) {
     if (::access(fs::absolute(path_).parent_path().c_str(), W_OK) != 0) fail_to("create", path_);
-    staging_ = path_ + std::string(OutputFile::unfinished_suffix);
+    staging_ = recovery.is_fresh && recovery.outlasts_run ? rebuilding_path(path_)
+                                                          : path_ + std::string(OutputFile::unfinished_suffix);
     if (recovery.mark) {
         resume(recovery);
     } else {
         start(recovery);
     }
+}
+
+// The state that the run replaces may have unfinished work of its own, which has to survive.
+std::string GrowingFile::rebuilding_path(const std::string& path) {
+    return hidden_beside(path, ".fresh" + std::string(OutputFile::unfinished_suffix));
+}
+
+std::string GrowingFile::mark_at_end_of(const std::string& path) {
+    const std::uint64_t size = fs::exists(path) ? fs::file_size(path) : 0;
+    return std::to_string(size) + " " + check_of(tail_of(path, size)) + " 0";
+}
+
+std::string GrowingFile::mark_in_place_of(std::string mark) const {
+    mark.back() = is_staged_ ? '1' : '0';
+    return mark;
 }
 
 void GrowingFile::start(const Recovery& recovery) {
@@ -45,13 +72,15 @@ void GrowingFile::start(const Recovery& recovery) {
                                  " unpublished, so there is nothing to add to; use \"weirline run\"",
                              Severity::fatal);
         }
-        staging_ = fs::path(path_).replace_filename("." + fs::path(path_).filename().string() + ".retry");
+        staging_ = hidden_beside(path_, ".retry");
         size_ = fs::exists(path_) ? fs::file_size(path_) : 0;
-        return read_tail();
+        tail_ = tail_of(path_, size_);
+        return;
     }
     is_staged_ = withholds_;
     const bool had_staging = withholds_ && fs::remove(staging_);
-    const bool had_output = (!withholds_ || recovery.is_fresh) && set_aside(path_);
+    if (!withholds_ && recovery.is_fresh && !keeps_old_) fs::remove(path_);
+    const bool had_output = !withholds_ && set_aside(path_);
     if (had_output)
         recovery.notes.warn("the earlier " + path_ + " is kept as " + path_ + std::string(old_suffix));
     if (had_output || had_staging) sync_folder_of(path_);
@@ -68,7 +97,7 @@ void GrowingFile::resume(const Recovery& recovery) {
     const std::uint64_t found = exists ? fs::file_size(location()) : 0;
     if (!exists && size_ > 0) refuse(path_, "is missing, though the state says that it was written");
     if (found < size_) refuse(location(), "is shorter than the state says that it was written");
-    read_tail();
+    tail_ = tail_of(location(), size_);
     if (check != check_of(tail_) || (found > size_ && (was_published || !recovery.was_cut_off)))
         refuse(location(), "has been changed since the last run");
     if (found > size_) {
@@ -77,18 +106,10 @@ void GrowingFile::resume(const Recovery& recovery) {
             fail_to("cut back", location());
     }
     if (is_staged_ && !withholds_) {
-        set_aside(path_);
         open();
+        if (keeps_old_ || !recovery.is_fresh) keep_as_old(path_);
         move_into_place();
     }
-}
-
-void GrowingFile::read_tail() {
-    tail_.resize(std::min<std::uint64_t>(size_, tail_size));
-    if (tail_.empty()) return;
-    std::ifstream file(location(), std::ios::binary);
-    file.seekg(static_cast<std::streamoff>(size_ - tail_.size()));
-    if (!file.read(tail_.data(), std::ssize(tail_))) fail_to("read", location());
 }
 
 void GrowingFile::open() {
@@ -102,6 +123,11 @@ void GrowingFile::open() {
         ::open(location().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666));
     if (!file_) fail_to("write", location());
     lock_output(file_, path_);
+    // A private file stays private when it is replaced.
+    struct stat earlier {};
+    if (is_staged_ ? ::stat(path_.c_str(), &earlier) == 0
+                   : size_ == 0 && ::stat((path_ + std::string(old_suffix)).c_str(), &earlier) == 0)
+        ::fchmod(file_.get(), (earlier.st_mode & 0777U) | S_IWUSR);
     sync_folder_of(path_);
 }
 
@@ -109,11 +135,7 @@ void GrowingFile::append(std::string_view bytes) {
     if (bytes.empty()) return;
     open();
     is_synced_ = false;
-    for (std::string_view left = bytes; !left.empty();) {
-        const ssize_t written = ::write(file_.get(), left.data(), left.size());
-        if (written < 0 && errno != EINTR) fail_to("write", location());
-        if (written > 0) left.remove_prefix(static_cast<std::size_t>(written));
-    }
+    write_all(file_, bytes, location());
     size_ += bytes.size();
     tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), tail_size));
     tail_.erase(0, tail_.size() - std::min(tail_.size(), tail_size));
@@ -128,6 +150,7 @@ std::string GrowingFile::sync() {
 void GrowingFile::publish() {
     if (size_ == 0) open();
     sync();
+    if (is_staged_ && keeps_old_) keep_as_old(path_);
     if (is_staged_) move_into_place();
 }
 

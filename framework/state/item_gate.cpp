@@ -1,6 +1,8 @@
 #include "item_gate.hpp"
 
 #include "folder.hpp"
+#include "rebuild.hpp"
+#include "replay.hpp"
 
 #include <weirline/simple_work.hpp>
 
@@ -14,14 +16,38 @@ constexpr std::string_view gate_suffix = " (items)";
 // Deep enough that skipping is not mostly the waking of threads.
 constexpr Buffer gate_buffer{256, mebibytes(1)};
 
+detail::Database copy_of_state(const std::string& folder) {
+    const std::string path = current_database(folder);
+    if (!has_database(path)) return open_database("", false);
+    detail::Database copy("");
+    copy.copy_from(read_database(path));
+    return copy;
+}
+
+// Decides as a run would, on a copy of the state.
+struct Survey {
+    explicit Survey(const Settings& settings)
+        : store(settings.folder, copy_of_state(settings.folder)),
+          listing(settings, false),
+          admission(settings, store, listing, queue) {}
+
+    StateStore store;
+    Listing listing;
+    CommitQueue queue{CommitQueue::Order::none};
+    Admission admission;
+};
+
 class Gate final : public StageWork {
 public:
     explicit Gate(GateSettings settings)
-        : settings_(std::move(settings)), keeper_(settings_.keepers ? settings_.keepers->get() : nullptr) {}
+        : settings_(std::move(settings)),
+          run_(*settings_.run),
+          name_(gate_name(settings_.stage)),
+          state_(settings_.states ? settings_.states->get() : nullptr),
+          identifier_(settings_.stage, settings_.own, run_.folder, settings_.follows_keys) {}
 
     void open(const StageSetup& /*setup*/) override {
-        if (const auto& folder = settings_.surveyed_folder; folder && has_database(*folder))
-            surveyed_.emplace(open_database(*folder));
+        if (run_.purpose == Purpose::survey) survey_.emplace(run_);
     }
 
     std::unique_ptr<Worker> make_worker() override {
@@ -34,93 +60,109 @@ public:
 private:
     void pass(Call& call) {
         auto& record = call.input().as<Record>();
-        Identity identity = identify(record, call.notes());
-        if (static_cast<std::uint64_t>(detail::first_bits_of(identity.id)) % settings_.shard.count !=
-            settings_.shard.index)
-            return;
+        Arrival arrival{.gate = name_, .record = record, .identity = {}, .refresh = settings_.own.refresh};
+        if (state_) locate(call, arrival);
+        Identity& identity = arrival.identity;
+        if (!arrival.deferred_as) {
+            identity = identifier_.identify(record);
+            if (static_cast<std::uint64_t>(detail::first_bits_of(identity.spelt_id)) % run_.shard.count != run_.shard.index)
+                return;
+            if (run_.gives_keys && !identity.is_keyed)
+                identity.id = identity.spelt_id = digest_of({bytes_of(identity.id), std::to_string(count_repeat(identity.id))});
+        }
         const std::uint64_t number = arrived_++;
         if (arrived_ >= settings_.most_items) call.tracking().end_items();
         if (number >= settings_.most_items) return;
-        if (settings_.gives_keys && is_known_by_content(record))
-            identity.id = digest_of({bytes_of(identity.id), std::to_string(count_repeat(identity.id))});
-        if (settings_.surveyed_folder) return survey(call, identity);
+        if (survey_) return count_if_left(call, arrival);
 
-        std::shared_ptr<KeyedItem> item;
-        if (keeper_) {
-            Keeper::Admission admission = keeper_->admit(identity, call.stop_token());
-            if (!admission.item) return call.tracking().skip_item(admission.had_failed);
-            if (keeper_->acknowledges()) admission.item->receipt.emplace(call.defer_settling());
-            item = std::move(admission.item);
-        } else {
-            item = std::make_shared<KeyedItem>();
-        }
+        const std::shared_ptr<KeyedItem> item = state_ ? admit(call, arrival) : make_item(arrival);
+        if (!item) return;
         item->number = number;
-        if (settings_.gives_keys) item->key = key_for(identity);
-        read_body(record, *item);
-        call.tracking().begin_item(std::move(item));
+        call.tracking().begin_item(item);
         const std::size_t bytes = record.byte_size();
         call.emit_value(std::move(call.input()), bytes);
     }
 
-    void survey(Call& call, const Identity& identity) {
-        const auto earlier = surveyed_ ? surveyed_->take(identity) : std::nullopt;
-        if (earlier && earlier->version == identity.version)
-            return call.tracking().skip_item(earlier->has_failures);
+    // Finds out where in the input the record stands. A source's own records come in order.
+    void locate(Call& call, Arrival& arrival) {
+        Listing& listing = state_->parts().listing;
+        if (settings_.follows_source && arrived_ > 0 && !listing.has_ended()) return;
+        const Origin origin = call.origin();
+        listing.note_items_from(origin.source);
+        if (!settings_.follows_source) arrival.rank = rank_of(origin);
+        if (const auto* deferred = dynamic_cast<const DeferredItem*>(origin.provenance.tracked.get())) {
+            arrival.identity = deferred->identity;
+            arrival.deferred_as = deferred->reason;
+        }
+        // Ranks on a queue are times, and are compared between runs.
+        const auto& postmark = arrival.record.postmark;
+        if (run_.acknowledges)
+            arrival.rank = postmark && postmark->rank > 0 ? postmark->rank : began_ns_ + static_cast<std::int64_t>(origin.item);
+    }
+
+    std::shared_ptr<KeyedItem> admit(Call& call, Arrival& arrival) {
+        const std::int64_t mark = run_.acknowledges ? mark_of_message(arrival) : 0;
+        for (const Output& output : state_->outputs()) {
+            if (DurableSink* sink = output.durable_sink()) sink->saw_item(bytes_of(arrival.identity.id));
+        }
+        const Admission::Verdict verdict = state_->parts().admission.admit(arrival);
+        CommitQueue& queue = state_->queue();
+        if (verdict.stored) {
+            queue.begin(verdict.stored, call.stop_token());
+            verdict.stored->settle(false, true);
+        }
+        const std::shared_ptr<KeptItem>& item = verdict.item;
+        if (!item) {
+            call.tracking().skip_item(verdict.had_failed);
+            return nullptr;
+        }
+        // If this throws, the item has not begun, and runs in the next run.
+        const bool digests = arrival.identity.has_file_stamp && !run_.is_temporary() && !item->row.file;
+        if (digests) item->row.file = digest_file(arrival.record);
+        load_file(arrival.record);
+        if (run_.acknowledges) {
+            item->row.rank = arrival.rank;
+            item->row.mark = mark;
+            item->receipt.emplace(call.defer_settling());
+        }
+        give_key(*item, arrival, item->row.edition);
+        if (item->is_member && run_.gives_keys)
+            item->key = detail::to_hex(digest_of({item->key, std::to_string(item->row.content)}));
+        queue.begin(item, call.stop_token());
+        return item;
+    }
+
+    std::int64_t mark_of_message(Arrival& arrival) const {
+        const std::int64_t mark = arrival.record.postmark ? arrival.record.postmark->mark : 0;
+        // A queue has no next run in which an unknown version would run again.
+        if (std::exchange(arrival.identity.lacks_version, false))
+            arrival.identity.version = mark > 0 ? mark : content_of(arrival.record);
+        return mark == Postmark::unmarked ? mark_of_format_1(state_->parts().admission.sealed_epoch()) : mark;
+    }
+
+    std::shared_ptr<KeyedItem> make_item(const Arrival& arrival) const {
+        auto item = std::make_shared<KeyedItem>();
+        load_file(arrival.record);
+        give_key(*item, arrival, 0);
+        return item;
+    }
+
+    // A changed item gets a new key, or a service would take it for a repeat.
+    void give_key(KeyedItem& item, const Arrival& arrival, std::int64_t edition) const {
+        if (!run_.gives_keys) return;
+        item.key = detail::to_hex(digest_of({bytes_of(arrival.identity.spelt_id), std::to_string(arrival.identity.version)}));
+        const auto& given = arrival.record.postmark;
+        const auto bits = static_cast<std::uint64_t>(detail::first_bits_of(digest_of({item.key, std::to_string(edition)})));
+        // What is made of messages that belong together still does.
+        item.postmark = std::make_shared<const Postmark>(
+            Postmark{given && given->mark > 0 ? given->mark : static_cast<std::int64_t>(bits >> 3U | 1U), edition});
+    }
+
+    void count_if_left(Call& call, Arrival& arrival) {
+        const Admission::Verdict verdict = survey_->admission.admit(arrival);
+        if (!verdict.item) return call.tracking().skip_item(verdict.had_failed);
         call.tracking().begin_item(std::make_shared<KeyedItem>());
         call.emit(Record());
-    }
-
-    static void read_body(Record& record, TrackedItem& item) try {
-        if (!record.body || !record.body->unread) return;
-        const Body& body = *record.body;
-        if (body.unread->size > largest_loaded_file.count) return;
-        record.body = std::make_shared<const Body>(Body{body.read_all(), body.type, body.name});
-    } catch (...) {
-        item.settle(true, false);
-        throw;
-    }
-
-    bool is_known_by_content(const Record& record) const {
-        return !settings_.own.key && !(settings_.follows_keys && record.key) &&
-               !(record.body && record.body->unread);
-    }
-
-    // The order of a file's columns is no part of a row.
-    void append_content(const Record& record) {
-        if (std::ranges::is_sorted(record.fields(), {}, &Record::Field::name))
-            return append_json(text_, record);
-        Json::Object fields;
-        fields.reserve(record.fields().size());
-        for (const Record::Field& field : record.fields()) fields.push_back({field.name, field.value});
-        std::ranges::sort(fields, {}, &Json::Member::name);
-        append_json(text_, Json(std::move(fields)));
-    }
-
-    Identity identify(const Record& record, Notes& notes) {
-        const FileStamp* file = record.body && record.body->unread ? &*record.body->unread : nullptr;
-        text_.clear();
-        if (settings_.own.key) {
-            text_ = settings_.own.key->render(record);
-        } else if (settings_.follows_keys && record.key) {
-            text_ = *record.key;
-        } else if (file != nullptr) {
-            text_ = record.body->name;
-        } else {
-            append_content(record);
-        }
-        Identity identity{is_known_by_content(record) && record.body
-                              ? digest_of({settings_.stage, text_, record.body->loaded})
-                              : digest_of({settings_.stage, text_})};
-        if (settings_.own.version) {
-            const std::string version = settings_.own.version->render(record);
-            if (version.empty() && keeper_)
-                notes.warn(R"("version" is empty for some items, so only --fresh sees a change in those)");
-            identity.version = detail::first_bits_of(digest_of({version}));
-        } else if (file != nullptr) {
-            identity.version = detail::first_bits_of(
-                digest_of({std::to_string(file->size), std::to_string(file->changed_ns)}));
-        }
-        return identity;
     }
 
     // Equal lines are two items, so they need two keys.
@@ -136,17 +178,15 @@ private:
             {detail::Blob{bytes_of(id)}});
     }
 
-    // A changed item gets a new key, or a service would take it for a repeat.
-    static std::string key_for(const Identity& identity) {
-        return detail::to_hex(digest_of({bytes_of(identity.id), std::to_string(identity.version)}));
-    }
-
     const GateSettings settings_;
-    const std::shared_ptr<Keeper> keeper_;
-    std::optional<DoneItems> surveyed_;
+    const Settings& run_;
+    const std::string name_;
+    const std::shared_ptr<RunState> state_;
+    const std::int64_t began_ns_ = milliseconds_now() * 1'000'000;
+    Identifier identifier_;
+    std::optional<Survey> survey_;
     std::optional<detail::Database> repeats_;
     std::uint64_t arrived_ = 0;
-    std::string text_;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "item_plan.hpp"
 
-#include "failure_journal.hpp"
 #include "item_gate.hpp"
 #include "kept_work.hpp"
+#include "replay.hpp"
 
 #include <weirline/detail/plan_checks.hpp>
 #include <weirline/simple_work.hpp>
@@ -52,7 +52,7 @@ WorkFactory no_work() {
 
 void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Settings& settings) {
     const Layout layout(plan, stages);
-    const bool gives_keys = std::ranges::any_of(stages, needs_keys);
+    const auto run = std::make_shared<const Settings>(settings);
     std::vector<StagePlan> survey;
     StagePlan sink{.name = "(left)", .role = Role::sink, .make_work = no_work()};
     for (std::size_t index = 0; index < stages.size(); ++index) {
@@ -61,8 +61,7 @@ void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Set
         if (!layout.makes_items(index) || !stages[index].can_be_read_again) return plan.stages.clear();
         stage.options = {};
         survey.push_back(stage);
-        survey.push_back(item_gate(
-            {stage.name, stages[index], gives_keys, nullptr, settings.folder, no_bound, settings.shard}));
+        survey.push_back(item_gate({stage.name, stages[index], run}));
         sink.from.push_back(survey.back().name);
     }
     survey.push_back(std::move(sink));
@@ -73,9 +72,9 @@ void make_survey(Plan& plan, const std::vector<StageSettings>& stages, const Set
 }
 
 void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
-               const std::shared_ptr<KeeperSource>& keepers, const Settings& settings) {
+               const std::shared_ptr<RunStateSource>& states, const Settings& settings) {
     const Layout layout(plan, stages);
-    const bool gives_keys = std::ranges::any_of(stages, needs_keys);
+    const auto run = std::make_shared<const Settings>(settings);
     std::vector<StagePlan> all;
     for (std::size_t index = 0; index < stages.size(); ++index) {
         StagePlan& stage = all.emplace_back(plan.stages[index]);
@@ -83,19 +82,44 @@ void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
             if (layout.makes_items(layout.producers(index)[place]))
                 stage.from[place] = gate_name(stage.from[place]);
         }
-        if (layout.makes_items(index))
-            all.push_back(item_gate({stage.name,
-                                     stages[index],
-                                     gives_keys,
-                                     keepers,
-                                     {},
-                                     stage.wiring.most_items < no_bound && stage.role == Role::source
-                                         ? no_bound
-                                         : settings.most_items.value_or(no_bound),
-                                     settings.shard,
-                                     stage.acknowledges}));
+        if (!layout.makes_items(index)) continue;
+        const bool is_source = stage.role == Role::source;
+        const bool ends_by_itself = is_source && stage.wiring.most_items < no_bound;
+        all.push_back(item_gate({stage.name, stages[index], run, states,
+                                 ends_by_itself ? no_bound : settings.most_items.value_or(no_bound), is_source,
+                                 stage.acknowledges}));
     }
     plan.stages = std::move(all);
+}
+
+// Notes the stages that make items, and those that then ask a service for the item itself.
+void describe_items(const Plan& plan, const std::vector<StageSettings>& stages, Settings& settings) {
+    const Layout layout(plan, stages);
+    std::vector<bool> gives_whole_items(stages.size());
+    settings.sources = {""};  // The replay comes first, and a gate after each stage that makes items.
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+        const StagePlan& stage = plan.stages[index];
+        const StageSettings& own = stages[index];
+        const bool takes_whole_items = std::ranges::all_of(
+            layout.producers(index), [&](std::size_t producer) { return gives_whole_items[producer]; });
+        gives_whole_items[index] = layout.makes_items(index) || (!layout.is_above(index) && takes_whole_items &&
+                                                                 stage.shape == Shape::one_to_one && !stage.host_of);
+        if (own.says_gone && takes_whole_items) settings.says_gone[stage.name] = own.says_gone;
+        for (const std::string& option : own.changeable_options) settings.changeable.emplace(stage.name, option);
+        settings.sources.push_back(stage.role == Role::source ? stage.name : "");
+        if (!layout.makes_items(index)) continue;
+        settings.sources.emplace_back();
+        settings.item_makers[stage.name] = own;
+        if (own.refresh) settings.shortest_refresh = std::min(*own.refresh, settings.shortest_refresh.value_or(forever));
+    }
+}
+
+// A run without a state gets a temporary one if it has to know which records are whose.
+bool needs_state(const std::vector<StageSettings>& stages, const Settings& settings) {
+    const bool has_key = std::ranges::any_of(stages, [](const StageSettings& own) { return own.key.has_value(); });
+    return !settings.is_temporary() || settings.purpose == Purpose::retry ||
+           std::ranges::any_of(stages, &StageSettings::needs_state) ||
+           (has_key && !settings.is_trial && !settings.acknowledges);
 }
 
 std::map<std::string, Entrance> entrances_of(const Plan& plan, const std::vector<StageSettings>& stages) {
@@ -122,6 +146,8 @@ std::vector<PlanProblem> find_item_problems(const Plan& plan, const std::vector<
         if (own.key && plan.stages[index].role == Role::sink)
             add("key", "is a sink, so no records leave it to have a \"key\"");
         if (own.version && !layout.makes_items(index)) add("version", "has a \"version\" but no \"key\"");
+        if (own.refresh && !layout.makes_items(index))
+            add("refresh", R"(makes no items; "refresh" belongs to a source, or to the stage with "key")");
         if (own.uses_record_key && layout.is_above(index))
             add("", "cannot use {{@key}}, which only the stages below the one with \"key\" have");
         for (const std::size_t producer : layout.producers(index)) {
@@ -139,45 +165,49 @@ std::vector<PlanProblem> find_item_problems(const Plan& plan, const std::vector<
     return problems;
 }
 
-void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, Settings settings) {
-    if (settings.purpose == Purpose::survey) return make_survey(plan, stages, settings);
+Settings completed(Settings settings, const Plan& plan, const std::vector<StageSettings>& stages) {
     settings.acknowledges = std::ranges::any_of(plan.stages, &StagePlan::acknowledges);
+    settings.may_never_end = settings.may_never_end || settings.acknowledges;
     settings.is_partial = plan.options.policy == FailurePolicy::partial;
     settings.is_ordered =
         plan.options.ordered ||
         std::ranges::any_of(plan.stages, [](const StagePlan& stage) { return stage.options.ordered; });
+    settings.gives_keys = std::ranges::any_of(stages, needs_keys);
+    settings.replaces_outputs = std::ranges::any_of(
+        stages, [](const StageSettings& own) { return own.rules.rolls_back && !own.rules.retention.append; });
+    settings.swaps_at_start = settings.acknowledges || std::ranges::any_of(stages, &StageSettings::is_durable_sink);
     // Under the other policies an item with a failure is not done, so a run is what retries it.
     if (settings.purpose == Purpose::retry && !settings.is_partial) settings.purpose = Purpose::run;
+    describe_items(plan, stages, settings);
+    return settings;
+}
+
+void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, const Settings& settings) {
+    if (settings.purpose == Purpose::survey) return make_survey(plan, stages, settings);
     const bool retries = settings.purpose == Purpose::retry;
-    const bool keeps_all = retries || !settings.folder.empty();
-    const bool keeps_some = keeps_all || std::ranges::any_of(stages, &StageSettings::needs_state);
-    const auto keepers = keeps_some ? std::make_shared<KeeperSource>(settings) : nullptr;
+    const auto states = needs_state(stages, settings) ? std::make_shared<RunStateSource>(settings) : nullptr;
 
     const Layout layout(plan, stages);
-    bool needs_gates = keepers || settings.shard.count > 1;
+    bool needs_gates = states || settings.shard.count > 1;
     plan.wiring.shards = settings.shard.count;
     for (std::size_t index = 0; index < stages.size(); ++index) {
         StagePlan& stage = plan.stages[index];
-        if ((keeps_all && stages[index].make_durable) || stages[index].needs_state)
-            stage.make_work = kept_sink(stage.name, stages[index].make_durable, keepers);
-        if (needs_keys(stages[index])) provide_keys(stage);
+        const StageSettings& own = stages[index];
+        const bool has_stateless_work = own.is_durable_sink && !own.needs_state && settings.is_temporary() && !retries;
+        if (states && own.make_sink && !has_stateless_work) stage.make_work = kept_sink(stage, own, states);
+        if (needs_keys(own)) provide_keys(stage);
         if (layout.makes_items(index) && settings.shard.count == 1)
             stage.wiring.most_items = settings.most_items.value_or(no_bound);
         if (retries && stage.role == Role::source) stage.make_work = no_work();
-        needs_gates = needs_gates || stages[index].key || needs_keys(stages[index]);
+        needs_gates = needs_gates || own.key || needs_keys(own);
     }
     auto entrances = entrances_of(plan, stages);
-    if (needs_gates) add_gates(plan, stages, keepers, settings);
-    if (!keepers && settings.acknowledges)
-        plan.wiring.make_failure_work = failure_journal(settings.failure_path, settings.secrets);
-    if (!keepers) return;
-    plan.wiring.make_failure_work = kept_failures(keepers);
+    if (needs_gates) add_gates(plan, stages, states, settings);
+    plan.wiring.make_failure_work = states ? kept_failures(states) : failure_file(settings);
+    if (!states) return;
     plan.wiring.keeps_state = true;
-    if (!retries) return;
-    std::string name = "retry";
-    while (entrances.contains(name)) name += "'";
-    plan.stages.insert(plan.stages.begin(), replay_source(name, std::move(entrances), keepers));
-    plan.wiring.may_achieve_nothing = true;
+    plan.wiring.may_achieve_nothing = retries;
+    plan.stages.insert(plan.stages.begin(), replay_source(std::move(entrances), settings, states));
 }
 
 }  // namespace weirline::state

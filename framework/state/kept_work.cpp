@@ -1,5 +1,7 @@
 #include "kept_work.hpp"
 
+#include "change_buffer.hpp"
+
 #include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
 
@@ -8,139 +10,164 @@ namespace {
 
 class KeptSink final : public StageWork {
 public:
-    KeptSink(std::string stage, std::unique_ptr<DurableSink> sink, std::shared_ptr<Keeper> keeper)
-        : stage_(std::move(stage)), sink_(std::move(sink)), keeper_(std::move(keeper)) {}
+    KeptSink(std::string stage, StageOptions options, StageSettings own, std::shared_ptr<RunState> state)
+        : stage_(std::move(stage)), options_(std::move(options)), own_(std::move(own)), state_(std::move(state)) {}
 
-    void open(const StageSetup& setup) override { place_ = keeper_->enrol(stage_, *sink_, setup.notes); }
+    void open(const StageSetup& setup) override {
+        output_ = &state_->add_output({stage_, own_.make_sink(), own_.rules, options_, setup.notes, setup.cancelled});
+    }
 
     std::unique_ptr<Worker> make_worker() override {
-        return worker_from([this, entry = std::string()](Call& call) mutable {
+        return worker_from([this, entry = Entry(), bytes = std::string()](Call& call) mutable {
             const Origin origin = call.origin();
             if (!origin.provenance.tracked || origin.provenance.mixed) {
                 throw StageError("misuse",
                                  "a record that is not made of one item cannot be written exactly once",
                                  Severity::fatal);
             }
-            entry.clear();
-            sink_->encode(call.input().as<Record>(), entry);
-            static_cast<KeptItem&>(*origin.provenance.tracked).entries.add(place_, entry);
+            auto& item = static_cast<KeptItem&>(*origin.provenance.tracked);
+            const auto& record = call.input().as<Record>();
+            if (!claims_name(item, record, origin)) return Step::done;
+            entry.bytes.clear();
+            entry = {item.row.position, item.row.epoch, std::move(entry.bytes)};
+            output_->sink().encode(record, entry);
+            if (!entry.is_skipped) keep(item, entry, bytes);
             return Step::done;
         });
     }
 
 private:
+    void keep(KeptItem& item, const Entry& entry, std::string& bytes) const {
+        bytes.clear();
+        append_entry(bytes, entry);
+        item.entries.add(output_->number(), bytes);
+        item.gave_to |= output_->bit();
+        if (!item.digests_records) return;
+        const std::string content = entry.digest ? entry.document + std::to_string(*entry.digest) : "";
+        item.records_digest += static_cast<std::uint64_t>(
+            detail::first_bits_of(detail::digest_of({stage_, entry.digest ? content : bytes})));
+    }
+
+    // Says whether the record is to be written now.
+    bool claims_name(KeptItem& item, const Record& record, const Origin& origin) const {
+        if (output_->documents() != OutputRules::Documents::exclusive || output_->is_log() ||
+            state_->settings().is_temporary())
+            return true;
+        const std::optional<std::string> name = output_->sink().document_of(record);
+        if (!name) return true;
+        using Claim = Documents::Claim;
+        RunState::Parts& parts = state_->parts();
+        Claim claim = Claim::granted;
+        {
+            const auto lock = state_->store().lock();
+            claim = parts.documents.claim(*output_, item.row, item.retried_failure.has_value(), *name);
+            if (claim == Claim::undecided) {
+                parts.failures.add({.item = origin.item, .at = {.stage = stage_}, .key = key_at(origin), .record = record},
+                                   Cause::contested, item.holder);
+                item.has_failure_rows = true;
+            }
+        }
+        if (claim == Claim::taken) output_->sink().collide(*name);
+        if (claim != Claim::unknown) return claim == Claim::granted;
+        throw StageError("exists",
+                         in_quotes(*name) + " is from another item, which may still be in the input, because " +
+                             parts.listing.obstacle(),
+                         Severity::transient);
+    }
+
     const std::string stage_;
-    const std::unique_ptr<DurableSink> sink_;
-    const std::shared_ptr<Keeper> keeper_;
-    std::size_t place_ = 0;
+    const StageOptions options_;
+    const StageSettings own_;
+    const std::shared_ptr<RunState> state_;
+    Output* output_ = nullptr;
 };
 
 class KeptFailures final : public StageWork {
 public:
-    explicit KeptFailures(std::shared_ptr<Keeper> keeper) : keeper_(std::move(keeper)) {}
+    explicit KeptFailures(std::shared_ptr<RunState> state) : state_(std::move(state)) {}
 
-    void open(const StageSetup& setup) override { keeper_->open(setup.fail_run); }
+    void open(const StageSetup& setup) override { state_->open(setup.fail_run); }
     std::unique_ptr<Worker> make_worker() override {
         return worker_from([this](Call& call) {
-            keeper_->add_failure(call);
+            keep(call);
             return Step::done;
         });
     }
-    void finish() override { keeper_->finish(); }
-    void publish() override { keeper_->close(true); }
-    void withhold() override { keeper_->close(false); }
-
-    void amend(Report& report) const noexcept override {
-        report.standing_failures = keeper_->failures_listed();
-        if (report.status == Status::ok && report.standing_failures > 0U) report.status = Status::partial;
-    }
+    void finish() override { state_->finish(); }
+    void publish() override { state_->close(true); }
+    void withhold() override { state_->close(false); }
+    void amend(Report& report) const noexcept override { state_->amend(report); }
 
 private:
-    const std::shared_ptr<Keeper> keeper_;
-};
-
-class Replay final : public StageWork {
-public:
-    Replay(std::map<std::string, Entrance> entrances, std::shared_ptr<Keeper> keeper)
-        : entrances_(std::move(entrances)), keeper_(std::move(keeper)) {}
-
-    std::unique_ptr<Worker> make_worker() override {
-        return worker_from([this](Call& call) { return next(call); });
-    }
-
-private:
-    Step next(Call& call) {
-        // No record has failed anew before the first has gone in.
-        if (!last_) last_ = keeper_->ledger().last_failure();
-        std::optional<Ledger::StoredFailure> stored = keeper_->ledger().next_failure(position_, *last_);
-        if (!stored) return Step::done;
-        position_ = stored->number;
-        FailedRecord& failed = stored->failed;
-        const Entrance* entrance = find_entrance(failed, call.notes());
-        if (entrance == nullptr) return Step::more;
-
-        const auto item = keeper_->readmit(*stored, !entrance->is_above_items, call.stop_token());
-        item->number = failed.item;
-        item->key = failed.key;
-        item->reentry = failed.at;
-        if (failed.at.after == failed.at.stage) {
-            item->reentry = {.stage = entrance->output};  // It has yet to be given its key.
-        } else if (entrance->is_source) {
-            item->reentry = {.stage = failed.at.stage, .after = entrance->output};
-            if (entrance->output != failed.at.stage) item->reentry = {.stage = entrance->output};
-        } else if (!failed.at.after.empty()) {
-            item->reentry->after = entrances_.at(failed.at.after).output;
+    void keep(Call& call) {
+        const Cause cause = cause_of(call.input().as<Failure>());
+        const FailedRecord failed = describe_failure(call, *state_->settings().secrets);
+        const std::shared_ptr<TrackedItem> tracked = call.origin().provenance.tracked;
+        auto* const item = dynamic_cast<KeptItem*>(tracked.get());
+        if (item == nullptr) return keep_from_above(call, failed, cause);
+        for (const Output& output : state_->outputs()) {
+            const auto document = output.has_documents() ? output.sink().document_of(failed.record) : std::nullopt;
+            if (document) item->failed_documents.add(output.number(), *document);
         }
-        call.tracking().begin_item(item);
-        call.emit(std::move(failed.record));
-        return Step::more;
+        if (!item->counts && !item->is_part && item->row.position != 0) state_->note_miscounted_failure();
+        const auto lock = state_->store().lock();
+        state_->parts().failures.add(failed, cause, item->holder);
+        item->has_failure_rows = true;
     }
 
-    const Entrance* find_entrance(const FailedRecord& failed, Notes& notes) const {
-        const Reentry& at = failed.at;
-        for (const std::string& name : {at.stage, at.after}) {
-            if (name.empty() || entrances_.contains(name)) continue;
-            notes.warn("the pipeline has no stage " + in_quotes(name) + " any more, so its failures stay");
-            return nullptr;
+    void keep_from_above(Call& call, const FailedRecord& failed, Cause cause) {
+        RunState::Parts& parts = state_->parts();
+        const bool is_of_listed_file = notes_unreadable_file(failed);
+        {
+            const auto lock = state_->store().lock();
+            if (state_->settings().lists_input() && parts.failures.is_dismissed(failed)) return;
+            parts.failures.add(failed, cause, 0);
         }
-        const Entrance& entrance = entrances_.at(at.stage);
-        if (!entrance.is_source || failed.error.kind == whole_record_withheld) return &entrance;
-        notes.warn("what failed in the source " + in_quotes(at.stage) +
-                   " cannot be sent back in; mend the input, and use \"weirline run\"");
-        return nullptr;
+        if (!is_of_listed_file) parts.listing.note_failure(failed.at.stage);
+        if (!state_->settings().acknowledges) return;
+        // It has no item to wait for a checkpoint with.
+        const std::shared_ptr<KeptItem> carrier = state_->queue().make_item();
+        carrier->receipt.emplace(call.defer_settling());
+        state_->queue().begin(carrier, call.stop_token());
+        carrier->settle(true, false);
     }
 
-    const std::map<std::string, Entrance> entrances_;
-    const std::shared_ptr<Keeper> keeper_;
-    std::int64_t position_ = 0;
-    std::optional<std::int64_t> last_;
+    // A file that is listed and cannot be read is still in the input, and hides no other.
+    bool notes_unreadable_file(const FailedRecord& failed) const try {
+        const Settings& settings = state_->settings();
+        const auto maker = settings.item_makers.find(failed.at.stage);
+        const bool is_its_output = failed.at.after == failed.at.stage || std::ranges::count(settings.sources, failed.at.stage) > 0;
+        if (maker == settings.item_makers.end() || !is_its_output || !failed.record.body || !failed.record.body->unread)
+            return false;
+        state_->parts().admission.note_unreadable(
+            Identifier(maker->first, maker->second, settings.folder, false).identify(failed.record));
+        return true;
+    } catch (const StageError& trouble) {
+        if (trouble.error().severity == Severity::fatal) throw;
+        return false;
+    }
+
+    Cause cause_of(const Failure& failure) const {
+        const Error& error = failure.error;
+        if (error.severity == Severity::transient) return error.may_have_taken_effect ? Cause::uncertain : Cause::transient;
+        const auto& says_gone = state_->settings().says_gone;
+        const auto asker = says_gone.find(failure.stage);
+        return asker != says_gone.end() && failure.emitted == 0 && asker->second(error) ? Cause::gone : Cause::permanent;
+    }
+
+    const std::shared_ptr<RunState> state_;
 };
 
 }  // namespace
 
-WorkFactory kept_sink(std::string stage, DurableSinkFactory make_sink,
-                      std::shared_ptr<KeeperSource> keepers) {
-    return [stage = std::move(stage), make_sink = std::move(make_sink), keepers = std::move(keepers)] {
-        return std::make_unique<KeptSink>(stage, make_sink(), keepers->get());
+WorkFactory kept_sink(const StagePlan& stage, const StageSettings& own, std::shared_ptr<RunStateSource> states) {
+    return [name = stage.name, options = stage.options, own, states = std::move(states)] {
+        return std::make_unique<KeptSink>(name, options, own, states->get());
     };
 }
 
-WorkFactory kept_failures(std::shared_ptr<KeeperSource> keepers) {
-    return [keepers = std::move(keepers)] { return std::make_unique<KeptFailures>(keepers->get()); };
-}
-
-StagePlan replay_source(std::string name, std::map<std::string, Entrance> entrances,
-                        std::shared_ptr<KeeperSource> keepers) {
-    return {.name = std::move(name),
-            .kind = "retry",
-            .role = Role::source,
-            .shape = Shape::one_to_many,
-            .execution = Execution::blocking,
-            .make_work =
-                [entrances = std::move(entrances), keepers = std::move(keepers)] {
-                    return std::make_unique<Replay>(entrances, keepers->get());
-                },
-            .wiring = {.begins_items = true, .reenters = true}};
+WorkFactory kept_failures(std::shared_ptr<RunStateSource> states) {
+    return [states = std::move(states)] { return std::make_unique<KeptFailures>(states->get()); };
 }
 
 }  // namespace weirline::state

@@ -1,24 +1,14 @@
 #pragma once
 
-// The stages through which a run reaches its Keeper.
+// The sinks through which a run reaches its state.
 
-#include "keeper.hpp"
+#include "run_state.hpp"
 
 namespace weirline::state {
 
 // Holds each record's entry back with its item.
-WorkFactory kept_sink(std::string stage, DurableSinkFactory make_sink, std::shared_ptr<KeeperSource> keepers);
-// The failure work. It is the last stage, so it opens and closes the Keeper.
-WorkFactory kept_failures(std::shared_ptr<KeeperSource> keepers);
-
-// Where a stored failure can go back in.
-struct Entrance {
-    std::string output;  // The stage of the plan whose outputs are this stage's.
-    bool is_source = false;
-    bool is_above_items = false;
-};
-// The source of a retry. `entrances` are by the names in failures.
-StagePlan replay_source(std::string name, std::map<std::string, Entrance> entrances,
-                        std::shared_ptr<KeeperSource> keepers);
+WorkFactory kept_sink(const StagePlan& stage, const StageSettings& own, std::shared_ptr<RunStateSource> states);
+// The failure work. It is the last stage, so it opens and closes the state.
+WorkFactory kept_failures(std::shared_ptr<RunStateSource> states);
 
 }  // namespace weirline::state

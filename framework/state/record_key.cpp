@@ -8,7 +8,9 @@ namespace {
 
 void stamp(Value& input, const Origin& origin) {
     std::string key = key_at(origin);
-    input.as<Record>().key = key.empty() ? nullptr : std::make_shared<const std::string>(std::move(key));
+    auto& record = input.as<Record>();
+    record.postmark = postmark_at(origin);
+    record.key = key.empty() ? nullptr : std::make_shared<const std::string>(std::move(key));
 }
 
 class StampingWorker final : public Worker {
@@ -59,6 +61,11 @@ std::string key_at(const Origin& origin) {
     for (const std::uint64_t ordinal : origin.path)
         key = detail::to_hex(detail::digest_of({key, std::to_string(ordinal)}));
     return key;
+}
+
+std::shared_ptr<const Postmark> postmark_at(const Origin& origin) {
+    const auto* item = dynamic_cast<const KeyedItem*>(origin.provenance.tracked.get());
+    return item == nullptr ? nullptr : item->postmark;
 }
 
 void provide_keys(StagePlan& stage) {

@@ -1,5 +1,7 @@
 #include "limit_keys.hpp"
 
+#include <weirline/stage_kind.hpp>
+
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -226,3 +228,16 @@ NamedLimit read_limit(const Config& config) {
 }
 
 }  // namespace weirline::yaml
+
+void weirline::read_config(const Config& config, Pruning& value) {
+    if (config.kind != Config::Kind::map) return read_config(config, value.is_on);
+    value.is_on = true;
+    OptionSet<Pruning>()
+        .add({"at_most", "The largest share of the items that one run may remove.", {}},
+             [](const Config& share, Pruning& into) {
+                 const auto percent = yaml::number_in(share.text, "%");
+                 if (!percent || *percent > 100) reject(share, "a share such as 20%");
+                 into.at_most = *percent / 100;
+             })
+        .read(config, value, "\"prune\"");
+}

@@ -7,6 +7,8 @@
 #include "shared_keys.hpp"
 #include "slips.hpp"
 #include "state/item_plan.hpp"
+#include "state/standing_failures.hpp"
+#include "state_settings.hpp"
 #include "trial.hpp"
 
 #include <weirline/detail/failure_file.hpp>
@@ -101,9 +103,9 @@ private:
         if (head.role != Role::source && head.from.empty()) joint.connect(head);
         for (const LoadedStage& stage : stages_) {
             plan.stages.push_back(stage.plan);
-            if (stage.items.key || stage.items.version || stage.items.uses_record_key)
+            if (stage.items.key || stage.items.version || stage.items.refresh || stage.items.uses_record_key)
                 problems_.add(stage.entry->position,
-                              R"("key", "version" and {{@key}} need a whole pipeline file)");
+                              R"("key", "version", "refresh" and {{@key}} need a whole pipeline file)");
         }
         for (const PlanProblem& problem : find_problems(plan)) {
             // Whether a stage leads anywhere, or has siblings, is not known until the graph is complete.
@@ -111,6 +113,7 @@ private:
             problems_.add(position_of(problem, first), problem.message);
         }
         yaml::check_acknowledging(plan, stages_, false, problems_);
+        yaml::check_pruning_without_state(stages_, problems_);
         check_files({});
         facts_->keeps_state = std::ranges::any_of(plan.stages, &StagePlan::acknowledges);
         return plan;
@@ -151,11 +154,11 @@ private:
         std::ranges::replace(pipeline.failure_path, '/', '-');
         if (keys_.failures.to)
             problems_.attempt([&] { read_config(*keys_.failures.to, pipeline.failure_path); });
-        plan.wiring.make_failure_work = failure_file(pipeline.failure_path, {facts_, &facts_->secrets});
 
         if (keys_.state) problems_.attempt([&] { read_state(*keys_.state, pipeline.state_folder); });
 
         facts_->is_ordered = plan.options.ordered;
+        facts_->is_fresh = options_.purpose == Purpose::fresh;
         if (root_.find("stages") != nullptr && read_stages({})) check_stages(plan);
         if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");
         warn_of_unused_limits(pipeline);
@@ -167,6 +170,7 @@ private:
         if (!pipeline.state_folder.empty()) outputs.push_back({pipeline.state_folder, keys_.state->position});
         check_files(std::move(outputs));
         yaml::check_acknowledging(plan, stages_, !pipeline.state_folder.empty(), problems_);
+        if (pipeline.state_folder.empty()) yaml::check_pruning_without_state(stages_, problems_);
         if (is_shard && !options_.trial) check_shard(pipeline);
         problems_.throw_if_any();
         facts_->fingerprint = yaml::fingerprint_of(stages_);
@@ -221,27 +225,12 @@ private:
     }
 
     void add_items(Pipeline& pipeline) {
-        state::Settings settings{.folder = pipeline.state_folder,
-                                 .failure_path = pipeline.failure_path,
-                                 .purpose = options_.purpose,
-                                 .secrets = {facts_, &facts_->secrets},
-                                 .most_items = options_.trial ? options_.trial->items : std::nullopt,
-                                 .shard = options_.shard,
-                                 .checkpoint_wanted = facts_->checkpoint_wanted};
-        if (const auto [index, count] = options_.shard; count > 1) {
-            settings.shape.add({"--shard", "", std::to_string(index) + "/" + std::to_string(count),
-                                detail::digest_of({std::to_string(index), std::to_string(count)})});
-        }
-        for (LoadedStage& stage : stages_) {
-            settings.shape.merge(stage.shape);
-            pipeline.reads_standard_input |=
-                std::ranges::count(stage.inputs, "-", &StageDraft::Path::path) > 0;
-            for (const StageDraft::Path& output : stage.outputs) {
-                if (stage.plan.role == Role::sink && !stage.items.needs_state)
-                    pipeline.outputs.push_back(output.path);
-            }
-        }
-        state::add_item_stages(pipeline.plan, item_settings(), std::move(settings));
+        const std::vector<state::StageSettings> stages = item_settings();
+        const state::Settings settings =
+            state::completed(yaml::state_settings(pipeline, stages_, options_), pipeline.plan, stages);
+        pipeline.reads_standard_input = yaml::reads_standard_input(stages_);
+        pipeline.dismiss = [settings](const FailureChoice& choice) { return state::dismiss(settings, choice); };
+        state::add_item_stages(pipeline.plan, stages, settings);
         facts_->keeps_state = !pipeline.state_folder.empty() || options_.purpose == Purpose::retry ||
                               std::ranges::any_of(pipeline.plan.stages, &StagePlan::acknowledges);
         for (const StagePlan& stage : pipeline.plan.stages) {

@@ -34,7 +34,7 @@ void check_acknowledging(const Plan& plan, const std::vector<LoadedStage>& stage
     const auto source = std::ranges::find_if(plan.stages, &StagePlan::acknowledges);
     if (source == plan.stages.end()) return;
     for (const LoadedStage& stage : stages) {
-        if (stage.items.make_durable && !has_state) {
+        if (stage.items.make_sink && !has_state) {
             problems.add(stage.entry->position,
                          "stage " + in_quotes(stage.plan.name) +
                              R"( needs the pipeline to have a "state", or a crash would lose what )" +

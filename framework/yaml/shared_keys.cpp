@@ -31,6 +31,12 @@ void read_deadline(const Config& config, FileKeys& keys) {
     if (const Duration time = read_time_limit(config); time < forever) keys.deadline = time;
 }
 
+void read_refresh(const Config& config, StageKeys& keys) {
+    if (config.text == "never") return;
+    keys.refresh = config.text == "always" ? Duration() : parse_duration(config.text);
+    if (!keys.refresh) reject(config, "always, never, or an age such as 24h");
+}
+
 }  // namespace
 
 OptionSet<FileKeys> file_keys() {
@@ -58,6 +64,7 @@ OptionSet<StageKeys> stage_keys() {
                 "A template that names each record that leaves this stage, and makes it an item.")
         .option("version", &StageKeys::version,
                 "A template. With a state, an item runs again when this changes.")
+        .add({"refresh", "With a state, an item runs again at this age, or `always`.", {}}, read_refresh)
         .add({"concurrency", "The most calls at once.", {}},
              [](const Config& config, StageKeys& keys) { keys.concurrency = read_concurrency(config); })
         .add({"buffer", "The bound of the edge into this stage.", {}},

@@ -27,6 +27,7 @@ struct StageKeys : StageOptions {
     std::optional<Config> when;
     std::optional<Template> key;
     std::optional<Template> version;
+    std::optional<Duration> refresh;
     RateKeys pacing;
     std::vector<Config> limit_names;
 };

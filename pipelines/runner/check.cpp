@@ -55,7 +55,7 @@ std::string describe_stages(const Plan& plan) {
     std::vector<Row> rows{{"stage", "from", "concurrency", "buffer", "buffer bytes", "timeout", "ordered"}};
     std::string further;
     for (const StagePlan& stage : plan.stages) {
-        if (!stage.wiring.part_of.empty()) continue;
+        if (!stage.wiring.part_of.empty() || stage.wiring.is_hidden) continue;
         const StageOptions& options = stage.options;
         const bool has_edge = stage.role != Role::source;
         rows.push_back({stage.name, joined(producers_of(stage, plan)), describe_cap(stage, plan),

@@ -109,12 +109,11 @@ private:
                  "job.yaml --shard 0/4", "job.yaml --progress json --metrics 127.0.0.1:9464"},
                 [this] {
                     flags_.is_trial = trial_.items || !trial_.until.empty();
-                    const Pipeline pipeline = load_to_run(is_fresh_ ? Purpose::fresh : Purpose::run);
-                    if (is_fresh_) set_outputs_aside(pipeline);
-                    exit_code_ = run_pipeline(pipeline, flags_);
+                    exit_code_ = run_pipeline(load_to_run(is_fresh_ ? Purpose::fresh : Purpose::run), flags_);
                 }));
         CLI::Option* fresh =
-            run.add_flag("--fresh", is_fresh_, "Starts over, and keeps the old outputs as *.old");
+            run.add_flag("--fresh", is_fresh_, "Builds everything anew, swaps it in, and keeps the old as *.old");
+        add_overrides(run)->excludes(fresh);
         run.add_option("--limit", trial_.items, "A trial: prints what the first N items give")
             ->type_name("N")
             ->check(CLI::Range(std::int64_t{1}, static_cast<std::int64_t>(no_bound)).description(""))
@@ -122,10 +121,21 @@ private:
         run.add_option("--until", trial_.until, "A trial: prints what this stage gives")
             ->type_name("STAGE")
             ->excludes(fresh);
-        with_watching(add("retry", "Sends the failed records back in", {"job.yaml"}, [this] {
+        add_overrides(with_watching(add("retry", "Sends the failed records back in", {"job.yaml"}, [this] {
             flags_.is_retry = true;
             exit_code_ = retry_failures(load_to_run(Purpose::retry), flags_);
-        }));
+        })));
+        CLI::App& dismiss = with_pipeline(add("dismiss", "Gives up on standing failures",
+                                              {"job.yaml", "job.yaml --stage decode --kind unsupported"},
+                                              [this] { std::cerr << dismiss_failures(load({}), choice_); }));
+        dismiss.add_option("--stage", choice_.stage, "Only those of this stage")->type_name("STAGE");
+        dismiss.add_option("--kind", choice_.kind, "Only those whose error is of this kind")->type_name("KIND");
+    }
+
+    // Returns --keep.
+    CLI::Option* add_overrides(CLI::App& command) {
+        command.add_flag("--force", forces_, "Allows a large prune, or a --fresh with many failures");
+        return command.add_flag("--keep", keeps_work_, "Goes on with a changed pipeline, and keeps what is done");
     }
 
     void add_describing_commands() {
@@ -188,7 +198,9 @@ private:
         const bool shows_none = progress_.empty() ? flags_.quiet : progress_ == "none";
         Pipeline pipeline = load({.purpose = purpose,
                                   .trial = flags_.is_trial ? std::optional(trial_) : std::nullopt,
-                                  .shows_progress = !shows_none || !flags_.metrics_address.empty()});
+                                  .shows_progress = !shows_none || !flags_.metrics_address.empty(),
+                                  .keeps_work = keeps_work_,
+                                  .forces = forces_});
         const bool is_live = progress_.empty() ? can_draw() && !flags_.is_trial && !uses_terminal(pipeline)
                                                : progress_ == "live";
         flags_.progress = shows_none            ? Progress::none
@@ -208,7 +220,10 @@ private:
     std::string interval_;
     std::string format_;
     std::string output_ = "-";
+    FailureChoice choice_;
     bool is_fresh_ = false;
+    bool keeps_work_ = false;
+    bool forces_ = false;
     bool as_page_ = false;
     int exit_code_ = exit_code::ok;
 };

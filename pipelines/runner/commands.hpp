@@ -34,8 +34,8 @@ struct RunFlags {
 
 int run_pipeline(const Pipeline& pipeline, const RunFlags& flags);
 int retry_failures(const Pipeline& pipeline, const RunFlags& flags);
-// For --fresh without a state. With one, the sinks do it under the state's lock.
-void set_outputs_aside(const Pipeline& pipeline);
+// Returns what `dismiss` prints.
+std::string dismiss_failures(const Pipeline& pipeline, const FailureChoice& choice);
 // `pipeline` was loaded for a survey.
 std::string describe_status(const Pipeline& pipeline, const RunFlags& flags);
 

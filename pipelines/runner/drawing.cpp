@@ -88,7 +88,7 @@ std::string draw_pipeline(const Pipeline& pipeline, bool as_dot) {
     if (plan.options.deadline) run.push_back("deadline " + to_string(*plan.options.deadline));
     drawing.node("run", run, true);
     for (const StagePlan& stage : plan.stages) {
-        if (!stage.wiring.part_of.empty()) continue;
+        if (!stage.wiring.part_of.empty() || stage.wiring.is_hidden) continue;
         drawing.node(id_of(stage.name), stage_lines(stage, plan), false);
         const Buffer& buffer = stage.options.buffer;
         Lines edge{format_count(buffer.items) + " items, " + format_bytes(buffer.bytes.count)};

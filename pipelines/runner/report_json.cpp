@@ -5,7 +5,7 @@
 namespace weirline::runner {
 namespace {
 
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
 Json bound(std::size_t limit) { return limit >= no_bound ? Json("unbounded") : Json(limit); }
 
@@ -35,6 +35,14 @@ public:
             {"bottleneck", bottleneck(is_final_ ? report.bottleneck : report.recent_bottleneck)}};
         if (report.expected_items && !is_final_) json.push_back({"expected_items", *report.expected_items});
         if (report.standing_failures) json.push_back({"standing_failures", *report.standing_failures});
+        if (!report.standing_causes.empty())
+            json.push_back({"standing_causes", list(report.standing_causes, &ReportWriter::standing)});
+        if (const auto& changes = report.changes) {
+            json.push_back({"changes", Json::Object{{"added", changes->added},
+                                                    {"replaced", changes->replaced},
+                                                    {"removed", changes->removed}}});
+        }
+        if (!report.notices.empty()) json.push_back({"notices", list(report.notices, &ReportWriter::text)});
         if (report.error) json.push_back({"error", error(*report.error)});
         json.push_back({"limits", list(report.limits, &ReportWriter::limit)});
         json.push_back({"stages", list(report.stages, &ReportWriter::stage)});
@@ -66,6 +74,12 @@ private:
     Json failure_group(const FailureGroup& group) const {
         Json::Object json = error(group.first);
         json.push_back({"count", group.count});
+        return json;
+    }
+
+    Json standing(const StandingFailures& group) const {
+        Json::Object json = error(group.first);
+        json.insert(json.end(), {{"stage", text(group.stage)}, {"count", group.count}, {"left_input", group.left_input}});
         return json;
     }
 

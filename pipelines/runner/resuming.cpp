@@ -18,6 +18,7 @@ namespace {
 std::string describe_last_run(const std::optional<StateSummary>& state) {
     if (!state) return "has not run yet";
     if (state->is_in_use) return "is running";
+    if (state->is_rebuilding) return "has a --fresh build that is not swapped in yet";
     if (state->was_cut_off) return "was cut off";
     return state->was_published ? "ran to its end" : "was stopped, or failed";
 }
@@ -57,11 +58,15 @@ int retry_failures(const Pipeline& pipeline, const RunFlags& flags) {
     return exit_code::ok;
 }
 
-void set_outputs_aside(const Pipeline& pipeline) {
-    if (!pipeline.state_folder.empty()) return;
-    for (const std::string& path : pipeline.outputs) {
-        if (!OutputFile::is_direct(path)) set_aside(path);
+std::string dismiss_failures(const Pipeline& pipeline, const FailureChoice& choice) {
+    const auto [dismissed, standing, path] = pipeline.dismiss(choice);
+    if (dismissed == 0 && standing > 0) {
+        throw std::runtime_error(fmt::format(R"(none of the failures in {} has that "stage" and that "error.kind")",
+                                             pipeline.failure_path));
     }
+    if (dismissed == 0) return fmt::format("{}: no failure stands.\n", pipeline.plan.name);
+    return fmt::format("{}: {} dismissed, and moved to {}. {} left.\n", pipeline.plan.name, format_count(dismissed),
+                       path, format_count(standing));
 }
 
 std::string describe_status(const Pipeline& pipeline, const RunFlags& flags) {
@@ -77,7 +82,7 @@ std::string describe_status(const Pipeline& pipeline, const RunFlags& flags) {
         text += fmt::format("failed records at {}: {}\n", stage, count);
     if (state.is_in_use) return text;
     const bool has_failures = !state.failed_records.empty();
-    const bool must_run = left > 0U || (!state.was_published && !(left == 0U && has_failures));
+    const bool must_run = left > 0U || state.has_transient_failures || (!state.was_published && !(left == 0U && has_failures));
     if (!must_run && !has_failures) return text;
     return text +
            fmt::format("Next: weirline {} {}\n", must_run ? "run" : "retry", job_arguments(pipeline, flags));

@@ -40,9 +40,8 @@ Row load_row(const Json& load) {
 }
 
 std::string explanation(const Json& report) {
-    if (words(report, "version") != "1")
-        throw StageError("report",
-                         "its version is " + words(report, "version") + ", and this weirline reads 1");
+    if (const std::string version = words(report, "version"); version != "1" && version != "2")
+        throw StageError("report", "its version is " + version + ", and this weirline reads 1 and 2");
     const Json& bottleneck = member(report, "bottleneck");
     if (bottleneck.is(Json::Type::null)) return "The run was over too soon for any limit to hold it back.\n";
 

@@ -73,7 +73,7 @@ Step Fetcher::give_page(Record record, Response& response, Call& call) {
     call.emit(std::move(record));
     has_given_page_ = true;
     if (has_next || pager_->page() > 1) shared_.found_next_page = true;
-    if (has_next && is_last_wanted) call.notes().warn("more pages were left at pages.max");
+    if (has_next && is_last_wanted) call.notes().cut_short("more pages were left at pages.max");
     return (has_next || paging_error_) && !is_last_wanted ? Step::again : Step::done;
 }
 

@@ -100,7 +100,7 @@ void Intake::accept(NatsMessage message) {
         const std::uint64_t sequence = facts->Sequence.Stream;
         if (leases_.take(sequence, natsMsg_GetReply(message.get())))
             arrived_.push_back(
-                {std::move(message), sequence, facts->NumDelivered,
+                {std::move(message), sequence, facts->NumDelivered, facts->Timestamp,
                  stream_ + "." + std::to_string(sequence) + "." + std::to_string(facts->Timestamp)});
     } else if (natsMsg_GetSubject(message.get()) == inbox_ + std::to_string(pulls_)) {
         next_pull_ =

@@ -10,6 +10,7 @@ struct Delivery {
     NatsMessage message;
     std::uint64_t sequence = 0;
     std::uint64_t times_delivered = 0;
+    std::int64_t stored_ns = 0;  // Rises with the sequence, and goes on rising if the stream is made anew.
     std::string place;  // The same for each delivery, and for no other message of any stream.
 };
 

@@ -11,7 +11,9 @@ namespace weirline::stages {
 namespace {
 
 constexpr const char* version_header = "Weirline-Version";
-constexpr const char* message_version = "1";
+constexpr const char* message_version = "2";
+// Equal for the messages made from one item and version. Version 1 has none.
+constexpr const char* mark_header = "Weirline-Mark";
 // A JSON list of its length, type and name. JSON has no line breaks, so any name stays one header.
 constexpr const char* body_header = "Weirline-Body";
 constexpr const char* any_case_header = "Weirline-Any-Case";
@@ -30,6 +32,7 @@ NatsMessage message_of(const Record& record, const std::string& subject, const s
     std::string data;
     append_json(data, record);
     Named<std::string> headers{{version_header, message_version}, {message_id_header, id}};
+    if (record.postmark) headers.emplace_back(mark_header, std::to_string(record.postmark->mark));
     if (record.finds_any_case()) headers.emplace_back(any_case_header, "true");
     const Body* const body = record.body.get();
     const std::size_t body_size = body == nullptr ? 0 : body->size();
@@ -58,9 +61,9 @@ NatsMessage message_of(const Record& record, const std::string& subject, const s
 
 Record record_of(natsMsg* message, JsonParser& parser) {
     if (const std::string version = header_of(message, version_header);
-        !version.empty() && version != message_version)
+        !version.empty() && version != "1" && version != message_version)
         throw StageError("version", "the message is of version " + repair_utf8(version) +
-                                        ", and this weirline reads " + message_version);
+                                        ", and this weirline reads 1 and " + message_version);
     std::string_view data = data_of(message);
     std::shared_ptr<const Body> body;
     if (const std::string header = header_of(message, body_header); !header.empty()) {
@@ -81,6 +84,14 @@ Record record_of(natsMsg* message, JsonParser& parser) {
     Record record = Record::restored(fields.object(), !header_of(message, any_case_header).empty());
     record.body = std::move(body);
     return record;
+}
+
+std::int64_t mark_of(natsMsg* message) {
+    if (header_of(message, version_header).empty()) return 0;
+    const std::string digits = header_of(message, mark_header);
+    std::int64_t mark = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), mark);
+    return mark > 0 && mark < static_cast<std::int64_t>(no_bound) ? mark : Postmark::unmarked;
 }
 
 std::string_view data_of(natsMsg* message) {

@@ -15,6 +15,8 @@ NatsMessage message_of(const Record& record, const std::string& subject, const s
                        std::size_t max_payload);
 // Throws StageError for a message that is no record.
 Record record_of(natsMsg* message, JsonParser& parser);
+// As in Postmark.
+std::int64_t mark_of(natsMsg* message);
 std::string_view data_of(natsMsg* message);
 // Empty if it is absent.
 std::string header_of(natsMsg* message, const char* name);

@@ -42,8 +42,10 @@ private:
 
     // A record of a typed graph has no key, so its id only covers this run's own repeats.
     std::string id_of(const Record& record) {
-        return detail::to_hex(detail::digest_of(
-            {facts_->fingerprint, stage_, record.key ? *record.key : run_ + std::to_string(++unkeyed_)}));
+        std::string key = record.key ? *record.key : run_ + std::to_string(++unkeyed_);
+        // An item that has changed and changed back is no repeat.
+        if (record.postmark && record.postmark->edition > 0) key += " " + std::to_string(record.postmark->edition);
+        return detail::to_hex(detail::digest_of({facts_->fingerprint, stage_, key}));
     }
 
     void send(Call& call) {

@@ -84,7 +84,11 @@ public:
             if (error.kind != "io" && reader_) error.message = shown_path() + ": " + error.message;
             reader_.reset();
             has_given_ = true;
-            call.fail(std::move(error), Value::of(Record({{"path", path_}})));
+            Record part({{"path", path_}});
+            // This tells the state that the file is still in the input.
+            if (std::exchange(opens_document_, false) && leaves_unread_)
+                part.body = std::make_shared<const Body>(Body{.name = path_, .unread = FileStamp()});
+            call.fail(std::move(error), Value::of(std::move(part)));
         }
         return Step::more;
     }
@@ -109,7 +113,10 @@ private:
             path_ == "-" ? std::nullopt : file.stamp(options_.max_size.value_or(Bytes{no_bound}));
         if (stamp && (leaves_unread_ || stamp->size > largest_loaded_file.count))
             return {.name = path_, .unread = stamp};
-        return {.loaded = file.read_all(options_.max_size.value_or(usual_max_size)), .name = path_};
+        std::string bytes = file.read_all(options_.max_size.value_or(usual_max_size));
+        // Only now is it known to be empty, since some files of the system have no size.
+        if (bytes.empty() && leaves_unread_ && !OutputFile::is_direct(path_)) return {.name = path_, .unread = FileStamp()};
+        return {.loaded = std::move(bytes), .name = path_};
     }
 
     void open(Call& call) {
@@ -117,6 +124,7 @@ private:
         Format format = options_.format;
         if (format == Format::by_name)
             format = walk_.target() == FileWalk::Target::folder ? Format::files : format_of(path_);
+        opens_document_ = format == Format::files;
         const auto file = std::make_shared<InputFile>(
             path_, format == Format::files ? Compression::none : compression_of(path_), call.stop_token());
         if (format == Format::files) {
@@ -125,6 +133,7 @@ private:
             if (forecast_) forecast_->note_record(1, call.notes());
             call.emit(std::move(record));
             has_given_ = true;
+            opens_document_ = false;
             return;
         }
         LineReader lines(file, file->name(), options_.charset, options_.max_size.value_or(usual_max_size));
@@ -149,6 +158,7 @@ private:
     std::optional<Forecast> forecast_;
     bool has_columns_ = false;
     bool has_given_ = false;
+    bool opens_document_ = false;
 };
 
 class ReadFiles final : public StageWork {

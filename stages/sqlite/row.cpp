@@ -4,6 +4,8 @@
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -49,6 +51,12 @@ char type_of_number(std::string_view digits) {
     return digits.find_first_of(".eE") != std::string_view::npos && number_in<double>(digits) ? 'r' : 't';
 }
 
+detail::SqlValue value_of(char type, std::string_view bytes) {
+    if (type == 'i') return number_in<std::int64_t>(bytes).value();
+    if (type == 'r') return number_in<double>(bytes).value();
+    return type == 't' ? detail::SqlValue(bytes) : detail::Blob{bytes};
+}
+
 }  // namespace
 
 bool is_same_column(std::string_view left, std::string_view right) {
@@ -81,6 +89,19 @@ void RowEncoder::encode(const Record& record, std::string& row) {
         throw StageError("column",
                          "two fields would go into the column " + in_quotes(*twin) + "; give \"columns\"");
     note_columns(names);
+}
+
+std::optional<std::string> RowEncoder::document_of(const Record& record) const try {
+    std::string row;
+    const auto take = [&](const std::string& column, const Json* value) {
+        if (value != nullptr && !value->is(Json::Type::null) && is_same_column(column, *options_.replace_by))
+            add(column, "", *value, row);
+    };
+    for (const auto& [column, field] : options_.columns) take(column, record.find(field));
+    for (const Record::Field& field : record.fields()) take(field.name, options_.columns.empty() ? &field.value : nullptr);
+    return row.empty() ? std::nullopt : std::optional(document_name(decode_row(row).front().value));
+} catch (const StageError&) {
+    return std::nullopt;
 }
 
 void RowEncoder::add(const std::string& column, std::string_view field, const Json& value,
@@ -126,13 +147,24 @@ std::vector<Cell> decode_row(std::string_view row) {
         Cell& cell = cells.emplace_back(Cell{take_part(row), {}});
         const char type = row.at(0);
         row.remove_prefix(1);
-        const std::string_view bytes = take_part(row);
-        if (type == 'i') cell.value = number_in<std::int64_t>(bytes).value();
-        if (type == 'r') cell.value = number_in<double>(bytes).value();
-        if (type == 't') cell.value = bytes;
-        if (type == 'b') cell.value = detail::Blob{bytes};
+        cell.value = value_of(type, take_part(row));
     }
     return cells;
 }
+
+const Cell* document_cell(const std::vector<Cell>& cells, const SqliteOptions& options) {
+    const auto cell = std::ranges::find_if(
+        cells, [&](const Cell& one) { return options.replace_by && is_same_column(one.column, *options.replace_by); });
+    return cell == cells.end() ? nullptr : &*cell;
+}
+
+std::string document_name(const detail::SqlValue& value) {
+    if (const auto* whole = std::get_if<std::int64_t>(&value)) return 'i' + std::to_string(*whole);
+    if (const auto* real = std::get_if<double>(&value)) return fmt::format("r{}", *real);
+    if (const auto* blob = std::get_if<detail::Blob>(&value)) return 'b' + std::string(blob->bytes);
+    return 't' + std::string(std::get<std::string_view>(value));
+}
+
+detail::SqlValue document_value(std::string_view name) { return value_of(name.at(0), name.substr(1)); }
 
 }  // namespace weirline::stages

@@ -24,6 +24,8 @@ public:
 
     // Throws StageError for a record that makes no row.
     void encode(const Record& record, std::string& row);
+    // The name of the document that it would go to, if it has the field.
+    std::optional<std::string> document_of(const Record& record) const;
     // Those of `columns` that no record has filled, if there was any record.
     std::vector<std::string> empty_columns();
 
@@ -37,6 +39,11 @@ private:
 };
 
 std::vector<Cell> decode_row(std::string_view row);
+// That of the column `replace_by`, or null.
+const Cell* document_cell(const std::vector<Cell>& cells, const SqliteOptions& options);
+// A document's name is a letter for its value's type, and the value's bytes.
+std::string document_name(const detail::SqlValue& value);
+detail::SqlValue document_value(std::string_view name);
 bool is_same_column(std::string_view left, std::string_view right);
 
 }  // namespace weirline::stages

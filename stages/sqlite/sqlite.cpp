@@ -36,16 +36,15 @@ void check_columns(const SqliteOptions& options, StageDraft& draft) {
     if (options.replace_by) check("replace_by", *options.replace_by);
 }
 
-void build(SqliteOptions options, StageDraft& draft) {
+void build(const SqliteOptions& options, StageDraft& draft) {
     check_columns(options, draft);
     const std::string table = ascii_lower(options.table);
     if (table.empty() || table.starts_with("sqlite_") || table.starts_with("weirline_"))
         draft.problem("table", in_quotes(options.table) + " cannot be the name of a table");
-    if (options.prune && !options.replace_by)
-        draft.problem("prune", R"("prune" needs "replace_by", to tell documents apart)");
     if (OutputFile::is_direct(options.path)) draft.problem("path", "a database has to be a regular file");
     draft.writes_database("path", options.path);
-    draft.durable_sink([options = std::move(options)] { return table_sink(options); });
+    using Documents = OutputRules::Documents;
+    draft.output([options] { return table_sink(options); }, {options, options.replace_by ? Documents::shared : Documents::none});
 }
 
 }  // namespace
@@ -53,7 +52,7 @@ void build(SqliteOptions options, StageDraft& draft) {
 StageKind sqlite_kind() {
     return define_stage(
         "sqlite", Role::sink, "Writes records as the rows of an SQLite table.",
-        OptionSet<SqliteOptions>()
+        with_retention(OptionSet<SqliteOptions>()
             .option("path", &SqliteOptions::path, "The database, which is made if need be.", required)
             .option("table", &SqliteOptions::table, "It is made, or given more columns, if need be.")
             .option("columns", &SqliteOptions::columns,
@@ -63,9 +62,7 @@ StageKind sqlite_kind() {
             .option("search", &SqliteOptions::search,
                     "Columns to index for full text, in the table `TABLE_search`.", changeable)
             .option("replace_by", &SqliteOptions::replace_by,
-                    "The column that names a document, whose old rows go when it is read again.")
-            .option("prune", &SqliteOptions::prune,
-                    "Removes the documents that a whole run without a failure did not see.", changeable),
+                    "The column that names a document, whose rows are swapped together.")),
         build);
 }
 

@@ -7,12 +7,22 @@ namespace weirline::stages {
 // A name as SQL takes it, whatever it holds.
 std::string sql_name(std::string_view name);
 
+// Whether the database has a table, an index or a trigger of that name.
+bool has_object(detail::Database& database, std::string_view name);
+
 // The user's table, with its indexes. Call it inside a transaction.
 class Table {
 public:
     Table(detail::Database& database, const SqliteOptions& options);
 
     bool exists();
+    bool is_empty();
+    // "table", "view" or "virtual".
+    std::string kind();
+    // The primary key of a table WITHOUT ROWID. Otherwise nothing.
+    std::vector<std::string> key_columns();
+    // Whether it may refuse a row for clashing with another.
+    bool has_unique_keys();
     // Makes what is missing. Without `columns`, the table may have to wait for its first row.
     void prepare();
     void insert(const std::vector<Cell>& cells);

@@ -1,117 +1,115 @@
-// A swap cannot be undone, so rows wait in a queue of their own until their checkpoint is committed. Then
-// one transaction applies them, and notes in the user's database how far it got.
+// One transaction applies a batch, and notes its number in the user's database.
 
 #include "sqlite/table_sink.hpp"
 
-#include "sqlite/documents.hpp"
-#include "sqlite/table.hpp"
+#include "sqlite/format_1.hpp"
+#include "sqlite/row_owners.hpp"
 
-#include <weirline/growing_file.hpp>
+#include <weirline/output_file.hpp>
+#include <weirline/privacy.hpp>
 #include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
 
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <random>
-#include <sstream>
 
 namespace weirline::stages {
 namespace {
 
+namespace fs = std::filesystem;
 using detail::Blob;
 
-constexpr std::int64_t format_version = 1;
+constexpr std::int64_t table_format = 2;
+// The mark once a batch is committed. Before that it is empty, or the one from format 1.
+constexpr std::string_view written_mark = "written";
 
-enum Entry : std::int64_t { row_entry, item_entry, retried_item_entry };
+// What a writer has left behind, in the column `run`.
+enum Left : std::int64_t { left_nothing, left_table, left_rows };
 
-class TableSink final : public DurableSink {
+// `weirline_parts` is for runs without a state, which have nowhere else to keep their documents' parts.
+constexpr const char* own_tables = R"(
+    CREATE TABLE IF NOT EXISTS weirline_writers(
+        output TEXT COLLATE NOCASE, writer TEXT, format INTEGER, applied INTEGER, run INTEGER, PRIMARY KEY(output, writer)) WITHOUT ROWID)";
+constexpr const char* parts_table = R"(
+    CREATE TABLE IF NOT EXISTS weirline_parts(
+        output TEXT COLLATE NOCASE, owner INTEGER, item BLOB, document BLOB, run INTEGER, PRIMARY KEY(output, owner)) WITHOUT ROWID)";
+
+class TableSink final : public Sink {
 public:
     explicit TableSink(SqliteOptions options) : options_(std::move(options)), encoder_(options_) {}
 
-    void recover(const Recovery& recovery) override {
-        notes_ = &recovery.notes;
-        withholds_ = recovery.mode != Recovery::Mode::in_place;
-        if (recovery.mark) std::istringstream(*recovery.mark) >> writer_ >> queued_ >> run_ >> has_ended_;
-        if (queued_ > 0 && !std::filesystem::exists(options_.path)) refuse();
-        open_database();
-        if (recovery.is_fresh) set_rows_aside();
-        open_queue(recovery);
-
-        database_->begin();
-        const auto applied =
-            database_->number("SELECT applied FROM weirline_writers WHERE output = ? AND writer = ?",
-                              {options_.table, writer_});
-        applied_ = applied.value_or(0);
-        const std::int64_t first_waiting =
-            queue_->number("SELECT min(place) FROM queue").value_or(queued_ + 1);
-        if (applied_ + 1 < first_waiting || applied_ > queued_ ||
-            (applied_ > 0 && has_columns() && !table_->exists()))
-            refuse();
-        // A run that was stopped is not over, and a retry belongs to the run that it completes.
-        if (!recovery.mark || (has_ended_ && !recovery.is_retry)) {
-            run_ =
-                database_->number("SELECT max(run) FROM weirline_writers WHERE output = ?", {options_.table})
-                    .value_or(0) +
-                (recovery.is_retry ? 0 : 1);
-            has_ended_ = false;
-        }
-        // One row is enough for all runs without a state.
-        if (!recovery.outlasts_run) writer_ = "none";
-        table_->prepare();
-        if (!options_.search.empty() && !table_->keeps_row_numbers())
-            notes_->warn(fmt::format(
-                "the table {} has no INTEGER PRIMARY KEY, so rebuild its search index after a VACUUM",
-                in_quotes(options_.table)));
-        if (withholds_) return database_->roll_back();
-        apply();
+    SinkStatus open(const Recovery& recovery, const std::stop_token& stop) override {
+        recovery_.emplace(recovery);
+        mark_ = recovery.mark.value_or("");
+        if (!fs::exists(options_.path) && (mark_ == written_mark || Format1::has_queued(mark_))) refuse();
+        open_database(stop);
+        SinkStatus status;
+        transact(stop, recovery.mode == Recovery::Mode::in_place && !recovery.is_fresh, [&] {
+            status.last_batch = last_batch_ = check_table();
+            prepare();
+            status.has_unique_keys = table_->has_unique_keys();
+            if (!options_.search.empty() && !table_->keeps_row_numbers())
+                recovery.notes.warn(fmt::format("the table {} has no INTEGER PRIMARY KEY, so rebuild its search index after a VACUUM",
+                                                in_quotes(options_.table)));
+        });
+        return status;
     }
 
-    void encode(const Record& record, std::string& entry) override { encoder_.encode(record, entry); }
-
-    void begin_item(const SettledItem& item) override {
-        if (documents_) enqueue(item.is_retry ? retried_item_entry : item_entry, item.id);
+    void encode(const Record& record, Entry& entry) override {
+        encoder_.encode(record, entry.bytes);
+        if (options_.replace_by) entry.document = document_name(document_cell(decode_row(entry.bytes), options_)->value);
     }
 
-    void append(std::string_view entry) override { enqueue(row_entry, entry); }
+    std::optional<std::string> document_of(const Record& record) const override { return encoder_.document_of(record); }
 
-    std::string sync() override {
-        queue_->commit();
-        return fmt::format("{} {} {} {:d}", writer_, queued_, run_, has_ended_);
+    void each_part(const std::function<void(const DocumentPart&)>& visit) override {
+        if (recovery_->outlasts_run && !is_format_1()) return;
+        transact(stop_, false, [&] {
+            prepare();
+            format_1_->each_part(visit);
+            if (!keeps_parts()) return;
+            for (auto rows = database_->query("SELECT owner, item, document, run FROM weirline_parts WHERE output = ?", {options_.table});
+                 rows.next();)
+                visit({rows.number(0), rows.bytes(1), rows.bytes(2), rows.number(3)});
+        });
     }
+
+    void apply(const Batch& batch, const std::stop_token& stop) override {
+        const bool starts_over = recovery_->is_fresh && last_batch_ == 0;
+        if (starts_over) copy_rows_aside(stop);
+        transact(stop, true, [&] {
+            if (starts_over) {
+                forget_writers();
+                if (table_->exists()) table_->clear();
+            }
+            prepare();
+            batch.each_change([this](const Change& change) { apply(change); });
+            if (!recovery_->outlasts_run && !keeps_parts()) owners_->forget_own();
+            const Left left = owners_->has_own_rows() ? left_rows : table_->exists() ? left_table : left_nothing;
+            database_->run("REPLACE INTO weirline_writers VALUES (?, ?, ?, ?, ?)",
+                           {options_.table, writer_name(), table_format, static_cast<std::int64_t>(batch.number), std::int64_t{left}});
+        });
+        last_batch_ = batch.number;
+        mark_ = written_mark;
+    }
+
+    std::string sync() override { return mark_; }
 
     void committed() override {
-        if (!withholds_ && applied_ < queued_) apply();
+        if (mark_ != written_mark || !recovery_->outlasts_run || std::exchange(has_removed_queue_, true)) return;
+        for (const char* suffix : {"", "-wal", "-shm"}) fs::remove(recovery_->scratch_path + suffix);
     }
 
     void publish() override {
-        if (withholds_) {
-            table_.emplace(*database_, options_);
-            apply();
-        }
-        has_ended_ = true;
         for (const std::string& column : encoder_.empty_columns())
-            notes_->warn("no record had a value for the column " + in_quotes(column));
-    }
-
-    bool prunes() const override { return options_.prune; }
-
-    void saw_item(std::string_view id) override {
-        if (!options_.prune) return;
-        const std::lock_guard lock(mutex_);
-        documents_->saw_item(id);
-    }
-
-    void prune() override {
-        database_->begin();
-        const std::int64_t rows = documents_->prune();
-        database_->commit();
-        notes_->count("rows pruned", rows);
+            recovery_->notes.warn("no record had a value for the column " + in_quotes(column));
     }
 
 private:
-    bool has_columns() const {
-        return !options_.columns.empty() || options_.replace_by || !options_.search.empty();
-    }
+    bool is_format_1() const { return !mark_.empty() && mark_ != written_mark; }
+    bool keeps_parts() const { return !recovery_->outlasts_run && !recovery_->writer.empty() && options_.replace_by; }
+    std::string_view writer_name() const { return recovery_->outlasts_run ? std::string_view(recovery_->writer) : "none"; }
 
     [[noreturn]] void refuse() const {
         throw StageError("state",
@@ -120,98 +118,129 @@ private:
                                      in_quotes(options_.table), options_.path));
     }
 
-    void open_database() {
+    void open_database(const std::stop_token& stop) {
         make_folders_for(options_.path);
-        const bool is_new = !std::filesystem::exists(options_.path);
-        database_.emplace(options_.path);
+        // Two such runs would give their parts the same numbers.
+        if (keeps_parts() && !lock_) lock_.emplace(options_.path + "." + percent_encode(ascii_lower(options_.table)));
+        std::error_code missing;
+        const bool is_new = !fs::exists(options_.path) || fs::file_size(options_.path, missing) == 0;
+        database_.emplace(options_.path).wait_with(stop);
         // So that readers never hold the run up. A database that is someone else's keeps its mode.
         if (is_new) database_->script("PRAGMA journal_mode = WAL");
-        database_->script(R"(
-            PRAGMA synchronous = FULL; PRAGMA cache_size = -16000;
-            CREATE TABLE IF NOT EXISTS weirline_writers(
-                output TEXT COLLATE NOCASE, writer TEXT, format INTEGER, applied INTEGER, run INTEGER, PRIMARY KEY(output, writer)) WITHOUT ROWID)");
-        if (database_->number("SELECT max(format) FROM weirline_writers") > format_version)
-            throw StageError("database", options_.path + " was written by a newer weirline");
+        database_->script("PRAGMA synchronous = FULL; PRAGMA cache_size = -16000");
+        forget_schema();
+    }
+
+    void forget_schema() {
         table_.emplace(*database_, options_);
-        if (options_.replace_by) documents_.emplace(*database_, options_);
+        format_1_.emplace(*database_, options_);
+        const std::int64_t writer = recovery_->outlasts_run ? static_cast<std::int64_t>(std::stoull(recovery_->writer, nullptr, 16))
+                                    : recovery_->writer.empty() ? 1 : 0;
+        owners_.emplace(*database_, options_, *table_, writer);
     }
 
-    void set_rows_aside() {
-        if (!table_->exists() || !database_->number("SELECT 1 FROM " + sql_name(options_.table))) return;
-        database_->run("ATTACH ? AS old",
-                       {std::filesystem::absolute(options_.path).string() + std::string(old_suffix)});
-        // In WAL mode, one transaction is not atomic over two files.
-        database_->begin();
-        table_->copy_rows_aside();
-        database_->commit();
-        database_->begin();
-        table_->clear();
-        if (documents_) documents_->forget_all();
-        database_->commit();
-        database_->script("DETACH old");
-    }
-
-    void open_queue(const Recovery& recovery) {
-        queue_.emplace(recovery.outlasts_run ? recovery.scratch_path : "");
-        queue_->script(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE IF NOT EXISTS queue(place "
-            "INTEGER PRIMARY KEY, kind INTEGER, run INTEGER, bytes BLOB)");
-        queue_->run("DELETE FROM queue WHERE place > ?", {queued_});
-        std::random_device random;
-        if (!recovery.mark) writer_ = fmt::format("{:08x}{:08x}", random(), random());
-    }
-
-    void enqueue(Entry kind, std::string_view bytes) {
-        queue_->begin();
-        queue_->run("INSERT INTO queue VALUES (?, ?, ?, ?)",
-                    {++queued_, std::int64_t{kind}, run_, Blob{bytes}});
-    }
-
-    void apply() {
-        const std::lock_guard lock(mutex_);
-        database_->begin();
-        if (withholds_) table_->prepare();
-        for (auto rows = queue_->query("SELECT kind, run, bytes FROM queue WHERE place > ? ORDER BY place",
-                                       {applied_});
-             rows.next();) {
-            if (rows.number(0) == row_entry) {
-                const std::vector<Cell> cells = decode_row(rows.bytes(2));
-                if (documents_) documents_->before_row(cells);
-                table_->insert(cells);
-            } else if (documents_) {
-                documents_->begin_item({rows.bytes(2), rows.number(0) == retried_item_entry}, rows.number(1));
-            }
+    void transact(const std::stop_token& stop, bool commits, const std::function<void()>& work) {
+        const auto roll_back = [this] {
+            database_->roll_back();
+            forget_schema();
+        };
+        database_->wait_with(stop_ = stop);
+        try {
+            database_->begin();
+            database_->script(own_tables);
+            work();
+            commits ? database_->commit() : roll_back();
+        } catch (...) {
+            roll_back();
+            throw;
         }
-        database_->run("REPLACE INTO weirline_writers VALUES (?, ?, ?, ?, ?)",
-                       {options_.table, writer_, format_version, queued_, run_});
-        database_->commit();
-        applied_ = queued_;
-        // This is committed with the next rows.
-        queue_->begin();
-        queue_->run("DELETE FROM queue");
+    }
+
+    // Returns the last batch that this writer has committed.
+    std::uint64_t check_table() {
+        if (database_->number("SELECT max(format) FROM weirline_writers") > table_format)
+            throw StageError("database", options_.path + " was written by a newer weirline");
+        if (!recovery_->outlasts_run) return 0;
+        std::int64_t applied = 0;
+        std::int64_t left = left_nothing;
+        if (auto row = database_->query("SELECT applied, run FROM weirline_writers WHERE output = ? AND writer = ?",
+                                        {options_.table, writer_name()});
+            row.next()) {
+            applied = row.number(0);
+            left = row.number(1);
+        }
+        if ((mark_ == written_mark && applied == 0) || (left != left_nothing && !table_->exists()) ||
+            (left == left_rows && (!owners_->fit_table() || (!options_.append && table_->is_empty()))))
+            refuse();
+        return applied;
+    }
+
+    void prepare() {
+        if (!owners_->fit_table()) forget_writers();
+        if (is_format_1() && !format_1_->apply_queue(mark_, recovery_->scratch_path, *table_)) refuse();
+        table_->prepare();
+        if (keeps_parts()) database_->script(parts_table);
+    }
+
+    // Any other state that has written the table is refused from now on.
+    void forget_writers() {
+        owners_->forget_all();
+        format_1_->forget_all();
+        database_->run("DELETE FROM weirline_writers WHERE output = ?", {options_.table});
+        if (has_object(*database_, "weirline_parts")) database_->run("DELETE FROM weirline_parts WHERE output = ?", {options_.table});
+    }
+
+    // In WAL mode one transaction is not atomic over two files, so the copy has its own.
+    void copy_rows_aside(const std::stop_token& stop) {
+        database_->wait_with(stop);
+        const std::string old = fs::absolute(options_.path).string() + std::string(old_suffix);
+        if (!table_->exists() || table_->is_empty() ||
+            (recovery_->replaces_unfinished && (fs::exists(old) || owners_->has_only_owned_rows())))
+            return;
+        if (!std::exchange(has_attached_, true)) database_->run("ATTACH ? AS old", {old});
+        Privacy::of({options_.path}).protect(old);
+        transact(stop, true, [this] { table_->copy_rows_aside(); });
+        database_->script("DETACH old");
+        has_attached_ = false;
+    }
+
+    void apply(const Change& change) {
+        const DocumentPart& part = change.part;
+        if (change.kind == Change::Kind::add) {
+            const std::vector<Cell> cells = decode_row(change.entry);
+            table_->insert(cells);
+            owners_->add(part.owner, cells);
+        } else if (change.kind == Change::Kind::begin) {
+            if (!keeps_parts()) return;
+            database_->run("REPLACE INTO weirline_parts VALUES (?, ?, ?, ?, ?)",
+                           {options_.table, part.owner, Blob{part.item}, Blob{part.document}, part.run});
+        } else if (part.owner != no_owner) {
+            options_.append ? owners_->retire(part.owner) : owners_->remove(part.owner);
+            if (keeps_parts()) database_->run("DELETE FROM weirline_parts WHERE output = ? AND owner = ?", {options_.table, part.owner});
+        } else if (!options_.append) {
+            const detail::SqlValue document = document_value(part.document);
+            owners_->remove_foreign(document);
+            format_1_->forget(document);
+        }
     }
 
     const SqliteOptions options_;
     RowEncoder encoder_;
-    Notes* notes_ = nullptr;
-    std::mutex mutex_;  // For the database, while items come.
+    std::optional<Recovery> recovery_;
+    std::optional<OutputLock> lock_;
     std::optional<detail::Database> database_;
-    std::optional<detail::Database> queue_;
     std::optional<Table> table_;
-    std::optional<Documents> documents_;
-
-    std::string writer_;  // Tells this state's place in its queue from another's.
-    std::int64_t queued_ = 0;
-    std::int64_t applied_ = 0;
-    std::int64_t run_ = 0;
-    bool has_ended_ = false;
-    bool withholds_ = false;
+    std::optional<RowOwners> owners_;
+    std::optional<Format1> format_1_;
+    std::stop_token stop_;
+    std::string mark_;
+    std::uint64_t last_batch_ = 0;
+    bool has_attached_ = false;
+    bool has_removed_queue_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<DurableSink> table_sink(SqliteOptions options) {
-    return std::make_unique<TableSink>(std::move(options));
-}
+std::unique_ptr<Sink> table_sink(SqliteOptions options) { return std::make_unique<TableSink>(std::move(options)); }
 
 }  // namespace weirline::stages

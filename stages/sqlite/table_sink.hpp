@@ -2,10 +2,10 @@
 
 #include "sqlite/options.hpp"
 
-#include <weirline/durable_sink.hpp>
+#include <weirline/sink.hpp>
 
 namespace weirline::stages {
 
-std::unique_ptr<DurableSink> table_sink(SqliteOptions options);
+std::unique_ptr<Sink> table_sink(SqliteOptions options);
 
 }  // namespace weirline::stages

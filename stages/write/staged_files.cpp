@@ -2,6 +2,7 @@
 
 #include "support/compression.hpp"
 
+#include <weirline/detail/digest.hpp>
 #include <weirline/error.hpp>
 #include <weirline/text.hpp>
 
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <random>
 
 namespace weirline::stages {
 namespace {
@@ -41,38 +43,35 @@ void copy_unread(const std::string& source, const fs::path& target, const fs::pa
 
 }  // namespace
 
-StagedFiles::StagedFiles(const FilesSettings& settings, const Path& staging, Path fresh, Path ready,
-                         Notes& notes)
+StagedFiles::StagedFiles(const FilesSettings& settings, const Recovery& recovery,
+                         std::function<bool(const std::string&)> may_replace)
     : settings_(settings),
       folder_(settings.path.folder()),
-      fresh_(std::move(fresh)),
-      ready_(std::move(ready)),
-      notes_(notes) {
+      area_(area_of(settings, recovery)),
+      outlasts_run_(recovery.outlasts_run),
+      run_(outlasts_run_ ? std::to_string(std::random_device()()) : "files"),
+      notes_(recovery.notes),
+      may_replace_(std::move(may_replace)) {
+    const Path staging = settings.staging;
     std::error_code problem;
+    make_folders_for(staging / "any");
     fs::create_directories(staging, problem);
     if (problem) fail_to_write(staging.parent_path(), problem.value());
     lock_ = FileDescriptor(::open(staging.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (!lock_) fail_to_write(staging, errno);
     if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         throw StageError("io", "another run is writing " + staging.string());
+    if (!outlasts_run_) fs::remove_all(area_);
+    claims_.script("PRAGMA journal_mode = OFF; CREATE TABLE claims(name BLOB PRIMARY KEY, item INTEGER, epoch INTEGER) "
+                   "WITHOUT ROWID; BEGIN");
 }
 
-void StagedFiles::move(const Path& from, const Path& to) {
-    const std::lock_guard lock(mutex_);
-    if (!fs::exists(from)) return;
-    if (to.has_parent_path()) fs::create_directories(to.parent_path());
-    fs::rename(from, to);
-}
-
-void StagedFiles::move_all(const Path& from, const Path& to) {
-    if (!fs::exists(from)) return;
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
-        if (!entry.is_directory()) move(entry.path(), to / entry.path().lexically_relative(from));
-    }
+StagedFiles::Path StagedFiles::area_of(const FilesSettings& settings, const Recovery& recovery) {
+    return Path(settings.staging) / (recovery.outlasts_run ? recovery.writer : "none");
 }
 
 void StagedFiles::sync() const {
-    if (::syncfs(lock_.get()) != 0) fail_to_write(fresh_, errno);
+    if (::syncfs(lock_.get()) != 0) fail_to_write(area_, errno);
 }
 
 std::string StagedFiles::text_of(const Record& record, const std::string& name) const {
@@ -87,8 +86,8 @@ std::string StagedFiles::text_of(const Record& record, const std::string& name) 
                      "the record has no body and no \"text\"; name what to write in \"field\"");
 }
 
-std::string StagedFiles::write(const Record& record) {
-    std::string name = settings_.path.render_path(record);
+void StagedFiles::write(const Record& record, Entry& entry) {
+    const std::string& name = entry.document = settings_.path.render_path(record);
     // A body goes out as it came, whatever the file is called.
     const bool writes_body = record.body && !settings_.field;
     std::string text = writes_body ? "" : text_of(record, name);
@@ -96,35 +95,48 @@ std::string StagedFiles::write(const Record& record) {
         compressor->add(std::exchange(text, {}), true, text);
     }
 
-    const std::lock_guard lock(mutex_);
-    if (!is_free(name)) return {};
+    const std::optional<std::string> place = claim(name, entry);
+    entry.is_skipped = !place;
+    if (!place) return collide(name);
+    entry.bytes = *place + '/' + name;
+    const Path path = area_ / entry.bytes;
     std::error_code problem;
-    fs::create_directories((fresh_ / name).parent_path(), problem);
+    fs::create_directories(path.parent_path(), problem);
     if (problem) fail_to_write(folder_ / name, problem.value());
-    if (writes_body && record.body->unread) {
-        copy_unread(record.body->name, fresh_ / name, folder_ / name);
-        return name;
-    }
-    std::ofstream file(fresh_ / name, std::ios::binary);
-    if (!(file << (writes_body ? record.body->loaded : text) << std::flush))
-        fail_to_write(folder_ / name, errno);
-    return name;
+    if (writes_body && record.body->unread) return copy_unread(record.body->name, path, folder_ / name);
+    const std::string& bytes = writes_body ? record.body->loaded : text;
+    if (std::ofstream file(path, std::ios::binary); !(file << bytes << std::flush)) fail_to_write(folder_ / name, errno);
+    if (outlasts_run_) entry.digest = detail::first_bits_of(detail::digest_of({bytes}));
 }
 
-bool StagedFiles::is_free(const std::string& name) const {
+std::optional<std::string> StagedFiles::claim(const std::string& name, const Entry& entry) {
     std::error_code problem;
     const fs::file_status status = fs::symlink_status(folder_ / name, problem);
     if (fs::is_directory(status)) fail_to_write(folder_ / name, EISDIR);
     if (problem && problem.value() != ENOENT) fail_to_write(folder_ / name, problem.value());
-    if (settings_.exists == IfExists::replace ||
-        (!fs::exists(status) && !fs::exists(fresh_ / name, problem) && !fs::exists(ready_ / name, problem)))
-        return true;
+    const bool replaces_any = settings_.exists == IfExists::replace;
+    if (!replaces_any && fs::exists(status) && !may_replace_(name)) return std::nullopt;
+
+    const std::lock_guard lock(mutex_);
+    const detail::Blob key{name};
+    // Another version of the same item may have the name too. Only one of the two is kept.
+    const auto is_other_version =
+        claims_.number("SELECT item = ? AND epoch != ? FROM claims WHERE name = ?", {entry.item, entry.epoch, key});
+    if (is_other_version == 0 && !replaces_any) return std::nullopt;
+    claims_.run("REPLACE INTO claims VALUES (?, ?, ?)", {key, entry.item, entry.epoch});
+    return is_other_version ? run_ + "-" + std::to_string(++repeats_) : run_;
+}
+
+void StagedFiles::collide(std::string_view name) const {
     if (settings_.exists == IfExists::fail) {
         throw StageError("exists",
                          (folder_ / name).string() + " exists already; set \"exists\" to skip or replace");
     }
     notes_.count("files skipped because they exist", 1);
-    return false;
+}
+
+StagedFiles::Staged StagedFiles::staged_by(std::string_view entry) const {
+    return {area_ / entry, std::string(entry.substr(entry.find('/') + 1))};
 }
 
 }  // namespace weirline::stages

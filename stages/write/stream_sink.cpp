@@ -31,15 +31,6 @@ public:
         formatter_->warn(*notes_);
         add_header();
         send(true);
-        file_->finish();
-    }
-
-    void publish() override { file_->publish(); }
-
-    void withhold() override {
-        const std::string unfinished = file_->withhold();
-        if (!unfinished.empty())
-            notes_->warn(path_ + " is not published; what was written is in " + unfinished);
     }
 
 private:
@@ -53,14 +44,13 @@ private:
             const std::lock_guard lock(sink_.mutex_);
             sink_.formatter_->append(record, sink_.block_);
             sink_.add_header();
-            const Bytes full = sink_.file_->is_direct() ? pipe_block : file_block;
-            if (sink_.block_.size() >= full.count || !sink_.gathers_) send(call);
+            if (sink_.block_.size() >= pipe_block.count || !sink_.gathers_) send(call);
             return Step::done;
         }
 
         void pause(Call& call) override {
             const std::lock_guard lock(sink_.mutex_);
-            if (sink_.file_->is_direct()) send(call);
+            send(call);
         }
 
     private:

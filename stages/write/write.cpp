@@ -14,7 +14,7 @@ namespace {
 
 enum class Format { by_name, jsonl, csv, files };
 
-struct WriteOptions {
+struct WriteOptions : Retention {
     Template path;
     Format format = Format::by_name;
     std::vector<FieldPath> columns;
@@ -52,9 +52,10 @@ void build_files(const WriteOptions& options, StageDraft& draft) {
     const std::string staging =
         folder + "." + percent_encode(draft.plan.name) + std::string(OutputFile::unfinished_suffix);
     if (!folder.empty()) draft.writes("path", folder);
-    const FilesSettings settings{options.path, options.field, options.exists, staging};
-    draft.plan.make_work = [settings] { return files_sink(settings); };
-    draft.durable_sink([settings] { return durable_files(settings); });
+    const FilesSettings settings{options.path, options.field, options.exists, options.append, staging};
+    using Documents = OutputRules::Documents;
+    draft.output([settings] { return folder_sink(settings); },
+                 {options, options.exists == IfExists::replace ? Documents::last_wins : Documents::exclusive});
 }
 
 void build(const WriteOptions& options, StageDraft& draft) {
@@ -83,11 +84,13 @@ void build(const WriteOptions& options, StageDraft& draft) {
         return format == Format::csv ? csv_formatter(options.columns, delimiter, options.escape_formulas)
                                      : json_lines_formatter();
     };
-    draft.plan.make_work = [=, facts = draft.facts] {
-        return stream_sink(path, make_formatter(), !facts->keeps_state);
-    };
-    if (!OutputFile::is_direct(path))
-        draft.durable_sink([=] { return durable_stream(path, make_formatter()); });
+    if (OutputFile::is_direct(path)) {
+        if (options.prune.is_on) draft.problem("prune", "a stream is a log, and nothing can be pruned from a log");
+        draft.plan.make_work = [=, facts = draft.facts] { return stream_sink(path, make_formatter(), !facts->keeps_state); };
+        return;
+    }
+    if (options.append) draft.changeable_options = {"path"};
+    draft.output([=] { return file_sink(path, make_formatter(), options.append); }, {.retention = options, .rolls_back = true});
 }
 
 }  // namespace
@@ -95,7 +98,7 @@ void build(const WriteOptions& options, StageDraft& draft) {
 StageKind write_kind() {
     return define_stage(
         "write", Role::sink, "Writes records to a file, to standard output, or to a file each.",
-        OptionSet<WriteOptions>()
+        with_retention(OptionSet<WriteOptions>()
             .option("path", &WriteOptions::path, "A file, - for standard output, or a template for files.",
                     required)
             .choice("format", &WriteOptions::format,
@@ -109,7 +112,7 @@ StageKind write_kind() {
             .option("field", &WriteOptions::field, "For files: what to write in place of the body or `text`.")
             .choice("exists", &WriteOptions::exists, "For files: what to do when the name is taken.",
                     {{"fail", IfExists::fail}, {"skip", IfExists::skip}, {"replace", IfExists::replace}},
-                    changeable),
+                    changeable)),
         build);
 }
 

@@ -11,7 +11,7 @@
 
 namespace weirline {
 
-// What a durable sink learns when a run starts.
+// What a sink learns when a run starts.
 struct Recovery {
     enum class Mode {
         in_place,  // The output grows as items settle.
@@ -30,6 +30,10 @@ struct Recovery {
     // For a file of the sink's own, which lasts as long as the state. Empty in a typed graph.
     std::string scratch_path{};
     Notes& notes;
+    // Tells this state's records from another's. All runs without a state share one.
+    std::string writer{};
+    // With `is_fresh`: no run has finished the output that is there, so it is not worth keeping as NAME.old.
+    bool replaces_unfinished = false;
 };
 
 // What a settled item's entries belong to.
@@ -39,7 +43,8 @@ struct SettledItem {
     bool is_retry = false;  // The entries add to those that the item gave in an earlier run.
 };
 
-// A sink that gets each record exactly once, however often the run is killed.
+// A log that gets each record exactly once, however often the run is killed. An output that can also take
+// records back is a Sink.
 //
 // A record's entry is held back until its item has settled, and is then appended. A checkpoint stores the
 // mark from sync() together with the items so far. After a crash recover() gets that mark, and has to
@@ -65,7 +70,7 @@ public:
     virtual void publish() {}
 
     // A sink that prunes is told of every item in the input, done earlier or not, from any thread. After
-    // a whole run without a failure the state forgets the other items, and prune() follows publish().
+    // a complete listing of the input the state forgets the other items, and prune() follows publish().
     virtual bool prunes() const { return false; }
     virtual void saw_item(std::string_view /*id*/) {}
     virtual void prune() {}

@@ -24,6 +24,8 @@ struct Error {
     // With a transient error: the service has asked for no calls for this long.
     std::optional<Duration> retry_after{};
     int code = 0;  // Tells apart the causes of one kind, as an HTTP status does.
+    // With a transient error: the call may have taken effect, so nothing repeats it unasked.
+    bool may_have_taken_effect = false;
 };
 
 // What a body throws to choose its error's kind and severity. Any other exception is a permanent

@@ -15,6 +15,13 @@ public:
     // the state knows nothing of is set aside.
     GrowingFile(std::string path, const Recovery& recovery);
 
+    // Where a run with Recovery::is_fresh builds the file, while it is withheld.
+    static std::string rebuilding_path(const std::string& path);
+    // The mark with which a run goes on at the end of whatever file is there.
+    static std::string mark_at_end_of(const std::string& path);
+    // For a file that has the content of `mark`, and takes the place of the bytes at location().
+    std::string mark_in_place_of(std::string mark) const;
+
     std::uint64_t size() const { return size_; }
     // Where the bytes are now.
     const std::string& location() const { return is_staged_ ? staging_ : path_; }
@@ -28,13 +35,13 @@ public:
 private:
     void start(const Recovery& recovery);
     void resume(const Recovery& recovery);
-    void read_tail();
     void open();
     void move_into_place();
 
     std::string path_;
     std::string staging_;
     const bool withholds_;
+    const bool keeps_old_;
     bool is_staged_ = false;
     bool is_synced_ = true;
     std::uint64_t size_ = 0;

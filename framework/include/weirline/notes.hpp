@@ -18,11 +18,15 @@ public:
     void warn(const std::string& message);
     // `what` reads well after a number: "invalid byte sequences replaced".
     void count(const std::string& what, std::uint64_t amount);
+    // A warning that the stage has left part of its input out. Above the run's items, that holds off pruning.
+    void cut_short(const std::string& message);
     // For a source: about how many outputs it will have given at its end.
     void expect(std::uint64_t outputs) { expected_.store(outputs, std::memory_order_relaxed); }
 
     std::vector<std::string> warnings() const;
     std::map<std::string, std::uint64_t> counts() const;
+    // The first message of cut_short(), or nothing.
+    std::string cut() const;
     // 0 if it is not known.
     std::uint64_t expected() const { return expected_.load(std::memory_order_relaxed); }
 
@@ -30,6 +34,7 @@ private:
     mutable std::mutex mutex_;
     std::vector<std::string> warnings_;
     std::map<std::string, std::uint64_t> counts_;
+    std::string cut_;
     std::atomic<std::uint64_t> expected_{0};
 };
 

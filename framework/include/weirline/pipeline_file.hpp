@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weirline/dismiss.hpp>
 #include <weirline/graph.hpp>
 #include <weirline/purpose.hpp>
 #include <weirline/shard.hpp>
@@ -30,6 +31,8 @@ struct LoadOptions {
     std::optional<Trial> trial{};
     bool shows_progress = false;
     Shard shard{};
+    bool keeps_work = false;  // A changed pipeline goes on with the state, and with what is done.
+    bool forces = false;      // A large prune, or the swap of a fresh run with many failures, goes ahead.
 };
 
 // An entry of the file's `limits`.
@@ -45,9 +48,10 @@ struct Pipeline {
     std::vector<NamedLimit> limits{};
     // What is valid, and probably not meant.
     std::vector<std::string> warnings{};
-    std::string state_folder{};          // Empty if it has none.
-    std::vector<std::string> outputs{};  // Those that a run without a state replaces.
+    std::string state_folder{};  // Empty if it has none.
     bool reads_standard_input = false;
+    // Gives up on standing failures. Throws StageError.
+    std::function<Dismissal(const FailureChoice&)> dismiss{};
 };
 
 // Its message has a line of the form `file:line:column: what is wrong` for each problem.

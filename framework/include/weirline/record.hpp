@@ -48,6 +48,16 @@ private:
     std::vector<std::string> parts_;
 };
 
+// Where a record that travels on a queue came from.
+struct Postmark {
+    static constexpr std::int64_t unmarked = -1;  // From a weirline that did not say.
+
+    // Above 0, it is equal for the records made from one item and version. 0 is a message on its own.
+    std::int64_t mark = 0;
+    std::int64_t edition = 0;  // How often that item had run before.
+    std::int64_t rank = 0;     // From a source that acknowledges: higher for a later message.
+};
+
 // What the built-in stages pass along: a JSON object, and perhaps a body that its copies share.
 class Record {
 public:
@@ -99,6 +109,7 @@ public:
     std::shared_ptr<const Body> body;
     // What {{@key}} stands for. It is set in the stages that use it, and by a source that acknowledges.
     std::shared_ptr<const std::string> key;
+    std::shared_ptr<const Postmark> postmark;  // Set together with `key`.
     // It holds what a public address sent, so a URL in its fields must not lead into a private network.
     bool is_from_public_address = false;
 

@@ -3,6 +3,8 @@
 #include <weirline/bottleneck.hpp>
 #include <weirline/error.hpp>
 
+#include <array>
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -120,6 +122,22 @@ struct StageReport {
     std::map<std::string, std::uint64_t> counts;
 };
 
+// What a run did to its outputs, counted in items.
+struct ItemChanges {
+    std::uint64_t added = 0;
+    std::uint64_t replaced = 0;
+    std::uint64_t removed = 0;
+};
+
+// The failed records of one stage and cause that are in the failure file, those of earlier runs included.
+struct StandingFailures {
+    std::string stage;
+    Error first;
+    std::uint64_t count = 0;
+    std::uint64_t left_input = 0;  // Of those, the ones whose item is no longer in the input.
+    bool is_tried_again = false;   // By the next run, without a retry.
+};
+
 struct Report {
     Status status = Status::ok;
     std::optional<Error> error;  // Why the status is `failed`.
@@ -128,6 +146,12 @@ struct Report {
     ItemCounts items;
     // With a state or in a retry: the records in the failure file, those of earlier runs included.
     std::optional<std::uint64_t> standing_failures;
+    std::vector<StandingFailures> standing_causes;  // Past 64 causes, the rest are of the kind "other".
+    std::optional<ItemChanges> changes;             // With a state, or with `replace_by`.
+    // What the state has to say, however quiet the run is: what was pruned, or why nothing was.
+    std::vector<std::string> notices;
+    // If every item was skipped: when the first and the last of them were done.
+    std::optional<std::array<std::chrono::system_clock::time_point, 2>> done_between;
     // About how many items there will be, once that can be told.
     std::optional<std::uint64_t> expected_items;
     MemoryReport memory;

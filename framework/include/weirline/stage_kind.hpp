@@ -1,11 +1,11 @@
 #pragma once
 
 #include <weirline/detail/workers.hpp>
-#include <weirline/durable_sink.hpp>
 #include <weirline/option_set.hpp>
 #include <weirline/plan.hpp>
 #include <weirline/record.hpp>
 #include <weirline/secrets.hpp>
+#include <weirline/sink.hpp>
 
 #include <atomic>
 #include <functional>
@@ -29,7 +29,9 @@ struct PipelineFacts {
     bool shows_progress = false;
     // A source that acknowledges must give everything back.
     bool is_trial = false;
-    bool is_ordered = false;  // Known before the stages are built.
+    // These are known before the stages are built.
+    bool is_ordered = false;
+    bool is_fresh = false;
     // Such a source adds 1 while it awaits settling, so that checkpoints are taken at once.
     std::shared_ptr<std::atomic<int>> checkpoint_wanted = std::make_shared<std::atomic<int>>();
     // Stands for all that decides what the records that reach the sinks look like.
@@ -96,14 +98,27 @@ struct StageDraft {
         }
     }
 
-    // Makes the stage a sink with exactly-once output. A run without a state gives it a temporary one,
-    // unless the kind has set `plan.make_work` for that.
-    void durable_sink(DurableSinkFactory make_sink) {
+    // Makes the stage a sink whose output follows its input from run to run.
+    void output(SinkFactory sink_factory, OutputRules rules) {
         plan.role = Role::sink;
         plan.execution = Execution::blocking;
-        needs_state = !plan.make_work;
-        if (needs_state) plan.make_work = without_state(make_sink);
-        make_durable = std::move(make_sink);
+        plan.make_work = without_state(sink_factory, rules, plan.options, facts->is_fresh);
+        plan.wiring.publishes_first = !rules.rolls_back;
+        if (rules.retention.append && rules.retention.prune.is_on)
+            problem("prune", R"(an output with "append" is a log, and nothing can be pruned from a log)");
+        needs_state = rules.documents == OutputRules::Documents::shared;
+        make_sink = std::move(sink_factory);
+        output_rules = rules;
+    }
+
+    // Makes the stage a log with exactly-once output. A run without a state gives it a temporary one,
+    // unless the kind has set `plan.make_work` for that.
+    void durable_sink(DurableSinkFactory sink_factory) {
+        WorkFactory own = std::move(plan.make_work);
+        output(as_sink(std::move(sink_factory)), {.retention = {.append = true}, .rolls_back = true});
+        is_durable_sink = true;
+        needs_state = !own;
+        if (own) plan.make_work = std::move(own);
     }
 
     StagePlan plan;
@@ -113,13 +128,32 @@ struct StageDraft {
     ConfigProblems& problems;
     std::vector<Path> inputs{};
     std::vector<Path> outputs{};
-    DurableSinkFactory make_durable{};
-    bool needs_state = false;
+    SinkFactory make_sink{};
+    OutputRules output_rules{};
+    bool is_durable_sink = false;
+    bool needs_state = false;  // A run without one gets a temporary one.
+    // Options that may change between runs, given the stage's other options.
+    std::vector<std::string> changeable_options{};
+    // For a stage that asks for the item itself: whether an error says that it no longer exists.
+    std::function<bool(const Error&)> says_gone{};
     // For a source: reading it takes nothing away, so `status` may count what is left.
     bool can_be_read_again = false;
     // Its inputs get Record::key, as for {{@key}}, unless it is part of a typed graph.
     bool wants_record_key = false;
 };
+
+// Reads `prune`: true, false or {at_most: 20%}.
+void read_config(const Config& config, Pruning& value);
+
+// Adds `append` and `prune` to the options of a kind whose Options derive from Retention.
+template <class Options>
+OptionSet<Options> with_retention(OptionSet<Options> options) {
+    return options
+        .option("append", &Retention::append, "Makes the output a log, which keeps every version.", changeable)
+        .option("prune", &Retention::prune,
+                "Removes the items that have left the input: `true`, or `{at_most: 20%}` of them in one run.",
+                changeable);
+}
 
 // A kind of stage that pipeline files can name. Its items are Records.
 struct StageKind {

@@ -2,11 +2,13 @@
 
 // SQLite. Errors are fatal StageErrors that name the file. One thread at a time uses a Database.
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -21,6 +23,8 @@ struct Blob {
 };
 using SqlValue = std::variant<std::monostate, std::int64_t, double, std::string_view, Blob>;
 
+inline SqlValue or_null(std::optional<std::int64_t> number) { return number ? SqlValue(*number) : SqlValue(); }
+
 class Database;
 
 // The rows of one statement. What it was given must outlive it.
@@ -33,6 +37,7 @@ public:
     bool next();
     bool is_null(int column) const;
     std::int64_t number(int column) const;
+    std::optional<std::int64_t> number_or_null(int column) const;
     // Valid until next().
     std::string_view bytes(int column) const;
 
@@ -63,6 +68,14 @@ public:
     void commit();
     void roll_back();
 
+    // How many rows the last statement changed.
+    std::int64_t changes() const;
+    std::int64_t last_row_number() const;
+    // Replaces all that it holds with what `other` holds, in one transaction.
+    void copy_from(const Database& other);
+    // From now on `stop` ends a wait for another program's lock, and such a wait's error is transient.
+    void wait_with(std::stop_token stop);
+
     [[noreturn]] void fail() const;
 
 private:
@@ -71,7 +84,13 @@ private:
         void operator()(sqlite3_stmt* statement) const;
     };
 
+    struct LockWait {
+        std::stop_token stop;
+        std::chrono::steady_clock::time_point began{};
+    };
+
     std::string name_;
+    std::unique_ptr<LockWait> lock_wait_;
     std::unique_ptr<sqlite3, Release> connection_;
     std::map<std::string, std::unique_ptr<sqlite3_stmt, Release>, std::less<>> statements_;
 };

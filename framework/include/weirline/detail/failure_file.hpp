@@ -11,8 +11,13 @@ namespace weirline {
 // The folder beside a failure file that holds its records' bodies.
 std::string failure_bodies_folder(const std::string& path);
 
-// For PlanWiring::make_failure_work: writes each failed Record as a line of JSON. A run with failures
-// replaces the file however it ends. One without removes it, if its outputs stand.
-WorkFactory failure_file(std::string path, std::shared_ptr<const Secrets> secrets);
+// Tells apart the runs without a state that share a failure file, as those of one file with two --set do.
+struct Job {
+    bool operator==(const Job&) const = default;
+
+    // Lists of paths, from the failure file's folder.
+    std::string inputs{};
+    std::string outputs{};
+};
 
 }  // namespace weirline

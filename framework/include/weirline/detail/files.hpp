@@ -55,6 +55,8 @@ inline constexpr std::string_view old_suffix = ".old";
 
 // Renames a file that is not empty to NAME.old, and says whether it did.
 bool set_aside(const std::string& path);
+// The same for a file that is about to be replaced. Readers find it under its own name until then.
+bool keep_as_old(const std::string& path);
 // Makes a file's name, or its removal, survive a crash.
 void sync_folder_of(const std::string& path);
 // Makes the folders above a file, so that they survive a crash.
@@ -64,5 +66,23 @@ void make_folders_for(const std::string& path);
 std::string prepare_output(std::string path);
 // Throws if another run writes the file.
 void lock_output(const FileDescriptor& file, const std::string& path);
+// Writes all of the bytes. `path` is for the error.
+void write_all(const FileDescriptor& file, std::string_view bytes, const std::string& path);
+// A file without a name, which goes when it is closed.
+FileDescriptor make_temporary_file();
+// "folder/.NAME" and then `suffix`. No source reads such a file.
+std::string hidden_beside(const std::string& path, std::string_view suffix);
+
+// Holds an output against other runs, whichever files they write it through.
+class OutputLock {
+public:
+    explicit OutputLock(const std::string& output);
+    OutputLock(const OutputLock&) = delete;
+    ~OutputLock();
+
+private:
+    std::string path_;
+    FileDescriptor file_;
+};
 
 }  // namespace weirline

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 namespace weirline {
 
@@ -34,6 +35,7 @@ public:
     // These are fixed once it has begun.
     std::uint64_t number = 0;
     bool counts = true;  // Otherwise the run's items are made from it further down.
+    bool is_part = false;  // Of an item that has been counted, so not even its failures count.
     std::optional<Reentry> reentry;
 };
 
@@ -52,6 +54,9 @@ public:
     virtual void skip_item(bool had_failed) = 0;
     // No further item is wanted, so the stages above the items are cancelled.
     virtual void end_items() = 0;
+
+    // For a source of reentries: the first stage above the items that has called Notes::cut_short(), and its message.
+    virtual std::optional<std::pair<std::string, std::string>> find_cut() const = 0;
 
     // For a 1→N stage that can begin in the middle of an input. A mark counts only if its step's result does.
     virtual void mark_resume_point(std::string point) = 0;

@@ -1,0 +1,135 @@
+#include "identity.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <filesystem>
+#include <fstream>
+
+namespace weirline::state {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::bytes_of;
+using detail::digest_of;
+using detail::first_bits_of;
+
+// The order of a file's columns is no part of a row.
+void append_content(std::string& text, const Record& record) {
+    if (std::ranges::is_sorted(record.fields(), {}, &Record::Field::name)) return append_json(text, record);
+    Json::Object fields;
+    fields.reserve(record.fields().size());
+    for (const Record::Field& field : record.fields()) fields.push_back({field.name, field.value});
+    std::ranges::sort(fields, {}, &Json::Member::name);
+    append_json(text, Json(std::move(fields)));
+}
+
+fs::path real_path(const std::string& path) {
+    std::error_code problem;
+    const fs::path whole = fs::absolute(path.empty() ? "." : path, problem);
+    const fs::path real = fs::weakly_canonical(whole, problem);
+    return problem ? whole : real;
+}
+
+}  // namespace
+
+Identifier::Identifier(std::string stage, const StageSettings& settings, const std::string& base,
+                       bool follows_keys)
+    : stage_(std::move(stage)),
+      key_(settings.key),
+      version_(settings.version),
+      base_(real_path(base)),
+      follows_keys_(follows_keys) {}
+
+// Only the folder is resolved, so a link to a file is an item of its own.
+std::string Identifier::resolved(const std::string& path) {
+    const std::size_t name = path.rfind('/') + 1;
+    if (const std::string_view folder(path.data(), name); last_folder_ != folder) {
+        last_resolved_ = real_path(last_folder_.emplace(folder)).lexically_relative(base_) / "";
+    }
+    return last_resolved_ + path.substr(name);
+}
+
+Identity Identifier::identify(const Record& record) {
+    const FileStamp* file = record.body && record.body->unread ? &*record.body->unread : nullptr;
+    Identity identity{.is_keyed = true};
+    if (key_ || (follows_keys_ && record.key)) {
+        identity.id = identity.spelt_id = digest_of({stage_, key_ ? key_->render(record) : *record.key});
+    } else if (file != nullptr) {
+        identity.id = digest_of({stage_, resolved(record.body->name)});
+        identity.spelt_id = digest_of({stage_, record.body->name});
+        if (file->size == 0) {
+            append_content(text_ = "", record);
+            identity.former_id = digest_of({stage_, text_, ""});
+        }
+    } else {
+        text_.clear();
+        append_content(text_, record);
+        identity.id = identity.spelt_id =
+            record.body ? digest_of({stage_, text_, record.body->loaded}) : digest_of({stage_, text_});
+        identity.is_keyed = false;
+    }
+    if (version_) {
+        const std::string version = version_->render(record);
+        identity.lacks_version = version.empty();
+        identity.version = first_bits_of(digest_of({version}));
+    } else if (file != nullptr && file->size > 0) {
+        identity.has_file_stamp = true;
+        identity.version =
+            first_bits_of(digest_of({std::to_string(file->size), std::to_string(file->changed_ns)}));
+    }
+    return identity;
+}
+
+std::int64_t content_of(const Record& record) {
+    std::string text;
+    append_content(text, record);
+    return first_bits_of(digest_of({text, record.body ? std::string_view(record.body->loaded) : ""}));
+}
+
+void load_file(Record& record) {
+    if (!record.body || !record.body->unread || record.body->unread->size > largest_loaded_file.count) return;
+    const Body& body = *record.body;
+    record.body = std::make_shared<const Body>(Body{body.read_all(), body.type, body.name});
+}
+
+std::int64_t digest_file(Record& record) {
+    load_file(record);
+    const Body& body = *record.body;
+    if (!body.unread) return first_bits_of(digest_of({body.loaded}));
+    std::ifstream file(body.name, std::ios::binary);
+    std::string block(kibibytes(256).count, '\0');
+    detail::Digest digest{};
+    while (file) {
+        const auto size = static_cast<std::size_t>(file.read(block.data(), std::ssize(block)).gcount());
+        digest = digest_of({bytes_of(digest), {block.data(), size}});
+    }
+    if (!file.eof()) throw StageError("io", describe_errno("read", body.name));
+    return first_bits_of(digest);
+}
+
+// Each number is written in Elias delta code, with ones for its zeros, which keeps the order of whole paths.
+// What does not fit is cut off, and then the later arrival wins.
+std::int64_t rank_of(const Origin& origin) {
+    std::uint64_t code = 0;
+    int room = 63;
+    const auto put = [&](bool bit) {
+        if (room > 0) code |= static_cast<std::uint64_t>(bit) << static_cast<unsigned>(--room);
+    };
+    const auto put_digits = [&](std::uint64_t number) {
+        for (auto digit = static_cast<unsigned>(std::bit_width(number)) - 1; digit-- > 0;)
+            put((number >> digit & 1U) != 0);
+    };
+    const auto put_number = [&](std::uint64_t number) {
+        const auto width = static_cast<std::uint64_t>(std::bit_width(number + 1));
+        for (auto ones = std::bit_width(width); ones > 1; --ones) put(true);
+        put(false);
+        put_digits(width);
+        put_digits(number + 1);
+    };
+    put_number(origin.source);
+    put_number(origin.item);
+    for (const std::uint64_t ordinal : origin.path) put_number(ordinal);
+    return static_cast<std::int64_t>(code);
+}
+
+}  // namespace weirline::state

@@ -1,0 +1,158 @@
+#include "output.hpp"
+
+#include "change_buffer.hpp"
+#include "durable_adapter.hpp"
+#include "sink_calls.hpp"
+
+#include <weirline/suggest.hpp>
+
+namespace weirline::state {
+namespace {
+
+using detail::Blob;
+
+constexpr std::int64_t most_outputs = 62;
+
+std::int64_t as_number(bool value) { return value ? 1 : 0; }
+
+[[noreturn]] void refuse(const std::string& why) { throw StageError("state", why, Severity::fatal); }
+
+}  // namespace
+
+Output::Output(Setup setup) : setup_(std::move(setup)) {
+    if (auto* adapter = dynamic_cast<DurableAdapter*>(setup_.sink.get())) {
+        durable_sink_ = &adapter->inner();
+        setup_.rules.retention.prune.is_on = durable_sink_->prunes();
+    }
+}
+
+void Output::call(const std::function<void(const std::stop_token&)>& action) const {
+    setup_.rules.rolls_back ? action(setup_.cancelled) : call_sink(setup_.options, setup_.cancelled, action);
+}
+
+void Output::open(StateStore& store, const std::function<Recovery(std::optional<std::string>)>& recovery_for) {
+    store_ = &store;
+    detail::Database& database = store.database();
+    database.run("INSERT OR IGNORE INTO outputs(stage) VALUES (?)", {stage()});
+    std::optional<std::string> mark;
+    bool was_log = false;
+    {
+        auto row = database.query(
+            "SELECT number, mark, batch, has_documents, is_log, has_gaps FROM outputs WHERE stage = ?", {stage()});
+        row.next();
+        number_ = row.number(0);
+        if (!row.is_null(1)) mark = row.bytes(1);
+        batch_ = row.number(2);
+        is_new_to_state_ = row.is_null(3);
+        if (!is_new_to_state_ && row.number(3) != as_number(has_documents()))
+            refuse("stage " + in_quotes(stage()) + " cannot start or stop having documents; undo that, or start over with --fresh");
+        was_log = row.number(4) != 0;
+        has_gaps_ = row.number(5) != 0;
+    }
+    if (number_ > most_outputs) refuse("a state can have at most " + std::to_string(most_outputs) + " outputs");
+
+    const Recovery recovery = recovery_for(std::move(mark));
+    SinkStatus status;
+    call([&](const std::stop_token& stop) { status = sink().open(recovery, stop); });
+    has_unique_keys_ = status.has_unique_keys;
+    has_gaps_ = has_gaps_ || status.is_new_log;
+    has_removed_ = true;  // An earlier run may have been cut off before it could compact.
+    if (!setup_.rules.rolls_back) check_batches(static_cast<std::int64_t>(status.last_batch));
+    if (was_log && !is_log()) stop_being_log();
+}
+
+void Output::check_batches(std::int64_t applied) {
+    detail::Database& database = store_->database();
+    const std::int64_t first_waiting =
+        database.number("SELECT min(batch) FROM batches WHERE output = ?", {number_}).value_or(batch_ + 1);
+    if (applied + 1 < first_waiting || applied > batch_) {
+        refuse("the output of stage " + in_quotes(stage()) +
+               " is missing or is another, though the state says that it was written; put it back as it was, "
+               "or start over with --fresh");
+    }
+    applied_ = applied;
+    database.run("DELETE FROM batches WHERE output = ? AND batch <= ?", {number_, applied_});
+    // Even an empty first batch makes the output, or takes the place of an older one.
+    is_batch_open_ = batch_ == 0;
+}
+
+void Output::stop_being_log() {
+    remove(retired_owner);
+    if (!std::exchange(has_gaps_, false)) return;
+    store_->database().run("UPDATE items SET flags = flags | ?, records = NULL WHERE holds & ?",
+                           {std::int64_t{ItemRow::rerun}, static_cast<std::int64_t>(bit())});
+    notes().warn("every item runs again, because the log that this output was has been moved away");
+}
+
+void Output::add(const Change& change) {
+    append_change(block_, change);
+    if (block_.size() >= change_block.count) flush();
+}
+
+void Output::remove(Owner owner, std::string_view document) {
+    has_removed_ = true;
+    add({Change::Kind::remove, {.owner = owner, .document = document}});
+}
+
+void Output::flush() {
+    if (block_.empty()) return;
+    if (setup_.rules.rolls_back) {
+        sink().apply({static_cast<std::uint64_t>(++batch_), [this](const auto& visit) { each_change_in(block_, visit); }},
+                     {});
+    } else {
+        store_->database().run("INSERT INTO batches VALUES (NULL, ?, ?, ?)", {number_, batch_ + 1, Blob{block_}});
+        is_batch_open_ = true;
+    }
+    block_.clear();
+}
+
+void Output::end_batch() {
+    flush();
+    if (!std::exchange(is_batch_open_, false)) return;
+    // So that a batch without changes is known to wait too.
+    store_->database().run("INSERT INTO batches VALUES (NULL, ?, ?, x'')", {number_, ++batch_});
+}
+
+void Output::save() {
+    store_->database().run(
+        "UPDATE outputs SET mark = ?, batch = ?, has_documents = ?, is_log = ?, has_gaps = ? WHERE number = ?",
+        {Blob{mark_}, batch_, as_number(has_documents()), as_number(is_log()), as_number(has_gaps_), number_});
+}
+
+bool Output::has_waiting_entries() {
+    return (!setup_.rules.rolls_back && applied_ < batch_) ||
+           store_->database().number("SELECT 1 FROM held WHERE output = ?", {number_});
+}
+
+void Output::each_stored_change(const std::function<void(const Change&)>& visit) const {
+    std::string block;
+    for (std::int64_t last = 0;;) {
+        {
+            const auto database = store_->lock();
+            auto row = database->query(
+                "SELECT number, changes FROM batches WHERE output = ? AND number > ? AND batch <= ? ORDER BY "
+                "number LIMIT 1",
+                {number_, last, batch_});
+            if (!row.next()) return;
+            last = row.number(0);
+            block = row.bytes(1);
+        }
+        each_change_in(block, visit);
+    }
+}
+
+void Output::apply() {
+    if (setup_.rules.rolls_back || applied_ == batch_ || std::exchange(is_stalled_, true)) return;
+    const Batch batch{static_cast<std::uint64_t>(batch_), [this](const auto& visit) { each_stored_change(visit); }};
+    call([&](const std::stop_token& stop) { sink().apply(batch, stop); });
+    applied_ = batch_;
+    store_->lock()->run("DELETE FROM batches WHERE output = ? AND batch <= ?", {number_, applied_});
+    is_stalled_ = false;
+}
+
+void Output::compact() {
+    sink().compact(setup_.cancelled);
+    has_removed_ = false;
+}
+
+}  // namespace weirline::state

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "item_table.hpp"
+#include "state_store.hpp"
+
+#include <weirline/sink.hpp>
+
+namespace weirline::state {
+
+// Brings one sink its changes. Its row in `outputs` has the sink's mark and the number of its last batch.
+//
+// A sink that rolls back gets the changes at once. For any other they go into the table `batches`, which is
+// committed with the items, and from there to the sink. So no crash can lose or repeat a batch.
+class Output {
+public:
+    struct Setup {
+        std::string stage;
+        std::unique_ptr<Sink> sink;
+        OutputRules rules;
+        StageOptions options;
+        Notes& notes;
+        std::stop_token cancelled;
+    };
+
+    explicit Output(Setup setup);
+
+    const std::string& stage() const { return setup_.stage; }
+    Sink& sink() const { return *setup_.sink; }
+    Notes& notes() const { return setup_.notes; }
+    // The sink, if it is one of those. It is told of every item.
+    DurableSink* durable_sink() const { return durable_sink_; }
+    const Pruning& prune() const { return setup_.rules.retention.prune; }
+    bool is_log() const { return setup_.rules.retention.append; }
+    OutputRules::Documents documents() const { return setup_.rules.documents; }
+    bool has_documents() const { return documents() != OutputRules::Documents::none; }
+    bool shares_documents() const { return documents() == OutputRules::Documents::shared; }
+
+    // These are known once it is open.
+    std::int64_t number() const { return number_; }
+    OutputSet bit() const { return OutputSet{1} << static_cast<unsigned>(number_); }
+    bool has_unique_keys() const { return has_unique_keys_; }
+    bool is_new_to_state() const { return is_new_to_state_; }
+
+    // Throws if the output is not as the state left it.
+    void open(StateStore& store, const std::function<Recovery(std::optional<std::string> mark)>& recovery_for);
+
+    // These need the store's lock.
+    void add(const Change& change);
+    void remove(Owner owner, std::string_view document = {});
+    void flush();
+    void end_batch();
+    void save();
+    bool has_waiting_entries();
+
+    // These take it themselves, if they need it.
+    void sync() { mark_ = sink().sync(); }
+    // Gives the sink the batches that are committed. After one error it is given no more in this run.
+    void apply();
+    bool is_stalled() const { return is_stalled_; }
+    bool may_compact() const { return has_removed_ && setup_.rules.rolls_back && !is_log(); }
+    void compact();
+
+private:
+    void call(const std::function<void(const std::stop_token&)>& action) const;
+    void check_batches(std::int64_t applied);
+    void stop_being_log();
+    void each_stored_change(const std::function<void(const Change&)>& visit) const;
+
+    Setup setup_;
+    DurableSink* durable_sink_ = nullptr;
+    StateStore* store_ = nullptr;
+    std::int64_t number_ = 0;
+    std::int64_t batch_ = 0;
+    std::int64_t applied_ = 0;
+    std::string mark_;
+    std::string block_;
+    bool is_batch_open_ = false;
+    bool has_unique_keys_ = false;
+    bool has_gaps_ = false;  // A log lacks what went into a file that has been moved away.
+    bool has_removed_ = false;
+    bool is_new_to_state_ = false;
+    bool is_stalled_ = false;
+};
+
+}  // namespace weirline::state

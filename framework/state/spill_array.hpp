@@ -1,0 +1,83 @@
+#pragma once
+
+#include <weirline/detail/files.hpp>
+#include <weirline/units.hpp>
+
+#include <cstdlib>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+namespace weirline::state {
+
+// Endless bytes that start as zeros. The first are in memory, once touched, and the rest in a temporary file.
+class SpillBytes {
+public:
+    static constexpr std::size_t block_size = 512;
+
+    explicit SpillBytes(Bytes in_memory);
+
+    // No access may cross a block.
+    void read(std::size_t offset, void* into, std::size_t size);
+    void write(std::size_t offset, const void* from, std::size_t size);
+
+private:
+    struct Unmap {
+        void operator()(char* memory) const;
+        std::size_t size;
+    };
+
+    char* cached(std::size_t offset);
+    void write_back();
+
+    std::size_t in_memory_;
+    std::unique_ptr<char, Unmap> memory_;
+    FileDescriptor file_;
+    std::vector<char> block_;
+    std::size_t block_offset_ = 0;
+    bool is_changed_ = false;
+};
+
+template <class T>
+class SpillArray {
+    static_assert(std::is_trivially_copyable_v<T> && SpillBytes::block_size % sizeof(T) == 0);
+
+public:
+    explicit SpillArray(Bytes in_memory) : bytes_(in_memory) {}
+
+    T get(std::size_t index) {
+        T value{};
+        bytes_.read(index * sizeof(T), &value, sizeof(T));
+        return value;
+    }
+    // Writing a value that is there already touches no memory.
+    void set(std::size_t index, const T& value) {
+        if (get(index) != value) bytes_.write(index * sizeof(T), &value, sizeof(T));
+    }
+
+private:
+    SpillBytes bytes_;
+};
+
+// Takes a bit for each number up to the highest.
+class NumberSet {
+public:
+    bool contains(std::int64_t number) const { return number < std::ssize(bits_) && bits_[number]; }
+    // Says whether it is new.
+    bool insert(std::int64_t number) {
+        if (contains(number)) return false;
+        if (number >= std::ssize(bits_)) bits_.resize(number + 1);
+        bits_[number] = true;
+        return true;
+    }
+    void erase(std::int64_t number) {
+        if (contains(number)) bits_[number] = false;
+    }
+    // No number is this high.
+    std::int64_t bound() const { return std::ssize(bits_); }
+
+private:
+    std::vector<bool> bits_;
+};
+
+}  // namespace weirline::state

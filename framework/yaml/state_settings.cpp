@@ -1,0 +1,84 @@
+#include "state_settings.hpp"
+
+#include <weirline/output_file.hpp>
+#include <weirline/suggest.hpp>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace weirline::yaml {
+namespace {
+
+namespace fs = std::filesystem;
+
+void list_path(std::string& list, const std::string& path, const Pipeline& pipeline) {
+    std::error_code problem;
+    const fs::path base = fs::absolute(pipeline.failure_path, problem).parent_path();
+    const std::string shown = OutputFile::is_direct(path) ? "-" : fs::proximate(fs::absolute(path, problem), base, problem).string();
+    list += (list.empty() ? "" : ", ") + pipeline.facts->secrets.hide(problem ? path : shown);
+}
+
+std::string dismissed_path_of(const Pipeline& pipeline) {
+    constexpr std::string_view ending = ".failed.jsonl";
+    const std::string& failures = pipeline.failure_path;
+    if (failures.ends_with(ending)) return failures.substr(0, failures.size() - ending.size()) + ".dismissed.jsonl";
+    std::string name = pipeline.plan.name + ".dismissed.jsonl";
+    std::ranges::replace(name, '/', '-');
+    return OutputFile::is_direct(failures) ? name : fs::path(failures).replace_filename(name).string();
+}
+
+}  // namespace
+
+state::Settings state_settings(const Pipeline& pipeline, const std::vector<LoadedStage>& stages,
+                               const LoadOptions& options) {
+    state::Settings settings{.folder = pipeline.state_folder,
+                             .failure_path = pipeline.failure_path,
+                             .purpose = options.purpose,
+                             .keeps_work = options.keeps_work,
+                             .forces = options.forces,
+                             .secrets = {pipeline.facts, &pipeline.facts->secrets},
+                             .most_items = options.trial ? options.trial->items : std::nullopt,
+                             .is_trial = options.trial.has_value(),
+                             .shard = options.shard,
+                             .checkpoint_wanted = pipeline.facts->checkpoint_wanted,
+                             .dismissed_path = dismissed_path_of(pipeline)};
+    if (const auto [index, count] = options.shard; count > 1) {
+        settings.shape.add({"--shard", "", std::to_string(index) + "/" + std::to_string(count),
+                            detail::digest_of({std::to_string(index), std::to_string(count)})});
+    }
+    for (const LoadedStage& stage : stages) {
+        settings.shape.merge(stage.shape);
+        if (stage.plan.role == Role::source) {
+            for (const StageDraft::Path& input : stage.inputs) {
+                list_path(settings.job.inputs, input.path, pipeline);
+                settings.may_never_end = settings.may_never_end || OutputFile::is_direct(input.path);
+            }
+        }
+        if (stage.plan.role != Role::sink) continue;
+        for (const StageDraft::Path& output : stage.outputs) {
+            list_path(settings.job.outputs, output.path, pipeline);
+            settings.output_paths.push_back(output.path);
+        }
+    }
+    return settings;
+}
+
+bool reads_standard_input(const std::vector<LoadedStage>& stages) {
+    return std::ranges::any_of(stages, [](const LoadedStage& stage) {
+        return std::ranges::count(stage.inputs, "-", &StageDraft::Path::path) > 0;
+    });
+}
+
+void check_pruning_without_state(const std::vector<LoadedStage>& stages, ConfigProblems& problems) {
+    for (const LoadedStage& stage : stages) {
+        const OutputRules& rules = stage.items.rules;
+        // Without a state a file starts empty, so it has nothing to prune.
+        if (!rules.retention.prune.is_on || rules.rolls_back || rules.documents == OutputRules::Documents::shared)
+            continue;
+        problems.add(stage.entry->position,
+                     "stage " + in_quotes(stage.plan.name) +
+                         R"( cannot know what to prune; give the pipeline a "state", or a table "replace_by")");
+    }
+}
+
+}  // namespace weirline::yaml

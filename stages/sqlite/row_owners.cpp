@@ -1,0 +1,114 @@
+#include "sqlite/row_owners.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace weirline::stages {
+
+RowOwners::RowOwners(detail::Database& database, const SqliteOptions& options, Table& table, std::int64_t writer)
+    : database_(database),
+      options_(options),
+      table_(table),
+      writer_(writer),
+      plain_name_("weirline_rows_" + options.table),
+      name_(sql_name(plain_name_)) {}
+
+bool RowOwners::exists() { return is_prepared_ || has_object(database_, plain_name_); }
+
+bool RowOwners::fit_table() {
+    if (!exists()) return true;
+    if (!table_.exists()) return false;
+    if (table_.kind() != "table") return true;
+    if (!has_object(database_, plain_name_ + "_delete")) return false;
+    // Dumping and restoring a table closes the gaps between its row numbers.
+    return !table_.key_columns().empty() ||
+           !database_.number(fmt::format("SELECT max(k0) > (SELECT coalesce(max(_rowid_), 0) FROM {}) FROM {}",
+                                         sql_name(options_.table), name_)).value_or(0);
+}
+
+bool RowOwners::has_own_rows() {
+    return exists() && database_.number("SELECT 1 FROM " + name_ + " WHERE writer = ?", {writer_});
+}
+
+bool RowOwners::has_only_owned_rows() {
+    return exists() && database_.number("SELECT count(*) FROM " + name_) == database_.number("SELECT count(*) FROM " + sql_name(options_.table));
+}
+
+void RowOwners::prepare() {
+    if (is_prepared_) return;
+    keys_ = table_.key_columns();
+    const std::string table = sql_name(options_.table);
+    std::vector<std::string> own;
+    std::vector<std::string> theirs;
+    for (std::size_t index = 0; index < std::max<std::size_t>(keys_.size(), 1); ++index) {
+        own.push_back("k" + std::to_string(index));
+        theirs.push_back(keys_.empty() ? "_rowid_" : sql_name(keys_[index]));
+    }
+    const std::string own_key = fmt::format("{}", fmt::join(own, ", "));
+    const auto key_of = [&](const std::string& row) { return row + "." + fmt::format("{}", fmt::join(theirs, ", " + row + ".")); };
+    database_.script(fmt::format(
+        "CREATE TABLE IF NOT EXISTS {0}({1}{2}, writer INTEGER, owner INTEGER, PRIMARY KEY({1})); "
+        "CREATE INDEX IF NOT EXISTS {3} ON {0}(writer, owner)",
+        name_, own_key, keys_.empty() ? " INTEGER" : "", sql_name(plain_name_ + "_by_owner")));
+    if (table_.kind() == "table") {
+        // REPLACE deletes without a trigger, and a later row may then get the same number.
+        for (const auto& [event, row] : {std::pair{"delete", "old"}, {"insert", "new"}}) {
+            database_.script(fmt::format("CREATE TRIGGER IF NOT EXISTS {} AFTER {} ON {} BEGIN DELETE FROM {} WHERE ({}) = ({}); END",
+                                         sql_name(plain_name_ + "_" + event), event, table, name_, own_key, key_of(row)));
+        }
+        // VACUUM keeps the row numbers of a table that has any index, even an empty one.
+        if (!table_.keeps_row_numbers() && keys_.empty()) {
+            database_.script(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {}(0 + 0) WHERE 0",
+                                         sql_name(plain_name_ + "_keep_numbers"), table));
+        }
+    }
+    add_ = fmt::format("REPLACE INTO {} VALUES ({}, ?, ?)", name_, fmt::join(std::string(own.size(), '?'), ", "));
+    remove_ = fmt::format("DELETE FROM {} WHERE ({}) IN (SELECT {} FROM {} WHERE writer = ? AND owner = ?)", table, key_of(table), own_key, name_);
+    remove_foreign_ = fmt::format(" AND NOT EXISTS(SELECT 1 FROM {} WHERE ({}) = ({}) AND writer = ?)", name_, own_key, key_of(table));
+    is_prepared_ = true;
+}
+
+void RowOwners::add(Owner owner, const std::vector<Cell>& cells) {
+    // The table may have ignored the row, and a view has no row numbers.
+    if (owner == no_owner || database_.changes() == 0) return;
+    std::vector<detail::SqlValue> values{database_.last_row_number()};
+    prepare();
+    if (!keys_.empty()) values.clear();
+    for (const std::string& key : keys_) {
+        const auto cell = std::ranges::find_if(cells, [&](const Cell& one) { return is_same_column(one.column, key); });
+        values.push_back(cell == cells.end() ? detail::SqlValue() : cell->value);
+    }
+    values.insert(values.end(), {writer_, owner});
+    database_.query(add_, values.data(), values.size()).next();
+}
+
+void RowOwners::remove(Owner owner) {
+    if (!exists()) return;
+    prepare();
+    database_.run(remove_, {writer_, owner});
+    database_.run("DELETE FROM " + name_ + " WHERE writer = ? AND owner = ?", {writer_, owner});
+}
+
+void RowOwners::retire(Owner owner) {
+    if (exists()) database_.run("UPDATE " + name_ + " SET owner = ? WHERE writer = ? AND owner = ?", {retired_owner, writer_, owner});
+}
+
+void RowOwners::remove_foreign(const detail::SqlValue& document) {
+    const std::string remove = fmt::format("DELETE FROM {} WHERE {} = ?", sql_name(options_.table), sql_name(*options_.replace_by));
+    if (!exists()) return database_.run(remove, {document});
+    prepare();
+    database_.run(remove + remove_foreign_, {document, writer_});
+}
+
+void RowOwners::forget_own() {
+    if (exists()) database_.run("DELETE FROM " + name_ + " WHERE writer = ?", {writer_});
+}
+
+void RowOwners::forget_all() {
+    for (const char* event : {"_delete", "_insert"}) database_.script("DROP TRIGGER IF EXISTS " + sql_name(plain_name_ + event));
+    database_.script("DROP TABLE IF EXISTS " + name_);
+    is_prepared_ = false;
+}
+
+}  // namespace weirline::stages
