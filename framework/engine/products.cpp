@@ -31,7 +31,8 @@ void Turn::record_step(Step step) {
 
 void Turn::record_batch() {
     const bool joins = output_->has_value() && stage_.plan.role != Role::sink;
-    if (joins && std::ranges::any_of(each_, [](const OneOfBatch& one) { return one.error.has_value(); })) {
+    const auto has_failed = [](const OneOfBatch& one) { return one.error || one.is_cancelled; };
+    if (joins && std::ranges::any_of(each_, has_failed)) {
         return record_trouble(Step::done, Error{"misuse", "a batch cannot have both emit() and fail_at()"});
     }
     if (joins) {
@@ -42,7 +43,9 @@ void Turn::record_batch() {
     output_->reset();
     for (OneOfBatch& one : each_) {
         Item& input = slot_.inputs[current_];
-        if (one.error) {
+        if (one.is_cancelled) {
+            add(Descent::none, Tally::nothing).marks.unfinished = true;
+        } else if (one.error) {
             add_failure(Descent::inherit, stage_, std::move(*one.error), std::move(input.value), input.bytes);
         } else if (stage_.plan.role == Role::sink) {
             add(Descent::none, Tally::out);
@@ -63,8 +66,12 @@ void Turn::record_trouble(Step step, std::optional<Error> error) {
     item_.reset();
     skipped_as_.reset();
     must_end_ = true;  // No room is reserved for failures, so this has to be the turn's last step.
-    if (!error || error->severity == Severity::fatal || stage_.failures == nullptr ||
-        (stage_.is_source() && step == Step::done)) {
+    if (!error && stage_.is_batch()) {
+        // The results of earlier attempts stand.
+        for (const std::size_t index : open_) each_[index] = {.is_cancelled = true};
+        record_batch();
+    } else if (!error || error->severity == Severity::fatal || stage_.failures == nullptr ||
+               (stage_.is_source() && step == Step::done)) {
         slot_.outcome.fatal = std::move(error);
         if (stage_.is_source() || step != Step::done) return;
         add(Descent::none, Tally::nothing).marks.unfinished = true;
@@ -109,7 +116,8 @@ void Turn::add_output(Descent descent, std::size_t bytes) {
     product.target = stage_.consumers.front();
 }
 
-// `at` is the consumer whose condition is being tested.
+// `at` is the consumer whose condition is being tested. A condition is no part of the call, so the call's
+// timeout does not stop it.
 void Turn::find_takers(const Value& output, const Reentry* reentry, const Stage*& at) {
     takers_.clear();
     Stage* otherwise = nullptr;
@@ -123,7 +131,7 @@ void Turn::find_takers(const Value& output, const Reentry* reentry, const Stage*
             continue;
         } else if (consumer->plan.otherwise) {
             otherwise = consumer;
-        } else if (!conditions_[index] || conditions_[index](output, stop_token())) {
+        } else if (!conditions_[index] || conditions_[index](output, services_.cancellation())) {
             takers_.push_back(consumer);
             matched = matched || conditions_[index];
         }

@@ -21,7 +21,7 @@ public:
 
     // Fixed parts only: the plan, the notes and the work.
     const std::vector<std::unique_ptr<Stage>>& stages() const { return flow_.stages(); }
-    std::stop_token cancellation() const { return flow_.cancellation(); }
+    std::stop_token cancellation() const override { return flow_.cancellation(); }
 
     // The driving thread calls these in this order.
     void start_threads();

@@ -181,7 +181,9 @@ void Turn::run_steps_as() {
         if constexpr (Kind != Plain::source) input_ = &inputs[current_].value;
         Product& product = products[made_];
         output_ = &product.value;
-        step = take_step(is_calm());
+        // An interrupt during the step before has ended the turn. One that has come since must not fail
+        // an input that was never tried.
+        step = take_step(steps > 0 || is_calm());
 
         const bool plain_step = Kind == Plain::source ? step == Step::more : step == Step::done && starting_;
         const bool plain_output =
@@ -215,12 +217,15 @@ std::size_t Turn::calls_ended(std::size_t steps, std::size_t inputs_passed, Step
 
 Step Turn::record(Step step) {
     pick_up_reentry();
-    // A body that saw its token stop may have returned half a result, so nothing of it is trusted. A
-    // stopped source is the exception: what it has taken from outside must not vanish.
+    // A result stands however late it is, because its step may have used the input up or had an effect.
     const Interrupt interrupt = slot_.interrupt.load(std::memory_order_acquire);
-    if (interrupt != Interrupt::none && !(stage_.is_source() && output_->has_value()))
+    const bool stands = interrupt == Interrupt::none || has_result(step);
+    if (!stands) {
         step = break_off(interrupt);
-    if (marked_ && interrupt == Interrupt::none) resume_point_ = std::move(*marked_);
+    } else if (interrupt != Interrupt::none && stage_.is_batch() && step == Step::done) {
+        break_off_failed_inputs(interrupt);
+    }
+    if (marked_ && stands) resume_point_ = std::move(*marked_);
     marked_.reset();
 
     if (std::optional<Error> error = stage_.guard ? transient_error(step) : std::nullopt) {
@@ -239,7 +244,15 @@ Step Turn::record(Step step) {
     starting_ = false;
     if (step == Step::done) forget_input();
     if (step == Step::again) must_end_ = continued_ = true;
+    if (interrupt != Interrupt::none) must_end_ = true;
     return step;
+}
+
+// Of an interrupted step. Its error is no result, since a step that is cut short has to fail. Nor is the end
+// of a source, which is how a source answers a stop.
+bool Turn::has_result(Step step) const {
+    if (error_ || slot_.outcome.closes_run) return false;
+    return output_->has_value() || (step != Step::wait && !stage_.is_source());
 }
 
 bool Turn::skips_repeat(Step step) {
@@ -281,14 +294,30 @@ Step Turn::break_off(Interrupt interrupt) {
     worker_->abandon();
     must_end_ = true;
     failed_part_.reset();
-    if (interrupt == Interrupt::timeout) {
-        const Duration timeout = stage_.plan.options.timeout.value_or(Duration());
-        error_ =
-            Error{"timeout", "no result within the timeout of " + to_string(timeout), Severity::transient};
-    } else {
+    if (interrupt != Interrupt::timeout) {
         error_.reset();
+    } else if (!error_ || error_->severity != Severity::fatal) {
+        error_ = timeout_error();
     }
     return Step::done;
+}
+
+// The other inputs of the batch keep their results.
+void Turn::break_off_failed_inputs(Interrupt interrupt) {
+    for (const std::size_t index : open_) {
+        OneOfBatch& one = each_[index];
+        if (!one.error) continue;
+        if (interrupt != Interrupt::timeout) {
+            one = {.is_cancelled = true};
+        } else if (one.error->severity != Severity::fatal) {
+            one.error = timeout_error();
+        }
+    }
+}
+
+Error Turn::timeout_error() const {
+    const Duration timeout = stage_.plan.options.timeout.value_or(Duration());
+    return {"timeout", "no result within the timeout of " + to_string(timeout), Severity::transient};
 }
 
 }  // namespace weirline::engine

@@ -12,6 +12,7 @@ public:
     virtual Waker make_waker(Slot& slot) = 0;
     virtual Receipt make_receipt(Slot& slot, Lineage* lineage) = 0;
     virtual TimePoint now() const = 0;
+    virtual std::stop_token cancellation() const = 0;
     virtual bool hold(Slot& slot, std::size_t bytes) = 0;
     virtual bool hold_if_plentiful(Slot& slot, std::size_t bytes) = 0;
     virtual void await_settling(Stage& source, bool awaits) = 0;
@@ -84,17 +85,19 @@ private:
     enum class Plain { none, source, map, sink };
 
     struct OneOfBatch {
-        Value output;
+        Value output{};
         std::size_t bytes = 0;
-        std::optional<Error> error;
+        std::optional<Error> error{};
+        bool is_cancelled = false;
     };
 
     void set_output_at(std::size_t index, Value output, std::size_t bytes) override;
 
     bool is_calm() const { return slot_.interrupt.load(std::memory_order_acquire) == Interrupt::none; }
+    // A step that is not taken has no result, like one that waits.
     [[gnu::always_inline]] Step take_step(bool is_wanted) {
         try {
-            return is_wanted ? worker_->step(*this) : Step::done;
+            return is_wanted ? worker_->step(*this) : Step::wait;
         } catch (...) {
             error_ = current_error();
             worker_->abandon();
@@ -113,7 +116,10 @@ private:
     void record_plain(Product& product, Stage* target);
     std::size_t calls_ended(std::size_t steps, std::size_t inputs_passed, Step last) const;
     Step record(Step step);
+    bool has_result(Step step) const;
     Step break_off(Interrupt interrupt);
+    void break_off_failed_inputs(Interrupt interrupt);
+    Error timeout_error() const;
     bool skips_repeat(Step step);
     std::optional<Error> transient_error(Step step);
     Step record_setback(Error error);

@@ -35,7 +35,7 @@ public:
         : options_(options), embedder_(service, options.batch) {}
 
     Step step(Call& call) override {
-        // A call that timed out in its last step is tried again after its results were given.
+        // A call that was cut short in its last step is tried again for the texts that have no result.
         if (call.starting() || !is_under_way_) start(call);
         std::optional<Error> setback;
         try {

@@ -53,7 +53,7 @@ void Fetcher::send(Request request, Call& call) {
     http_.send(std::move(request), call);
 }
 
-// The engine says where we are, because a timeout may have voided the step that gave the last page.
+// The engine says where we are, because a retry may begin in the middle of the list.
 void Fetcher::ask_for_page(Call& call) {
     if (const std::string& point = call.tracking().resume_point(); !point.empty()) pager_->go_to(point);
     send(pager_->request(), call);

@@ -41,7 +41,10 @@ bool Unpacker::run(Call& call) {
         while (more && body_.size() <= allowance_ && !stop.stop_requested())
             more = decompressor_->step(rest_, body_);
         if (body_.size() > max_size_.count) throw StageError(too_large(max_size_));
-        if (!more || stop.stop_requested()) {
+        // Between two members of a gzip file, what has been unpacked would pass for the whole.
+        if (more && stop.stop_requested())
+            throw StageError("stopped", "unpacking the body was stopped", Severity::transient);
+        if (!more) {
             try {
                 decompressor_->check_complete();
             } catch (const StageError& cut) {

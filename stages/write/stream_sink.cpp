@@ -21,6 +21,7 @@ public:
 
     void open(const StageSetup& setup) override {
         notes_ = &setup.notes;
+        cancelled_ = setup.cancelled;
         file_.emplace(path_, setup.cancelled);
     }
 
@@ -55,6 +56,9 @@ private:
             sink_.add_header();
             const Bytes full = sink_.file_->is_direct() ? pipe_block : file_block;
             if (sink_.block_.size() >= full.count || !sink_.gathers_) send(call);
+            // A cancelled run does not wait for a pipe's reader, so the record may not have gone out.
+            if (sink_.file_->is_direct() && sink_.cancelled_.stop_requested())
+                throw StageError("stopped", "writing was stopped");
             return Step::done;
         }
 
@@ -96,6 +100,7 @@ private:
     const std::string path_;
     const bool gathers_;
     Notes* notes_ = nullptr;
+    std::stop_token cancelled_;
     std::mutex mutex_;
     std::unique_ptr<Formatter> formatter_;
     std::unique_ptr<Compressor> compressor_;

@@ -192,7 +192,7 @@ TEST_CASE("a call that may have taken effect is not repeated") {
     CHECK(service.visits.size() == 3);
 }
 
-TEST_CASE("a page that arrives just as its call times out is asked for again, and not skipped") {
+TEST_CASE("a page that arrives just as its call times out is neither skipped nor repeated") {
     Rig rig;
     bool has_timed_out = false;
     const auto give_page = [&](Call& call) {

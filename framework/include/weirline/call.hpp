@@ -135,6 +135,7 @@ public:
     virtual void waive_cost() = 0;
 
     // Stopped when the call times out or the run is cancelled, and for a source when the run stops.
+    // A result that the step returns all the same stands. So a step that is cut short must throw or fail().
     virtual std::stop_token stop_token() const = 0;
     virtual TimePoint now() const = 0;
     virtual Origin origin() const = 0;

@@ -45,7 +45,8 @@ struct Joint {
 //
 // A body is shared by its stage's slots, so it is called from several threads at once unless the
 // stage's concurrency is 1 or it comes from per_slot(). It may take its item by value or by reference,
-// and a std::stop_token last. An exception from it fails the item.
+// and a std::stop_token last. Once that token is stopped, what the body returns is discarded. An exception
+// from it fails the item.
 template <class T>
 class Flow {
 public:

@@ -54,6 +54,24 @@ decltype(auto) invoke_on_item(Body& body, Call& call, T& item, Rest&&... rest) {
     }
 }
 
+// Whether invoke_on_item() gives the body a stop token.
+template <class Body, class T, class... Rest>
+constexpr bool takes_token() {
+    if constexpr (Accepts<Body, T, Rest...>) {
+        return !std::is_invocable_v<Body&, T, Rest...>;
+    } else {
+        return !std::is_invocable_v<Body&, T&, Rest...>;
+    }
+}
+
+// A body that takes a token may return early once it is stopped, and half a result looks like a whole one.
+template <bool TakesToken>
+void fail_if_stopped([[maybe_unused]] const Call& call) {
+    if constexpr (TakesToken) {
+        if (call.stop_token().stop_requested()) throw StageError("stopped", "the call was stopped");
+    }
+}
+
 template <class Body, class T>
 using ItemResult = std::remove_cvref_t<decltype(invoke_on_item(std::declval<Body&>(), std::declval<Call&>(),
                                                                std::declval<T&>()))>;

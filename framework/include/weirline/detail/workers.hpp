@@ -76,6 +76,7 @@ T& input_as(Call& call) {
 template <class T, class Body>
 Step map_step(Body& body, Call& call) {
     emit_or_fail(call, invoke_on_item(body, call, input_as<T>(call)));
+    fail_if_stopped<takes_token<Body, T>()>(call);
     return Step::done;
 }
 template <class T, class Body>
@@ -83,8 +84,9 @@ using MapWorker = StatelessWorker<Body, map_step<T, Body>>;
 
 template <class T, class Body>
 Step filter_step(Body& keep, Call& call) {
-    if (invoke_body(keep, call, input_as<const T>(call)))
-        call.emit_value(std::move(call.input()), call.input_bytes());
+    const bool keeps = static_cast<bool>(invoke_body(keep, call, input_as<const T>(call)));
+    fail_if_stopped<!std::is_invocable_v<Body&, const T&>>(call);
+    if (keeps) call.emit_value(std::move(call.input()), call.input_bytes());
     return Step::done;
 }
 template <class T, class Body>
@@ -93,6 +95,7 @@ using FilterWorker = StatelessWorker<Body, filter_step<T, Body>>;
 template <class T, class Body>
 Step sink_step(Body& body, Call& call) {
     [[maybe_unused]] auto&& returned = invoke_on_item(body, call, input_as<T>(call));
+    fail_if_stopped<takes_token<Body, T>()>(call);
     if constexpr (IsResult<ItemResult<Body, T>>) {
         if (!returned.ok()) call.fail(returned.error());
     }
@@ -153,6 +156,7 @@ public:
     Step step(Call& call) override {
         if (!open_) open_.emplace(body_, call);
         const Step step = open_->cursor.emit_next(call);
+        fail_if_stopped<takes_token<Body, T>()>(call);
         if (step == Step::done) open_.reset();
         return step;
     }
@@ -182,6 +186,7 @@ public:
         }
         const std::lock_guard lock(box_->mutex);
         if (!box_->result) return Step::wait;
+        fail_if_stopped<takes_token<Body, T, Reply<Out>>()>(call);
         emit_or_fail(call, std::move(*box_->result));
         return Step::done;
     }
@@ -230,6 +235,7 @@ Step map_batch_step(Body& body, Call& call) {
     };
     try {
         auto results = invoke_body(body, call, std::as_const(items));
+        fail_if_stopped<!std::is_invocable_v<Body&, const std::vector<T>&>>(call);
         if (results.size() != items.size()) throw std::length_error("a batch needs one result for each item");
         for (std::size_t index = 0; index < results.size(); ++index) {
             if (results[index].ok()) {
