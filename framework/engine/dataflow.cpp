@@ -268,6 +268,10 @@ void Dataflow::stop_source(Stage& stage) {
     Slot& slot = *stage.slots.front();
     if (slot.phase == Slot::Phase::idle || slot.phase == Slot::Phase::draining) return;
     ending_.interrupted = true;
+    if (stage.plan.drains) {
+        errands_.tokens.push_back(slot.stop);
+        return wake(slot);
+    }
     interrupt(slot, Interrupt::stop);
     if (stage.guard) stage.guard->withdraw(timers_);
 }

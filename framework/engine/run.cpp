@@ -58,6 +58,8 @@ public:
         if (start_threads() && open()) scheduler.run_stages();
         finish();
         const bool published = judge() && publish();
+        if (!published && !scheduler.inspect([](const Dataflow& flow) { return flow.ending().closed; }))
+            each_open_stage([](StageWork& work) { work.keep_pending(); });
         if (!published) each_open_stage([](StageWork& work) { work.withhold(); });
         scheduler.shut_down();
 

@@ -39,6 +39,15 @@ public:
         return Row{std::move(row->line), std::move(fields)};
     }
 
+    std::string read_ahead() const override {
+        std::string text;
+        if (rows_) {
+            for (const Line& line : rows_->read_ahead()) text += line.text;
+        }
+        for (const Line& line : sample_) text += line.text;
+        return text + RecordReader::read_ahead();
+    }
+
 private:
     struct Column {
         std::string name;

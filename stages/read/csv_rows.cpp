@@ -60,42 +60,41 @@ std::size_t CsvRow::width() const {
     return width;
 }
 
-std::optional<Line> CsvRows::take_line() {
-    if (put_back_.empty()) return next_line_();
-    Line line = std::move(put_back_.front());
-    put_back_.pop_front();
-    return line;
+// A line stays in `ahead_` until its row is complete, so none is lost if reading the next one throws.
+const Line* CsvRows::peek(std::size_t index) {
+    if (index == ahead_.size()) {
+        std::optional<Line> line = next_line_();
+        if (!line) return nullptr;
+        ahead_.push_back(std::move(*line));
+    }
+    return &ahead_[index];
 }
 
 std::optional<CsvRow> CsvRows::next() {
-    std::optional<Line> first = take_line();
-    if (!first) return std::nullopt;
-    CsvRow row{{}, std::move(*first)};
-    if (row.line.fault == Line::Fault::too_long) return row;
+    if (peek(0) == nullptr) return std::nullopt;
 
     RowParser parser(delimiter_, true);
-    RowParser::State state = parser.feed(row.line.text);
-    std::vector<Line> further;
-    for (std::size_t size = row.line.text.size();
-         state == RowParser::State::open && size <= longest_.count;) {
-        std::optional<Line> line = take_line();
-        if (!line) break;
+    RowParser::State state = RowParser::State::open;
+    std::size_t lines = 0;
+    for (std::size_t size = 0; state == RowParser::State::open && size <= longest_.count; ++lines) {
+        const Line* const line = peek(lines);
+        if (line == nullptr) break;
         size += line->text.size();
         state = line->fault == Line::Fault::too_long ? RowParser::State::malformed : parser.feed(line->text);
-        further.push_back(std::move(*line));
     }
+    CsvRow row{{}, std::move(ahead_.front())};
+    ahead_.pop_front();
+    if (row.line.fault == Line::Fault::too_long) return row;
     if (state == RowParser::State::complete) {
         row.cells = std::move(parser.cells);
-        for (const Line& line : further) {
-            row.line.text += line.text;
-            row.line.fault = std::max(row.line.fault, line.fault);
+        for (; lines > 1; --lines, ahead_.pop_front()) {
+            row.line.text += ahead_.front().text;
+            row.line.fault = std::max(row.line.fault, ahead_.front().fault);
         }
         return row;
     }
 
     // Within one line a stray quote, as in `5" disk`, can be nothing but text.
-    put_back_.insert(put_back_.begin(), std::move_iterator(further.begin()),
-                     std::move_iterator(further.end()));
     RowParser lenient(delimiter_, false);
     row.bad_quotes = lenient.feed(row.line.text) != RowParser::State::complete;
     row.cells = std::move(lenient.cells);

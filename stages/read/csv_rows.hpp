@@ -25,14 +25,16 @@ public:
         : next_line_(std::move(next_line)), delimiter_(delimiter), longest_(longest) {}
 
     std::optional<CsvRow> next();
+    // The lines that it has taken, and are in no row yet.
+    const std::deque<Line>& read_ahead() const { return ahead_; }
 
 private:
-    std::optional<Line> take_line();
+    const Line* peek(std::size_t index);
 
     std::function<std::optional<Line>()> next_line_;
     char delimiter_;
     Bytes longest_;
-    std::deque<Line> put_back_;
+    std::deque<Line> ahead_;
 };
 
 }  // namespace weirline::stages

@@ -10,6 +10,11 @@
 #include <array>
 
 namespace weirline::stages {
+namespace {
+
+constexpr std::size_t block_size = 65536;
+
+}  // namespace
 
 InputFile::InputFile(const std::string& path, Compression compression, std::stop_token stop)
     : name_(path == "-" ? "standard input" : path),
@@ -26,17 +31,29 @@ InputFile::InputFile(const std::string& path, Compression compression, std::stop
 }
 
 bool InputFile::read_raw(std::string& out) {
-    std::array<char, 65536> block;  // NOLINT(cppcoreguidelines-pro-type-member-init): read() fills it
-    while (!stop_.stop_requested() && (regular_ || wait_for_descriptor(file_.get(), POLLIN, stop_))) {
+    std::array<char, block_size> block;  // NOLINT(cppcoreguidelines-pro-type-member-init): read() fills it
+    while (!is_stopped() && (regular_ || wait_for_descriptor(file_.get(), POLLIN, stop_))) {
         const ssize_t size = ::read(file_.get(), block.data(), block.size());
         if (size >= 0) {
             out.append(block.data(), static_cast<std::size_t>(size));
             bytes_read_ += static_cast<std::size_t>(size);
+            is_in_line_ = size > 0 && out.back() != '\n';
             return size > 0;
         }
         if (errno != EINTR && errno != EAGAIN) throw StageError("io", describe_errno("read", name_));
     }
+    if (!regular_ && !decompressor_ && std::exchange(is_in_line_, false) && finish_line(out)) return true;
     throw StageError("stopped", "reading " + name_ + " was stopped");
+}
+
+// A byte at a time, so that the pipe's next reader begins at a line.
+bool InputFile::finish_line(std::string& out) {
+    const std::size_t before = out.size();
+    char letter = 0;
+    while (letter != '\n' && out.size() - before < block_size && is_readable() &&
+           ::read(file_.get(), &letter, 1) == 1)
+        out += letter;
+    return out.size() > before;
 }
 
 bool InputFile::read(std::string& out) {
@@ -55,10 +72,12 @@ bool InputFile::read(std::string& out) {
     return true;
 }
 
-bool InputFile::has_data_ready() const {
+bool InputFile::is_readable() const {
     pollfd watched{file_.get(), POLLIN, 0};
-    return regular_ || unpacking_ || ::poll(&watched, 1, 0) > 0;
+    return ::poll(&watched, 1, 0) > 0;
 }
+
+bool InputFile::has_data_ready() const { return regular_ || unpacking_ || (!is_stopped() && is_readable()); }
 
 double InputFile::share_read() const {
     return size_ == 0 ? 0
@@ -71,12 +90,11 @@ std::optional<FileStamp> InputFile::stamp(Bytes max_size) const {
     return FileStamp{size_, changed_ns_};
 }
 
-std::string InputFile::read_all(Bytes max_size) {
-    std::string bytes;
+void InputFile::read_all(Bytes max_size, std::string& bytes) {
     if (size_ <= max_size.count) {
         bytes.reserve(size_);
         while (bytes.size() <= max_size.count && read(bytes)) continue;
-        if (bytes.size() <= max_size.count) return bytes;
+        if (bytes.size() <= max_size.count) return;
     }
     throw StageError("too_large", name_ + " is larger than max_size, " + to_string(max_size));
 }

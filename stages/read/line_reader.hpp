@@ -32,10 +32,15 @@ public:
     Bytes longest() const { return longest_; }
 
     std::optional<Line> next();
+    // What has been read from the file, and next() has not given.
+    std::string_view read_ahead() const { return std::string_view(buffer_).substr(start_); }
     // As ByteStream::share_read(), for the lines that next() has given.
     double share_read() const;
     // Whether next() would probably return without waiting for a pipe's writer.
-    bool is_ready() const { return ended_ || start_ < buffer_.size() || file_->has_data_ready(); }
+    bool is_ready() const {
+        return ended_ || buffer_.find_first_of("\r\n", start_) != std::string::npos ||
+               file_->has_data_ready();
+    }
 
 private:
     void fill();

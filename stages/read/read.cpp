@@ -3,6 +3,7 @@
 #include "read/file_walk.hpp"
 #include "read/forecast.hpp"
 #include "read/input_file.hpp"
+#include "read/pending_input.hpp"
 #include "support/delimiter.hpp"
 
 #include <weirline/record.hpp>
@@ -63,8 +64,10 @@ private:
 
 class FileRecords final : public Worker {
 public:
-    FileRecords(const ReadOptions& options, FileWalk& walk, const PipelineFacts& facts, bool leaves_unread)
-        : options_(options), walk_(walk), leaves_unread_(leaves_unread) {
+    // `pending` is null unless the input is a pipe.
+    FileRecords(const ReadOptions& options, FileWalk& walk, const PipelineFacts& facts, bool leaves_unread,
+                PendingInput* pending)
+        : options_(options), walk_(walk), leaves_unread_(leaves_unread), pending_(pending) {
         if (facts.shows_progress) forecast_.emplace(*options.path, facts.outputs);
     }
 
@@ -79,8 +82,10 @@ public:
             path_ = *path;
             open(call);
         } catch (const StageError& trouble) {
-            // The rest of this file is lost to us, and the other files are not.
             Error error = trouble.error();
+            if (error.kind == "stopped" && call.stop_token().stop_requested()) return Step::done;
+            // The rest of this file is lost to us, and the other files are not.
+            if (pending_ != nullptr) pending_->end_in_failure();
             if (error.kind != "io" && reader_) error.message = shown_path() + ": " + error.message;
             reader_.reset();
             has_given_ = true;
@@ -100,6 +105,7 @@ private:
         } else if (row) {
             call.emit(Record(std::move(row->fields), has_columns_));
         }
+        if (row && pending_ != nullptr) pending_->add(std::move(row->line));
         has_given_ = has_given_ || row;
         return row.has_value();
     }
@@ -109,7 +115,14 @@ private:
             path_ == "-" ? std::nullopt : file.stamp(options_.max_size.value_or(Bytes{no_bound}));
         if (stamp && (leaves_unread_ || stamp->size > largest_loaded_file.count))
             return {.name = path_, .unread = stamp};
-        return {.loaded = file.read_all(options_.max_size.value_or(usual_max_size)), .name = path_};
+        Body body{.name = path_};
+        try {
+            file.read_all(options_.max_size.value_or(usual_max_size), body.loaded);
+        } catch (const StageError&) {
+            if (pending_ != nullptr) pending_->set_unfinished_body(std::move(body.loaded));
+            throw;
+        }
+        return body;
     }
 
     void open(Call& call) {
@@ -123,6 +136,7 @@ private:
             Record record({{options_.field.value_or("path"), path_}});
             record.body = std::make_shared<const Body>(body_of(*file));
             if (forecast_) forecast_->note_record(1, call.notes());
+            if (pending_ != nullptr) pending_->add(record.body);
             call.emit(std::move(record));
             has_given_ = true;
             return;
@@ -139,13 +153,17 @@ private:
             hints.column = options_.field;
             reader_ = read_csv(std::move(lines), hints);
         }
+        if (pending_ == nullptr) return;
+        const char* const extension = has_columns_ ? "csv" : format == Format::jsonl ? "jsonl" : "txt";
+        pending_->watch({file, reader_, extension, has_columns_ ? options_.header.value_or(1) : 1});
     }
 
     const ReadOptions& options_;
     FileWalk& walk_;
     const bool leaves_unread_;
+    PendingInput* const pending_;
     std::string path_;
-    std::unique_ptr<RecordReader> reader_;
+    std::shared_ptr<RecordReader> reader_;
     std::optional<Forecast> forecast_;
     bool has_columns_ = false;
     bool has_given_ = false;
@@ -153,14 +171,15 @@ private:
 
 class ReadFiles final : public StageWork {
 public:
-    ReadFiles(std::string name, ReadOptions options, std::shared_ptr<const PipelineFacts> facts)
-        : name_(std::move(name)), options_(std::move(options)), facts_(std::move(facts)) {}
+    ReadFiles(std::string name, ReadOptions options, std::shared_ptr<const PipelineFacts> facts, bool is_pipe)
+        : name_(std::move(name)), options_(std::move(options)), facts_(std::move(facts)), is_pipe_(is_pipe) {}
 
     void open(const StageSetup& setup) override {
         const std::string& path = *options_.path;
         if (path.starts_with("http://") || path.starts_with("https://"))
             throw StageError("io",
                              R"("path" names files; for a URL, give records: [{url: …}], and add a "fetch")");
+        if (is_pipe_ && !facts_->is_trial) pending_.emplace(name_, setup.notes, facts_->keeps_state);
         walk_.emplace(path, facts_->outputs, setup.notes);
         if (options_.format != Format::files && is_workbook(path))
             setup.notes.warn(path + " is a workbook, whose rows cannot be read; save the sheet as CSV");
@@ -171,14 +190,27 @@ public:
 
     std::unique_ptr<Worker> make_worker() override {
         return std::make_unique<FileRecords>(options_, *walk_, *facts_,
-                                             std::ranges::count(facts_->sources_of_items, name_) > 0);
+                                             std::ranges::count(facts_->sources_of_items, name_) > 0,
+                                             pending_ ? &*pending_ : nullptr);
+    }
+
+    void settled(const Settlement& settlement) noexcept override {
+        if (pending_) pending_->settle(settlement);
+    }
+    void keep_pending() override {
+        if (pending_) pending_->keep();
+    }
+    void amend(Report& report) const noexcept override {
+        if (pending_) pending_->amend(report);
     }
 
 private:
     const std::string name_;
     const ReadOptions options_;
     const std::shared_ptr<const PipelineFacts> facts_;
+    const bool is_pipe_;
     std::optional<FileWalk> walk_;
+    std::optional<PendingInput> pending_;
 };
 
 void build(ReadOptions options, StageDraft& draft) {
@@ -191,8 +223,10 @@ void build(ReadOptions options, StageDraft& draft) {
     } else {
         draft.reads("path", *options.path);
         draft.plan.execution = Execution::blocking;
-        draft.plan.make_work = [name = draft.plan.name, options, facts = draft.facts] {
-            return std::make_unique<ReadFiles>(name, options, facts);
+        const bool is_pipe = reading_consumes(*options.path);
+        draft.plan.drains = draft.plan.wants_settled = is_pipe;
+        draft.plan.make_work = [name = draft.plan.name, options, facts = draft.facts, is_pipe] {
+            return std::make_unique<ReadFiles>(name, options, facts, is_pipe);
         };
     }
 }

@@ -30,6 +30,8 @@ public:
 
     // Empty at the end of the file.
     virtual std::optional<Row> next(Notes& notes) = 0;
+    // What has been read from the file, and is in no row yet. It is whole also after next() has thrown.
+    virtual std::string read_ahead() const { return std::string(lines_.read_ahead()); }
     const LineReader& lines() const { return lines_; }
     const Heading& heading() const { return heading_; }
 

@@ -59,6 +59,9 @@ struct StagePlan {
     // For a source: what has settled is gone from its input for good, and its records come with their keys.
     // So an item settles only once its outputs and its failures would survive a crash.
     bool acknowledges = false;
+    // For a source that reads ahead in an input which cannot be read again. When the run stops, so does its
+    // token, but it gets further steps to give what it holds, until it returns Step::done.
+    bool drains = false;
 
     detail::StageWiring wiring{};
 };

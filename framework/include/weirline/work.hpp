@@ -58,6 +58,9 @@ public:
     virtual void finish() {}
     // Every stage has finished, and the run's outputs stand.
     virtual void publish() {}
+    // For a source whose input cannot be read again: the run has ended early, so whatever has not settled
+    // must be saved. It comes before withhold(), and not if the run ended because its reader had gone.
+    virtual void keep_pending() {}
     // The run failed or was stopped.
     virtual void withhold() {}
     // Last of all: adds to the report what the engine cannot know.
