@@ -2,7 +2,6 @@
 
 #include "fetch/unpacker.hpp"
 #include "limits/rig.hpp"
-#include "support/http_server.hpp"
 #include "support/workspace.hpp"
 
 #include <weirline/simple_work.hpp>
@@ -11,28 +10,18 @@
 
 using namespace weirline::testing;
 
-namespace {
-
-Strings failed_values(const Workspace& here, const std::string& name) {
-    return here.has("job.failed.jsonl") ? column(here.failures(), "record." + name) : Strings();
-}
-
-}  // namespace
-
 TEST_CASE("a call that ends as its timeout does succeeds, or fails with its record") {
-    // The answers come before, at and after the timeout.
-    const HttpServer server([](Exchange& exchange) {
-        const int item = std::stoi(exchange.request.target.substr(1));
-        std::this_thread::sleep_for(8ms + item % 40 * 100us);
-        exchange.respond(200, "text");
-    });
     const Workspace here;
-    here.write("in.txt", numbered_lines(600));
-    const Finished run = here.run("stages: [read: {path: in.txt}, {fetch: {url: '" + server.url("/{{line}}") +
-                                  "'}, timeout: 10ms, retry: 1, concurrency: 8}, write: {path: '-'}]");
-    Strings seen = column(run.out, "line");
-    std::ranges::copy(failed_values(here, "line"), std::back_inserter(seen));
-    CHECK(sorted(seen) == sorted(lines_of(numbered_lines(600))));
+    // Parsing this takes longer than the timeout, and does not look at the stop token.
+    const std::string document = "[" + repeated("[1],", 100'000) + "1]";
+    for (const char* name : {"in/a.json", "in/b.json"}) here.write(name, document);
+    const Finished run = here.run(
+        "stages: [read: {path: in}, {decode: {}, timeout: 5ms}, transform: {keep: [path]}, write: {path: "
+        "'-'}]");
+    Strings seen = column(run.out, "path");
+    if (here.has("job.failed.jsonl"))
+        std::ranges::copy(column(here.failures(), "record.path"), std::back_inserter(seen));
+    CHECK(sorted(seen) == Strings{"in/a.json", "in/b.json"});
 }
 
 TEST_CASE("a record whose write outlasts its timeout is written or has failed, and never both") {
