@@ -44,13 +44,7 @@ public:
 
     void publish() override {
         checkpoint();
-        if (spool_) {
-            const auto each_change = [this](const std::function<void(const Change&)>& visit) {
-                for (auto rows = spool_->query("SELECT changes FROM blocks"); rows.next();)
-                    state::each_change_in(rows.bytes(0), visit);
-            };
-            call([&](const std::stop_token& stop) { sink_->apply({1, each_change}, stop); });
-        }
+        if (spool_) call([&](const std::stop_token& stop) { sink_->apply(spooled(), stop); });
         sink_->publish();
         checkpoint();
         is_closed_ = true;
@@ -58,10 +52,19 @@ public:
     }
 
     void withhold() override {
-        if (!is_closed_) sink_->close(false);
+        if (is_closed_) return;
+        if (spool_) sink_->keep_unfinished(spooled());
+        sink_->close(false);
     }
 
 private:
+    Batch spooled() {
+        return {1, [this](const std::function<void(const Change&)>& visit) {
+                    for (auto rows = spool_->query("SELECT changes FROM blocks"); rows.next();)
+                        state::each_change_in(rows.bytes(0), visit);
+                }};
+    }
+
     void call(const std::function<void(const std::stop_token&)>& action) const {
         rules_.rolls_back ? action(cancelled_) : state::call_sink(options_, cancelled_, action);
     }

@@ -141,10 +141,17 @@ void Output::each_stored_change(const std::function<void(const Change&)>& visit)
     }
 }
 
+Batch Output::stored_batch() const {
+    return {static_cast<std::uint64_t>(batch_), [this](const auto& visit) { each_stored_change(visit); }};
+}
+
+void Output::keep_unfinished() {
+    if (!setup_.rules.rolls_back) sink().keep_unfinished(stored_batch());
+}
+
 void Output::apply() {
     if (setup_.rules.rolls_back || applied_ == batch_ || std::exchange(is_stalled_, true)) return;
-    const Batch batch{static_cast<std::uint64_t>(batch_), [this](const auto& visit) { each_stored_change(visit); }};
-    call([&](const std::stop_token& stop) { sink().apply(batch, stop); });
+    call([&](const std::stop_token& stop) { sink().apply(stored_batch(), stop); });
     applied_ = batch_;
     store_->lock()->run("DELETE FROM batches WHERE output = ? AND batch <= ?", {number_, applied_});
     is_stalled_ = false;

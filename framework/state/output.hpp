@@ -56,7 +56,7 @@ public:
     void sync() { mark_ = sink().sync(); }
     // Gives the sink the batches that are committed. After one error it is given no more in this run.
     void apply();
-    bool is_stalled() const { return is_stalled_; }
+    void keep_unfinished();
     bool may_compact() const { return has_removed_ && setup_.rules.rolls_back && !is_log(); }
     void compact();
 
@@ -64,6 +64,7 @@ private:
     void call(const std::function<void(const std::stop_token&)>& action) const;
     void check_batches(std::int64_t applied);
     void stop_being_log();
+    Batch stored_batch() const;
     void each_stored_change(const std::function<void(const Change&)>& visit) const;
 
     Setup setup_;

@@ -160,12 +160,18 @@ void RunState::close(bool publishes) {
     // Without a state, even a retry that was stopped publishes what it has done, or it would all be lost.
     const bool stands = publishes || only_adds();
     if (stands) conclude_items();
+    if (!stands && settings_.is_temporary()) {
+        const auto lock = store_->lock();
+        parts_->reconciler.finish();
+    }
     parts_->coordinator.checkpoint();
     if (!only_adds()) write_failure_file();
     if (stands && (!is_rebuild_ || swap())) {
         publish();
     } else if (is_in_place()) {
         parts_->coordinator.compact();
+    } else if (settings_.is_temporary()) {
+        for (Output& output : outputs_) output.keep_unfinished();
     }
     {
         const auto database = store_->lock();

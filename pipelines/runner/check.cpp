@@ -81,6 +81,7 @@ std::string describe_worst_case(const Plan& plan) {
     std::size_t items = 0;
     std::size_t bytes = 0;
     for (const StagePlan& stage : plan.stages) {
+        if (stage.wiring.is_hidden) continue;
         const std::size_t calls = concurrency_of(stage, core_count(plan.options));
         const bool has_edge = stage.role != Role::source;
         // A 1→N stage's slot holds its input and one output.

@@ -44,6 +44,7 @@ public:
         mark_ = recovery.mark.value_or("");
         if (!fs::exists(options_.path) && (mark_ == written_mark || Format1::has_queued(mark_))) refuse();
         open_database(stop);
+        if (!recovery.outlasts_run) fs::remove(unfinished_path());
         SinkStatus status;
         transact(stop, recovery.mode == Recovery::Mode::in_place && !recovery.is_fresh, [&] {
             status.last_batch = last_batch_ = check_table();
@@ -106,7 +107,25 @@ public:
             recovery_->notes.warn("no record had a value for the column " + in_quotes(column));
     }
 
+    void keep_unfinished(const Batch& batch) override {
+        std::optional<detail::Database> aside;
+        std::optional<Table> table;
+        batch.each_change([&](const Change& change) {
+            if (change.kind != Change::Kind::add) return;
+            if (!aside) {
+                aside.emplace(unfinished_path()).begin();
+                Privacy::of({options_.path}).protect(unfinished_path());
+                table.emplace(*aside, options_);
+            }
+            table->insert(decode_row(change.entry));
+        });
+        if (!aside) return;
+        aside->commit();
+        recovery_->notes.warn(fmt::format("the table {} is not changed; the rows so far are in {}", in_quotes(options_.table), unfinished_path()));
+    }
+
 private:
+    std::string unfinished_path() const { return options_.path + std::string(OutputFile::unfinished_suffix); }
     bool is_format_1() const { return !mark_.empty() && mark_ != written_mark; }
     bool keeps_parts() const { return !recovery_->outlasts_run && !recovery_->writer.empty() && options_.replace_by; }
     std::string_view writer_name() const { return recovery_->outlasts_run ? std::string_view(recovery_->writer) : "none"; }

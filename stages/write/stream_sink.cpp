@@ -21,6 +21,7 @@ public:
 
     void open(const StageSetup& setup) override {
         notes_ = &setup.notes;
+        cancelled_ = setup.cancelled;
         file_.emplace(path_, setup.cancelled);
     }
 
@@ -45,6 +46,9 @@ private:
             sink_.formatter_->append(record, sink_.block_);
             sink_.add_header();
             if (sink_.block_.size() >= pipe_block.count || !sink_.gathers_) send(call);
+            // A cancelled run does not wait for a pipe's reader, so the record may not have gone out.
+            if (sink_.cancelled_.stop_requested())
+                throw StageError("stopped", "writing was stopped");
             return Step::done;
         }
 
@@ -86,6 +90,7 @@ private:
     const std::string path_;
     const bool gathers_;
     Notes* notes_ = nullptr;
+    std::stop_token cancelled_;
     std::mutex mutex_;
     std::unique_ptr<Formatter> formatter_;
     std::unique_ptr<Compressor> compressor_;

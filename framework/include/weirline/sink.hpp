@@ -99,6 +99,9 @@ public:
     virtual void compact(const std::stop_token& /*stop*/) {}
     // The run's outputs stand. A checkpoint follows, and after a crash it is called again.
     virtual void publish() {}
+    // A run without a state is not published, so this batch will never be applied. Its input may have been a
+    // pipe, so the sink should put the records where a person can find them.
+    virtual void keep_unfinished(const Batch& /*batch*/) {}
     // The last call of a run. With `has_waiting_entries`, a later run may apply entries of this one.
     virtual void close(bool /*has_waiting_entries*/) {}
 
