@@ -40,6 +40,15 @@ if(with_stages)
     target_link_options(unreliable_disk PRIVATE -fno-sanitize=all)
     add_dependencies(weirline_test_support weirline_cli examples unreliable_disk)
 
+    add_library(stand_in_resolver MODULE support/stand_in_resolver.cpp)
+    weirline_target(stand_in_resolver)
+    target_compile_options(stand_in_resolver PRIVATE -fno-sanitize=all)
+    target_link_options(stand_in_resolver PRIVATE -fno-sanitize=all)
+    target_compile_definitions(weirline_test_support PUBLIC
+        WEIRLINE_STAND_IN_RESOLVER="$<TARGET_FILE:stand_in_resolver>")
+    target_include_directories(weirline_test_support PUBLIC ${PROJECT_SOURCE_DIR}/framework)
+    add_dependencies(weirline_test_support stand_in_resolver)
+
     file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp state/*.cpp end_to_end/*.cpp)
     weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support weirline_html weirline_stage_support)
 endif()

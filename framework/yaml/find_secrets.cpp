@@ -99,6 +99,7 @@ public:
         Config& config = *scalar.config;
         for (const Part& one : config.substitutions) {
             const std::string value = config.text.substr(one.offset, one.length);
+            used_.insert(one.name);
             if (is_secret(one)) {
                 config.secrets.push_back(one);
                 const bool is_in_path = config.text.substr(0, one.offset).ends_with('/');
@@ -110,9 +111,9 @@ public:
         for (const Part& place : secret_places(config, scalar.key, scalar.secrecy)) mark_place(config, place);
     }
 
-    // The command to run next repeats each --set, whether or not a stage uses the param.
-    void hide_param(const Part& param, const std::string& value) {
-        if (is_secret(param)) hidden_.add(param.name, value);
+    // The command to run next repeats each --set, even of a param that no stage uses.
+    void hide_if_unused(const Part& param, const std::string& value) {
+        if (!used_.contains(param.name) && is_secret(param)) hidden_.add(param.name, value);
     }
 
 private:
@@ -145,6 +146,7 @@ private:
     }
 
     std::set<std::string> names_;
+    std::set<std::string> used_;
     Secrets& hidden_;
 };
 
@@ -157,7 +159,7 @@ void find_secrets(Config& root, const Params& params, const Registry& registry, 
     for (const Scalar& scalar : scalars) finder.learn_names(scalar);
     for (const Scalar& scalar : scalars) finder.mark(scalar);
     for (const auto& [name, value] : params.overrides())
-        finder.hide_param({.name = name, .has_default = params.has_default(name)}, value);
+        finder.hide_if_unused({.name = name, .has_default = params.has_default(name)}, value);
 }
 
 }  // namespace weirline::yaml

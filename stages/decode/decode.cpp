@@ -93,6 +93,12 @@ private:
             call.fail(std::move(*found.error), Value::of(std::move(record)));
             return Step::more;
         }
+        // As a field, the mark stays with the entry through the failure file and a queue.
+        if (record.is_from_public_address && std::string_view(found.field) == "sitemap") {
+            Json::Object entry = found.content.object();
+            entry.push_back({"public", true});
+            found.content = std::move(entry);
+        }
         if (options_.into || (options_.field && options_.field->text() == found.field)) {
             record.set(options_.into ? *options_.into : *options_.field, std::move(found.content));
         } else {

@@ -103,7 +103,9 @@ StageKind fetch_kind() {
             .option("max_size", &FetchOptions::max_size, "The largest body, once it is decompressed.",
                     a_limit)
             .option("hosts", &FetchOptions::hosts,
-                    "The only hosts to call, redirects included. `*.example.com` is any below it.",
+                    "The only hosts to call, redirects included. `*.example.com` is any below it, and `*` "
+                    "any at all. "
+                    "Needed if the request holds a secret and its host comes from a field.",
                     changeable)
             .option("connections", &FetchOptions::connections,
                     "The most connections to keep. By default, the concurrency.", a_limit)

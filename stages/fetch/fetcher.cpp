@@ -55,7 +55,8 @@ void Fetcher::send(Request request, Call& call) {
 
 // The engine says where we are, because a timeout may have voided the step that gave the last page.
 void Fetcher::ask_for_page(Call& call) {
-    if (const std::string& point = call.tracking().resume_point(); !point.empty()) pager_->go_to(point);
+    if (const std::string& point = call.tracking().resume_point(); !point.empty())
+        pager_->go_to(point, options_);
     send(pager_->request(), call);
 }
 
@@ -96,6 +97,7 @@ void Fetcher::add_response(Record& record, Response& response, Notes& notes) con
     if (pager_) http.push_back({"page", pager_->page()});
     record.set_learnt("http", std::move(http), notes,
                       "give that field another name first, with a transform's \"rename\"");
+    record.is_from_public_address = record.is_from_public_address || response.is_from_public_address;
     record.body =
         std::make_shared<const Body>(Body{std::move(response.body), std::string(type), response.url.path()});
 }

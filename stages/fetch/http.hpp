@@ -19,6 +19,8 @@ struct Request {
     std::optional<std::string> body;
     std::string content_type;
     bool idempotent = true;
+    bool body_holds_secret = false;
+    bool is_from_public_address = false;  // A public address gave the URL, so it must lead to one.
 };
 
 struct Response {
@@ -33,6 +35,7 @@ struct Response {
     Named<std::string> headers;  // Names in lower case, and repeats joined by commas.
     std::string body;
     Compression encoding = Compression::none;  // Of `body`.
+    bool is_from_public_address = false;       // Or one led to it.
 };
 
 // One status, or a class such as 2xx.

@@ -1,5 +1,6 @@
 #include "fetch/pager.hpp"
 
+#include "fetch/host_rules.hpp"
 #include "support/charset.hpp"
 
 #include <weirline/error.hpp>
@@ -103,17 +104,18 @@ std::string Pager::point_after(const Response& response, std::string_view body, 
         throw StageError("pages", "there are more than " + std::to_string(Paging::most_pages) + " pages");
     if (seen_.contains(hash_of(url_for(cursor))))
         throw StageError("pages", "the cursor repeats after page " + std::to_string(page_));
-    return std::to_string(page_ + 1) + " " + cursor;
+    return std::to_string(page_ + 1) + (response.is_from_public_address ? "!" : " ") + cursor;
 }
 
-void Pager::go_to(std::string_view point) {
+void Pager::go_to(std::string_view point, const HttpSettings& settings) {
     const auto [gap, problem] = std::from_chars(point.begin(), point.end(), page_);
     if (problem != std::errc() || gap == point.end())
         throw StageError("pages", R"("resume_point" must be a page's number and its cursor)");
     Url next = url_for({gap + 1, point.end()});
     seen_.insert(hash_of(next));
-    if (!next.has_origin_of(request_.url)) request_.headers.clear();
-    request_.url = std::move(next);
+    // With `param`, the host is still the one that the pipeline gave.
+    if (*gap == '!' && !paging_.param) request_.is_from_public_address = true;
+    move_request(request_, std::move(next), settings);
 }
 
 }  // namespace weirline::stages

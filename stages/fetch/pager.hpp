@@ -26,8 +26,9 @@ public:
     const Request& request() const { return request_; }
     std::size_t page() const { return page_; }
     // The next page's number and its cursor or URL, or nothing after the last. Throws StageError.
+    // A "!" after the number says that a public address gave the cursor, which a retry has to know too.
     std::string point_after(const Response& response, std::string_view body, JsonParser& parser) const;
-    void go_to(std::string_view point);
+    void go_to(std::string_view point, const HttpSettings& settings);
 
 private:
     std::string cursor_in(std::string_view text, JsonParser& parser) const;

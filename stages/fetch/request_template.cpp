@@ -44,6 +44,24 @@ std::string site_of(const std::string& url) {
     return last_site;
 }
 
+// Where the host ends in the text before the first placeholder, if it does.
+std::size_t end_of_host(const Template& url) {
+    const std::size_t slashes = url.prefix().find("//");
+    return slashes == std::string::npos ? slashes : url.prefix().find_first_of("/?#", slashes + 2);
+}
+
+bool holds_secret(const StageDraft& draft, std::string_view option) {
+    const Config* given = draft.options.find(option);
+    return given != nullptr && given->holds_secret();
+}
+
+// Unlike the record's own mark, a sitemap entry's field outlasts the failure file and a queue.
+bool is_from_public_address(const Record& record) {
+    const Json* entry = record.find("sitemap");
+    const Json* mark = entry == nullptr ? nullptr : entry->find("public");
+    return record.is_from_public_address || (mark != nullptr && mark->is_true());
+}
+
 }  // namespace
 
 void read_config(const Config& config, JsonTemplate& json) {
@@ -94,15 +112,22 @@ void RequestTemplate::complete(StageDraft& draft) {
     if (!could_be("http://") && !could_be("https://")) {
         draft.problem("url", R"("url" must start with http://, https:// or a placeholder such as "{{url}}")");
     }
+    has_host_from_field = !url.is_literal() && end_of_host(url) == std::string::npos;
+    body_holds_secret = holds_secret(draft, "json") || holds_secret(draft, "body");
+    if (has_host_from_field && draft.options.find("hosts") == nullptr &&
+        (body_holds_secret || holds_secret(draft, "url") || holds_secret(draft, "headers"))) {
+        draft.problem(
+            "url",
+            R"(the request holds a secret, and its host comes from a field; list who may get it in "hosts", )"
+            R"(such as hosts: [api.example.com], or allow any with hosts: ["*"])");
+    }
 }
 
 std::function<std::string(const Value&)> RequestTemplate::host_finder() const {
-    const std::string& start = url.prefix();
-    if (const std::size_t slashes = start.find("//"); slashes != std::string::npos) {
-        const std::size_t host_end = start.find_first_of("/?#", slashes + 2);
+    if (const std::size_t host_end = end_of_host(url); host_end != std::string::npos) {
         try {
-            if (host_end != std::string::npos)
-                return [site = Url::parse(start.substr(0, host_end)).site()](const Value&) { return site; };
+            return
+                [site = Url::parse(url.prefix().substr(0, host_end)).site()](const Value&) { return site; };
         } catch (const StageError&) {
             // Each record will fail with this error.
         }
@@ -115,6 +140,8 @@ Request RequestTemplate::render(const Record& record) const {
     request.url = Url::parse(url.render_url(record));
     request.method = *method;
     request.idempotent = *idempotent;
+    request.body_holds_secret = body_holds_secret;
+    request.is_from_public_address = has_host_from_field && is_from_public_address(record);
     request.content_type = json ? "application/json" : body ? "text/plain; charset=utf-8" : "";
     const bool has_body = json || body || *method == "POST" || *method == "PUT" || *method == "PATCH";
     for (const auto& [name, value] : headers) {

@@ -33,6 +33,10 @@ struct RequestTemplate {
     std::optional<JsonTemplate> json;
     std::optional<Template> body;
     std::optional<bool> idempotent;
+
+    // Found by complete().
+    bool has_host_from_field = false;
+    bool body_holds_secret = false;
 };
 
 }  // namespace weirline::stages

@@ -55,6 +55,8 @@ void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
         static_cast<long>(std::clamp(allowance_ / 4, first_allowance.count, largest_read.count)));
     set_method_and_body(easy);
     set_headers(easy);
+    guard_ = AddressGuard(request_, settings_);
+    guard_.watch(easy);
 
     for (const CURLoption data :
          {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_PREREQDATA, CURLOPT_SOCKOPTDATA})
@@ -73,13 +75,14 @@ void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
             return CURL_SOCKOPT_OK;
         });
     curl_easy_setopt(
-        easy, CURLOPT_PREREQFUNCTION, +[](void* self, char*, char*, int, int) noexcept {
-            return transfer_at(self).may_send() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+        easy, CURLOPT_PREREQFUNCTION, +[](void* self, char* address, char*, int port, int) noexcept {
+            return transfer_at(self).may_send(address, port) ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
         });
 }
 
-bool Transfer::may_send() {
+bool Transfer::may_send(std::string_view address, int port) {
     on_address_();
+    if (!guard_.admits_connection(address, port)) return false;
     // When a reused connection closes without an answer, libcurl sends the request again by itself.
     if (++sends_ > 1 && !request_.idempotent) return false;
     Sending before = Sending::not_yet;
@@ -198,7 +201,6 @@ void Transfer::follow_redirect() {
     }
     if (!next.is_among(settings_.hosts))
         throw StageError("host", "it redirects to " + next.host() + ", which is not in \"hosts\"");
-    if (!next.has_origin_of(request_.url)) request_.headers.clear();
     if ((response_.status == 303 && request_.method != "HEAD") ||
         (response_.status <= 302 && request_.method == "POST")) {
         has_taken_effect_ = true;
@@ -206,7 +208,8 @@ void Transfer::follow_redirect() {
         request_.body.reset();
         std::erase_if(request_.headers, [](const auto& header) { return describes_body(header.first); });
     }
-    request_.url = std::move(next);
+    request_.is_from_public_address = guard_.has_met_public_address();
+    move_request(request_, std::move(next), settings_);
 }
 
 bool Transfer::conclude(CURLcode code) {
@@ -216,9 +219,10 @@ bool Transfer::conclude(CURLcode code) {
     const bool answered = code == CURLE_OK || (body_begun_ && !wants_body_);
     try {
         if (!answered) {
-            error_ = network_error(code, error_text_.data());
+            error_ = guard_.refusal().value_or(network_error(code, error_text_.data()));
         } else if (settings_.accepts(response_.status)) {
             response_.url = std::move(request_.url);
+            response_.is_from_public_address = guard_.has_met_public_address();
         } else if (is_redirect()) {
             follow_redirect();
             return false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fetch/head_reader.hpp"
+#include "fetch/host_rules.hpp"
 #include "support/handle.hpp"
 
 #include <weirline/call.hpp>
@@ -45,7 +46,7 @@ private:
 
     void set_method_and_body(CURL* easy);
     void set_headers(CURL* easy);
-    bool may_send();
+    bool may_send(std::string_view address, int port);
     void begin_body();
     // These return what libcurl's callbacks do.
     std::size_t take_header(std::string_view line);
@@ -69,6 +70,7 @@ private:
     std::function<void()> on_address_;
     Handle<curl_slist, curl_slist_free_all> header_list_;
     std::array<char, CURL_ERROR_SIZE> error_text_{};
+    AddressGuard guard_;
     HeadReader head_;
     std::size_t announced_ = 0;
     std::size_t unwanted_ = 0;

@@ -99,11 +99,15 @@ bool Url::has_origin_of(const Url& other) const {
 }
 
 bool Url::is_among(const std::vector<std::string>& hosts) const {
+    return hosts.empty() || std::ranges::count(hosts, "*") > 0 || is_named_in(hosts);
+}
+
+bool Url::is_named_in(const std::vector<std::string>& hosts) const {
     const std::string with_port = host_ + ":" + port_;
-    return hosts.empty() || std::ranges::any_of(hosts, [&](std::string_view pattern) {
-               if (!pattern.starts_with("*.")) return pattern == host_ || pattern == with_port;
-               return host_.ends_with(pattern.substr(1)) || with_port.ends_with(pattern.substr(1));
-           });
+    return std::ranges::any_of(hosts, [&](std::string_view pattern) {
+        if (!pattern.starts_with("*.")) return pattern == host_ || pattern == with_port;
+        return host_.ends_with(pattern.substr(1)) || with_port.ends_with(pattern.substr(1));
+    });
 }
 
 }  // namespace weirline::stages

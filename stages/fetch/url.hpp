@@ -20,12 +20,15 @@ public:
     // Without a user name or password.
     const std::string& public_text() const { return public_text_.empty() ? text_ : public_text_; }
     const std::string& host() const { return host_; }
+    int port() const { return std::stoi(port_); }
     const std::string& path() const { return path_; }
     // The host, with its port unless that is one of the web's own two.
     std::string site() const { return port_ == "80" || port_ == "443" ? host_ : host_ + ":" + port_; }
     bool host_is_address() const;
     bool has_origin_of(const Url& other) const;
-    // Each pattern is a host, "*.domain", or either with ":port". No pattern allows any host.
+    // Each pattern is a host, "*.domain", or either with ":port". "*" names no host.
+    bool is_named_in(const std::vector<std::string>& hosts) const;
+    // As above, but "*" or an empty list allows any host.
     bool is_among(const std::vector<std::string>& hosts) const;
 
 private:

@@ -56,7 +56,9 @@ std::string resolve_link(const std::string& base, std::string_view link) {
     if (base.empty() || given.size() > 4 * longest_base) return given;
     const auto flags = static_cast<GUriFlags>(G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED);
     const Handle<char, g_free> resolved(g_uri_resolve_relative(base.c_str(), given.c_str(), flags, nullptr));
-    return resolved ? resolved.get() : given;
+    // The base shows a secret as ${name}, which must not become part of the document's text.
+    return resolved && std::string_view(resolved.get()).find("${") == std::string_view::npos ? resolved.get()
+                                                                                             : given;
 }
 
 std::string_view host_of_link(std::string_view link) {
