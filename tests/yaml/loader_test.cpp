@@ -167,8 +167,8 @@ TEST_CASE("a variable without braces in a header draws a warning") {
     Workspace here;
     here.environment = {"API_KEY=a$API_KEY"};
     const auto check = [&](const std::string& key) {
-        here.write("job.yaml",
-                   "stages: [read: {path: a}, fetch: {headers: {Key: '" + key + "'}}, write: {path: b}]");
+        here.write("job.yaml", "stages: [read: {path: a}, fetch: {hosts: ['*'], headers: {Key: '" + key +
+                                   "'}}, write: {path: b}]");
         return here.weirline({"check", "job.yaml"}).out;
     };
     CHECK_THAT(check("Bearer $API_KEY"), Contains("write ${API_KEY}"));
