@@ -109,8 +109,10 @@ TEST_CASE("of two versions in one run the later wins, though the earlier finishe
     here.write("in.csv", "id,version,text\nk,1,old\nk,2,new\nother,1,other\n");
     const std::string pipeline = with_state({keyed_rows, site.fetch("text"), to_table.stage(options)});
     const auto runner = here.start(pipeline);
-    // A checkpoint that has come after the later version's call shows that it has finished first.
-    REQUIRE(eventually([&] { return !Contains("done: 0\n").match(command(here, "status").out); }));
+    // The last row comes after the later version, so that has had its turn once anything is done.
+    REQUIRE(eventually([&] {
+        return site.asked("other") == 1 && !Contains("done: 0\n").match(command(here, "status").out);
+    }));
     site.release();
     REQUIRE_THAT(runner->wait(), Exits(0));
     CHECK(texts_in_table(here) == Strings{"new", "other"});

@@ -135,7 +135,8 @@ TEST_CASE("a page stays whole while one chunk of its new version cannot be embed
         CHECK(texts_in_table(here) == Strings{"o1", "o2", "o3"});
     }
     is_down = false;
-    CHECK_THAT(command(here, GENERATE("run", "retry")), Exits(0));
+    const std::string verb = GENERATE("run", "retry");
+    CHECK_THAT(command(here, verb), Exits(0));
     CHECK(texts_in_table(here) == Strings{"n1", "n2", "n3"});
 }
 
@@ -149,9 +150,8 @@ TEST_CASE("dismiss takes only the failures of the stage or kind that it is given
     const std::string kind =
         field(here.shell("grep '\"stage\":\"fetch\"' job.failed.jsonl").out, "error.kind");
 
-    REQUIRE_THAT(command(here, "dismiss",
-                         GENERATE(true, false) ? Strings{"--stage", "fetch"} : Strings{"--kind", kind}),
-                 Exits(0));
+    const Strings choice = GENERATE(true, false) ? Strings{"--stage", "fetch"} : Strings{"--kind", kind};
+    REQUIRE_THAT(command(here, "dismiss", choice), Exits(0));
     CHECK(failed_texts(here, "job.dismissed.jsonl") == Strings{"refused"});
     CHECK(failed_texts(here) == Strings{"bad"});
     CHECK_THAT(here.run(pipeline), Exits(2));

@@ -3,6 +3,8 @@
 #include "state/pipelines.hpp"
 #include "state/site.hpp"
 
+#include <csignal>
+
 namespace weirline::testing::runs::unchanged_items {
 namespace {
 
@@ -105,22 +107,27 @@ TEST_CASE("a run that had nothing to do names refresh") {
     CHECK_THAT(idle.err, Contains("refresh"));
 }
 
-TEST_CASE("a kill behind one slow answer repeats only the calls under way, though the output is ordered") {
+TEST_CASE("a kill behind one slow answer keeps the finished calls, though the output is ordered") {
     constexpr std::size_t items = 1000;
+    // A kill may repeat half a second of finished calls. At this rate, these ended three seconds before it.
+    constexpr std::size_t early_items = 100;
     Site site;
     site.hold("0");
     const Workspace here;
     here.write("in.txt", numbered_lines(items));
     const std::string pipeline =
-        with_state({plain_lines, site.fetch("text"), "{" + to_jsonl.stage() + ", ordered: true}"});
-    auto runner = here.start(pipeline);
+        with_state({plain_lines, "{fetch: {url: '" + site.url("{{text}}") + "'}, rate: '${rate:-none}'}",
+                    "{" + to_jsonl.stage() + ", ordered: true}"});
+    const auto runner = here.start(pipeline, {"--set", "rate=300/s"});
     REQUIRE(eventually([&] { return site.asked() == items; }));
-    REQUIRE(eventually([&] { return Contains("done: 999\n").match(command(here, "status").out); }));
-    runner.reset();
+    runner->signal(SIGKILL);
+    runner->wait();
 
     site.release();
     REQUIRE_THAT(here.run(pipeline), Exits(0));
-    CHECK(site.asked() == items + 1);
+    std::size_t early_calls = 0;
+    for (std::size_t item = 1; item <= early_items; ++item) early_calls += site.asked(std::to_string(item));
+    CHECK(early_calls == early_items);
     CHECK(column(here.read("out.jsonl"), "text") == lines_of(numbered_lines(items)));
 }
 
