@@ -64,11 +64,14 @@ public:
     const Faults& faults() const { return faults_; }
 
     void change() {
-        for (std::size_t changes = dice_.below(4); changes > 0; --changes) change_input();
+        const std::vector<Row> before = rows_;
+        for (std::size_t changes = dice_.below(6); changes > 0; --changes) change_input();
         mend_some();
         for (const Row& each : rows_) {
             // Nothing tells two equal rows apart, so the model could not say which of them has failed.
-            if (each.id != anchor_id && each.id != repeated_id && each.parts > 0 && dice_.one_in(7))
+            if (each.id == anchor_id || each.id == repeated_id || each.parts == 0) continue;
+            // A fault on an unchanged row shows only if that row wrongly runs again.
+            if (dice_.one_in(std::ranges::count(before, each) == 0 ? 2 : 10))
                 faults_[each.fragile_text()] = dice_.pick({Fault::transient, Fault::permanent});
         }
     }

@@ -298,7 +298,8 @@ Strings Model::observe(const std::vector<Strings>& texts, bool has_failures) {
             problems.push_back(fmt::format("item {} should be {}", name, fmt::join(options, ", or ")));
         states = fitting;
     }
-    if (has_failures && !may_have_failures) problems.emplace_back("no failure should stand");
+    if (problems.empty() && has_failures && !may_have_failures)
+        problems.emplace_back("no failure should stand");
     return problems;
 }
 

@@ -72,7 +72,7 @@ private:
         log_ += fmt::format("  {}", fmt::join(arguments, " "));
         for (const auto& [text, fault] : history_.faults())
             log_ += fmt::format(", {} for {}", fault == Fault::transient ? 503 : 400, text);
-        if (cut.at_disk_moment > 0) log_ += fmt::format(", killed at disk moment {}", cut.at_disk_moment);
+        if (cut.at_disk_moment > 0) log_ += fmt::format(", to die at disk moment {}", cut.at_disk_moment);
         if (cut.at_request > 0) log_ += fmt::format(", signal {} at request {}", cut.signal, cut.at_request);
         log_ += fmt::format(": exit {}\n", run.exit_code);
 
