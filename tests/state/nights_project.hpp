@@ -102,6 +102,7 @@ public:
 
     std::vector<Strings> outputs() const {
         std::vector<Strings> texts;
+        texts.reserve(design_.sinks.size());
         for (const Sink& sink : design_.sinks)
             texts.push_back(sink.read(here_, Design::name_of(texts.size())));
         return texts;

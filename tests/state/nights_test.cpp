@@ -94,7 +94,7 @@ private:
         for (const Strings& texts : outputs) seen += fmt::format("    [{}]\n", fmt::join(texts, " "));
         log_ += seen;
         INFO("The outputs hold:\n" << seen);
-        REQUIRE(model_.observe(outputs, has_failures_) == Strings());
+        REQUIRE_THAT(model_.observe(outputs, has_failures_), Catch::Equals(Strings()));
     }
 
     // This holds the model to the product, as the rest holds the product to the model.

@@ -102,9 +102,9 @@ TEST_CASE("nothing that holds records is more readable than the output was") {
                        "find . -mindepth 1 -type d ! -perm /011 -prune -o -type f -perm /044 -size +0 "
                        "! -name in.csv ! -name job.yaml -print");
     };
-    CHECK(readable_after("1", "") == Strings());
-    CHECK(readable_after("2", "") == Strings());
-    CHECK(readable_after("2", "--fresh") == Strings());
+    CHECK_THAT(readable_after("1", ""), Catch::Equals(Strings()));
+    CHECK_THAT(readable_after("2", ""), Catch::Equals(Strings()));
+    CHECK_THAT(readable_after("2", "--fresh"), Catch::Equals(Strings()));
 }
 
 }  // namespace weirline::testing::runs::shared_outputs
