@@ -197,16 +197,16 @@ observe::Readings Dataflow::readings() const {
                                {}};
     for (const auto& stage : stages_) {
         const StagePlan& plan = stage->plan;
-        observe::StageReadings& row = readings.stages.emplace_back(
-            observe::StageReadings{.name = plan.wiring.part_of.empty() ? plan.name : plan.wiring.part_of,
-                                   .role = plan.role,
-                                   .execution = plan.execution,
-                                   .has_row = plan.wiring.part_of.empty() && !plan.wiring.is_hidden && stage->failures != nullptr,
-                                   .adapts = stage->guard && stage->guard->auto_cap,
-                                   .finished = stage->finished,
-                                   .cap = stage->cap,
-                                   .slowdown = slowdown_of(*stage),
-                                   .sums = stage->gauges.sums});
+        observe::StageReadings& row = readings.stages.emplace_back(observe::StageReadings{
+            .name = plan.wiring.part_of.empty() ? plan.name : plan.wiring.part_of,
+            .role = plan.role,
+            .execution = plan.execution,
+            .has_row = plan.wiring.part_of.empty() && !plan.wiring.is_hidden && stage->failures != nullptr,
+            .adapts = stage->guard && stage->guard->auto_cap,
+            .finished = stage->finished,
+            .cap = stage->cap,
+            .slowdown = slowdown_of(*stage),
+            .sums = stage->gauges.sums});
         row.sums.cpu = as_seconds(stage->gauges.on_graph);
         row.sums.outputs = static_cast<double>(stage->tally.out);
         row.sums.attempts = static_cast<double>(stage->gauges.latency.calls());

@@ -203,7 +203,8 @@ private:
 
     bool publish() {
         std::vector<Stage*> order = opened_;
-        std::ranges::stable_partition(order, [](const Stage* stage) { return stage->plan.wiring.publishes_first; });
+        std::ranges::stable_partition(order,
+                                      [](const Stage* stage) { return stage->plan.wiring.publishes_first; });
         return std::ranges::all_of(
             order, [this](Stage* stage) { return attempt(*stage, [&] { stage->work->publish(); }); });
     }

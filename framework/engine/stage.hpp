@@ -82,7 +82,7 @@ struct Stage {
     // Its last turn, or each step of a blocking one, took less than waking a thread is worth.
     bool brief = false;
     bool input_ended = false;
-    bool runs_dry = false;  // No more input comes until what is under way has settled.
+    bool runs_dry = false;      // No more input comes until what is under way has settled.
     bool awaits_items = false;  // A source with `follows_items` that may not start yet.
     bool finished = false;
     bool signalled = false;

@@ -34,8 +34,8 @@ Admission::Admission(const Settings& settings, StateStore& store, Listing& listi
 
 void Admission::load(detail::Database& database) {
     // Backwards, so that the first of equal lines is found first.
-    for (auto rows = database.query(
-             "SELECT position, id, version, time, flags, holds, epoch, rank FROM items ORDER BY position DESC");
+    for (auto rows = database.query("SELECT position, id, version, time, flags, holds, epoch, rank FROM "
+                                    "items ORDER BY position DESC");
          rows.next();) {
         const Position position = rows.number(0);
         detail::Digest id{};
@@ -54,7 +54,8 @@ void Admission::load(detail::Database& database) {
         if ((flags & ItemRow::left) == 0)
             done_between_ = {std::min(done_between_[0], time), std::max(done_between_[1], time)};
     }
-    for (auto rows = database.query("SELECT item FROM failures WHERE item > 0 UNION SELECT item FROM pending");
+    for (auto rows =
+             database.query("SELECT item FROM failures WHERE item > 0 UNION SELECT item FROM pending");
          rows.next();)
         needs_look_.insert(rows.number(0));
 }
@@ -71,7 +72,9 @@ void Admission::note_unreadable(const Identity& identity) {
     if (const Position position = find_keyed(identity); position != 0) listing_.see(position);
 }
 
-ItemRow Admission::row_of(Position position) { return find_item(*store_.lock(), position).value_or(ItemRow()); }
+ItemRow Admission::row_of(Position position) {
+    return find_item(*store_.lock(), position).value_or(ItemRow());
+}
 
 Admission::Verdict Admission::admit_by_content(Arrival& arrival) {
     const Identity& identity = arrival.identity;
@@ -101,7 +104,8 @@ Admission::Verdict Admission::admit_by_key(Arrival& arrival) {
     const bool is_latest = arrival.deferred_as || arrival.rank >= ranks_.get(position);
     if (is_latest && !arrival.deferred_as) ranks_.set(position, arrival.rank);
 
-    if (const auto waiting = is_first || arrival.deferred_as ? std::nullopt : deferred_.outranked_version(position)) {
+    if (const auto waiting =
+            is_first || arrival.deferred_as ? std::nullopt : deferred_.outranked_version(position)) {
         if (waiting == identity.version) {
             deferred_.add(position, Reason::outranked, identity, arrival.gate, arrival.record);
             return {};
@@ -118,7 +122,8 @@ Admission::Verdict Admission::admit_same_version(Arrival& arrival, Position posi
     if (const Pass pass = is_first ? Pass() : passes_.get(position);
         pass.epoch != 0 && (arrival.deferred_as != Reason::sibling || pass.epoch >= first_epoch_))
         return admit_member(arrival, position, pass);
-    if (arrival.identity.lacks_version || (needs_look_.contains(position) && is_due(row_of(position), arrival)))
+    if (arrival.identity.lacks_version ||
+        (needs_look_.contains(position) && is_due(row_of(position), arrival)))
         return start_anew(arrival, position);
     Verdict passed = pass_over(arrival, position);
     if (!unsealed_.contains(position)) return passed;
@@ -132,7 +137,8 @@ Admission::Verdict Admission::admit_other_version(Arrival& arrival, Position pos
     const std::int64_t version = arrival.identity.version;
     if (is_first && is_only_touched(position, arrival)) return admit_same_version(arrival, position, true);
     if (!settings_.acknowledges && !arrival.deferred_as &&
-        store_.lock()->number("SELECT 1 FROM outranked WHERE item = ? AND version = ?", {position, version})) {
+        store_.lock()->number("SELECT 1 FROM outranked WHERE item = ? AND version = ?",
+                              {position, version})) {
         // The version that won may still come. Until then the item stands as it is.
         if (may_defer(arrival))
             deferred_.add(position, Reason::outranked, arrival.identity, arrival.gate, arrival.record);
@@ -162,7 +168,8 @@ Admission::Verdict Admission::resume_member(Arrival& arrival, Position position,
     if (row.content == content || (settings_.acknowledges && row.has(ItemRow::unowned)) ||
         store_.lock()->number("SELECT 1 FROM members WHERE item = ? AND content = ?", {position, content}))
         return {};
-    if (may_defer(arrival)) deferred_.add(position, Reason::member, arrival.identity, arrival.gate, arrival.record);
+    if (may_defer(arrival))
+        deferred_.add(position, Reason::member, arrival.identity, arrival.gate, arrival.record);
     if (!settings_.acknowledges) return {};
     Verdict verdict = start(arrival, position, row.epoch, content);
     verdict.item->is_member = true;
@@ -171,7 +178,8 @@ Admission::Verdict Admission::resume_member(Arrival& arrival, Position position,
 
 bool Admission::is_due(const ItemRow& row, const Arrival& arrival) const {
     return row.has(ItemRow::rerun) || arrival.deferred_as == Reason::sibling ||
-           (arrival.refresh && std::max<std::int64_t>(began_ - row.time, 0) >= in_milliseconds(*arrival.refresh));
+           (arrival.refresh &&
+            std::max<std::int64_t>(began_ - row.time, 0) >= in_milliseconds(*arrival.refresh));
 }
 
 bool Admission::is_only_touched(Position position, Arrival& arrival) {
@@ -182,7 +190,8 @@ bool Admission::is_only_touched(Position position, Arrival& arrival) {
     Record copy = arrival.record;
     arrival.file = digest_file(copy);
     if (arrival.file != earlier) return false;
-    store_.lock()->run("UPDATE items SET version = ? WHERE position = ?", {arrival.identity.version, position});
+    store_.lock()->run("UPDATE items SET version = ? WHERE position = ?",
+                       {arrival.identity.version, position});
     versions_.set(position, arrival.identity.version);
     return true;
 }
@@ -202,8 +211,8 @@ Admission::Verdict Admission::start(const Arrival& arrival, Position position, s
                  .epoch = epoch,
                  .content = content,
                  .file = arrival.file};
-    item->digests_records = !settings_.is_temporary() && (arrival.identity.is_keyed || arrival.refresh ||
-                                                          arrival.identity.lacks_version);
+    item->digests_records = !settings_.is_temporary() &&
+                            (arrival.identity.is_keyed || arrival.refresh || arrival.identity.lacks_version);
     if (settings_.gives_keys && (arrival.identity.is_keyed || position <= listing_.last_known())) {
         const ItemRow earlier = row_of(position);
         item->row.edition = earlier.edition + (earlier.position != 0 && earlier.epoch < epoch ? 1 : 0);
@@ -223,7 +232,8 @@ Admission::Verdict Admission::pass_over(const Arrival& arrival, Position positio
     const auto database = store_.lock();
     const ItemRow row = find_item(*database, position).value_or(ItemRow());
     if (row.has(ItemRow::left))
-        database->run("UPDATE items SET flags = flags & ~? WHERE position = ?", {std::int64_t{ItemRow::left}, position});
+        database->run("UPDATE items SET flags = flags & ~? WHERE position = ?",
+                      {std::int64_t{ItemRow::left}, position});
     if (row.has(ItemRow::shared) && may_defer(arrival))
         deferred_.add(position, Reason::sibling, arrival.identity, arrival.gate, arrival.record);
     Verdict verdict;
@@ -257,7 +267,8 @@ void Admission::merge_twins(Position position) {
     for (Position twin = index_.twin_of(position); twin != 0; twin = index_.twin_of(twin)) {
         listing_.see(twin);
         if (const std::int64_t version = versions_.get(twin); version != versions_.get(position)) {
-            database->run("REPLACE INTO outranked VALUES (?, ?, ?)", {position, versions_.get(position), first_epoch_});
+            database->run("REPLACE INTO outranked VALUES (?, ?, ?)",
+                          {position, versions_.get(position), first_epoch_});
             database->run("DELETE FROM members WHERE item = ?", {position});
             database->run("UPDATE items SET version = ? WHERE position = ?", {version, position});
             versions_.set(position, version);
@@ -270,7 +281,8 @@ void Admission::merge_twins(Position position) {
     }
 }
 
-std::optional<DeferredRecords::Deferred> Admission::next_deferred(const std::function<bool(Position)>& is_rebuilt) {
+std::optional<DeferredRecords::Deferred> Admission::next_deferred(
+    const std::function<bool(Position)>& is_rebuilt) {
     const std::lock_guard lock(mutex_);
     while (auto deferred = deferred_.next(last_deferred_)) {
         last_deferred_ = deferred->number;
@@ -283,7 +295,8 @@ std::optional<DeferredRecords::Deferred> Admission::next_deferred(const std::fun
             if (!is_rebuilt(position)) continue;
             if (!deferred->identity.is_keyed) index_.add(deferred->identity.id, position);
         } else if (trimmed_.insert(position)) {
-            const auto done = store_.lock()->number("SELECT count(*) FROM members WHERE item = ?", {position});
+            const auto done =
+                store_.lock()->number("SELECT count(*) FROM members WHERE item = ?", {position});
             deferred_.keep_last_members(position, passes_.get(position).epoch, *done);
             --last_deferred_;
             continue;

@@ -39,7 +39,8 @@ void CheckpointCoordinator::work() {
         if (next_checkpoint_ == TimePoint::max()) next_checkpoint_ = Clock::now() + checkpoint_interval;
     };
     const auto next_look = [this] {
-        return std::min({next_checkpoint_, Clock::now() + (receipts_.empty() ? longest_sleep : hurry_interval),
+        return std::min({next_checkpoint_,
+                         Clock::now() + (receipts_.empty() ? longest_sleep : hurry_interval),
                          has_removals_to_compact() ? next_compaction_ : TimePoint::max()});
     };
     next_compaction_ = Clock::now() + compaction_interval;
@@ -54,19 +55,22 @@ void CheckpointCoordinator::work() {
             const auto lock = parts_.store.lock();
             output.flush();
         }
-        if (Clock::now() >= next_checkpoint_ || (!receipts_.empty() && *parts_.settings.checkpoint_wanted > 0))
+        if (Clock::now() >= next_checkpoint_ ||
+            (!receipts_.empty() && *parts_.settings.checkpoint_wanted > 0))
             checkpoint_and_apply();
         if (const TimePoint now = Clock::now(); has_removals_to_compact() && now >= next_compaction_) {
             checkpoint_and_apply();
             compact();
-            next_compaction_ = Clock::now() + std::max(compaction_interval, compactions_in_idle_time * (Clock::now() - now));
+            next_compaction_ =
+                Clock::now() + std::max(compaction_interval, compactions_in_idle_time * (Clock::now() - now));
         }
     }
     checkpoint_and_apply();
 }
 
 bool CheckpointCoordinator::has_removals_to_compact() const {
-    return parts_.settings.may_never_end && is_in_place_ && std::ranges::any_of(parts_.outputs, &Output::may_compact);
+    return parts_.settings.may_never_end && is_in_place_ &&
+           std::ranges::any_of(parts_.outputs, &Output::may_compact);
 }
 
 void CheckpointCoordinator::write(KeptItem& item, bool is_in_turn) {
@@ -76,7 +80,8 @@ void CheckpointCoordinator::write(KeptItem& item, bool is_in_turn) {
     }
     item.entries.clear();
     // A cancelled item is not acknowledged, so its source delivers it again.
-    if (item.receipt && (item.complete || item.row.position == 0)) receipts_.push_back(std::move(*item.receipt));
+    if (item.receipt && (item.complete || item.row.position == 0))
+        receipts_.push_back(std::move(*item.receipt));
     item.receipt.reset();
 }
 

@@ -42,7 +42,8 @@ void CommitQueue::settle(KeptItem& item) {
     bytes_ += item.entries.bytes();
     if (!item.is_in_line_) ready_.push_back(item.shared_from_this());
     while (!line_.empty() && line_.front()->is_settled_) leave_line();
-    has_early_ = order_ == Order::across_runs && !line_.empty() && (has_early_ || (item.is_in_line_ && !item.is_stored));
+    has_early_ = order_ == Order::across_runs && !line_.empty() &&
+                 (has_early_ || (item.is_in_line_ && !item.is_stored));
     if (std::exchange(is_asleep_, false) || (!ready_.empty() && is_half_full())) has_work_.notify_one();
 }
 

@@ -140,7 +140,8 @@ void Database::fail() const {
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause != 0)
         message += " (" + std::generic_category().message(cause) + ")";
     if (code == SQLITE_BUSY && lock_wait_)
-        throw StageError(lock_wait_->stop.stop_requested() ? "stopped" : "locked", message, Severity::transient);
+        throw StageError(lock_wait_->stop.stop_requested() ? "stopped" : "locked", message,
+                         Severity::transient);
     throw StageError("database", message, Severity::fatal);
 }
 

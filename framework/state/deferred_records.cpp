@@ -44,7 +44,8 @@ void DeferredRecords::keep_last_members(Position position, std::int64_t epoch, s
     const auto contents =
         database().number("SELECT count(*) FROM contents WHERE item = ? AND epoch = ?", {position, epoch});
     database().run(
-        "DELETE FROM records WHERE number IN (SELECT number FROM records WHERE item = ? AND reason = 1 ORDER BY "
+        "DELETE FROM records WHERE number IN (SELECT number FROM records WHERE item = ? AND reason = 1 ORDER "
+        "BY "
         "number DESC LIMIT -1 OFFSET ?)",
         {position, std::max<std::int64_t>(*contents - done, 0)});
 }

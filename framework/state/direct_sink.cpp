@@ -19,7 +19,8 @@ public:
 
     void open(const StageSetup& setup) override {
         cancelled_ = setup.cancelled;
-        const Recovery recovery{.mode = Recovery::Mode::withheld, .is_fresh = is_fresh_, .notes = setup.notes};
+        const Recovery recovery{
+            .mode = Recovery::Mode::withheld, .is_fresh = is_fresh_, .notes = setup.notes};
         call([&](const std::stop_token& stop) { sink_->open(recovery, stop); });
         state::append_change(block_, {.kind = Change::Kind::begin});
         if (rules_.rolls_back) return;
@@ -89,7 +90,8 @@ private:
         if (spool_) {
             spool_->run("INSERT INTO blocks VALUES (?)", {detail::Blob{block_}});
         } else {
-            sink_->apply({++batches_, [this](const auto& visit) { state::each_change_in(block_, visit); }}, {});
+            sink_->apply({++batches_, [this](const auto& visit) { state::each_change_in(block_, visit); }},
+                         {});
         }
         block_.clear();
         is_broken_ = false;
@@ -116,7 +118,8 @@ private:
 }  // namespace
 
 SinkFactory as_sink(DurableSinkFactory make_sink) {
-    return [make_sink = std::move(make_sink)] { return std::make_unique<state::DurableAdapter>(make_sink()); };
+    return
+        [make_sink = std::move(make_sink)] { return std::make_unique<state::DurableAdapter>(make_sink()); };
 }
 
 WorkFactory without_state(SinkFactory make_sink, OutputRules rules, StageOptions options, bool is_fresh) {

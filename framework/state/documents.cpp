@@ -13,17 +13,19 @@ const std::string of_document = "output = ?1 AND document = ?2";
 
 std::optional<Owner> Documents::part_for(Output& output, const ItemRow& row, std::string_view document) {
     const Blob name{document};
-    if (const auto own = database_.number(
-            "SELECT coalesce(owner, number) FROM parts WHERE output = ? AND document = ? AND kind = 0 AND item = ?",
-            {output.number(), name, row.position}))
+    if (const auto own = database_.number("SELECT coalesce(owner, number) FROM parts WHERE output = ? AND "
+                                          "document = ? AND kind = 0 AND item = ?",
+                                          {output.number(), name, row.position}))
         return own;
     const auto first_kind = [&] {
-        return database_.number("SELECT kind FROM parts WHERE output = ? AND document = ? ORDER BY kind LIMIT 1",
-                                {output.number(), name});
+        return database_.number(
+            "SELECT kind FROM parts WHERE output = ? AND document = ? ORDER BY kind LIMIT 1",
+            {output.number(), name});
     };
     std::optional<std::int64_t> kind = first_kind();
     if (kind && !output.shares_documents()) {
-        all_.each_part(of_document + " AND kind != 2", output, name, [&](const Part& part) { all_.evict(output, part); });
+        all_.each_part(of_document + " AND kind != 2", output, name,
+                       [&](const Part& part) { all_.evict(output, part); });
     } else if (output.shares_documents() && all_.settings.acknowledges) {
         if (!wins_document(output, row, document)) return std::nullopt;
         kind = first_kind();
@@ -50,8 +52,10 @@ bool Documents::wins_document(Output& output, const ItemRow& row, std::string_vi
     const auto mark = database_.number(
         "SELECT mark FROM parts WHERE output = ? AND document = ? AND kind < 2 LIMIT 1", {number, name});
     if (row.mark != 0 && mark == row.mark) return true;
-    if (database_.number("SELECT 1 FROM beaten WHERE output = ? AND document = ? AND mark = ?", {number, name, row.mark}) ||
-        database_.number("SELECT max(rank) FROM parts WHERE output = ? AND document = ? AND kind < 2", {number, name}) > row.rank) {
+    if (database_.number("SELECT 1 FROM beaten WHERE output = ? AND document = ? AND mark = ?",
+                         {number, name, row.mark}) ||
+        database_.number("SELECT max(rank) FROM parts WHERE output = ? AND document = ? AND kind < 2",
+                         {number, name}) > row.rank) {
         note_beaten(row.mark);
         return false;
     }
@@ -59,14 +63,16 @@ bool Documents::wins_document(Output& output, const ItemRow& row, std::string_vi
     all_.each_part(of_document, output, name, [&](const Part& part) {
         const ItemRow other = find_item(database_, part.item).value_or(ItemRow());
         const bool is_older = other.rank <= row.rank && (other.mark == 0 || other.mark != row.mark);
-        if (part.item != row.position && (part.kind != Part::Kind::failed || is_older)) all_.evict(output, part);
+        if (part.item != row.position && (part.kind != Part::Kind::failed || is_older))
+            all_.evict(output, part);
     });
     return true;
 }
 
 void Documents::note_failure(const Output& output, Position item, std::string_view document) {
     database_.run(
-        "INSERT INTO parts(output, document, item, kind) SELECT ?1, ?2, ?3, 2 WHERE NOT EXISTS(SELECT 1 FROM parts "
+        "INSERT INTO parts(output, document, item, kind) SELECT ?1, ?2, ?3, 2 WHERE NOT EXISTS(SELECT 1 FROM "
+        "parts "
         "WHERE output = ?1 AND document = ?2 AND kind = 2 AND item = ?3)",
         {output.number(), Blob{document}, item});
 }
@@ -98,7 +104,8 @@ bool Documents::awaits_mending(const Output& output, std::string_view document) 
     for (auto rows = database_.query("SELECT item FROM parts WHERE output = ? AND document = ? AND kind = 2",
                                      {output.number(), Blob{document}});
          rows.next();) {
-        if (all_.listing.is_present(rows.number(0)) && all_.failures.standing(rows.number(0)).may_pass) return true;
+        if (all_.listing.is_present(rows.number(0)) && all_.failures.standing(rows.number(0)).may_pass)
+            return true;
     }
     return false;
 }
@@ -120,8 +127,9 @@ bool Documents::is_rebuilt(Position item) {
 Documents::Claim Documents::claim(const Output& output, const ItemRow& claimant, bool is_retry,
                                   std::string_view document) {
     const Listing& listing = all_.listing;
-    const auto holder = database_.number("SELECT item FROM parts WHERE output = ? AND document = ? AND kind < 2",
-                                         {output.number(), Blob{document}});
+    const auto holder =
+        database_.number("SELECT item FROM parts WHERE output = ? AND document = ? AND kind < 2",
+                         {output.number(), Blob{document}});
     if (!holder || (holder == claimant.position && !is_retry)) return Claim::granted;
     if (!listing.is_present(claimant.position)) {
         database_.run("UPDATE items SET flags = flags | ?, records = NULL WHERE position = ?",
@@ -131,7 +139,8 @@ Documents::Claim Documents::claim(const Output& output, const ItemRow& claimant,
     // The sink itself knows which names this run has used.
     if (*holder > listing.last_known() && !is_retry) return Claim::granted;
     if (!listing.has_ended()) return Claim::undecided;
-    if (database_.number("SELECT 1 FROM pending WHERE item = ? AND output = ? AND replaces", {*holder, output.number()}))
+    if (database_.number("SELECT 1 FROM pending WHERE item = ? AND output = ? AND replaces",
+                         {*holder, output.number()}))
         return Claim::granted;
     if (listing.is_present(*holder)) return Claim::taken;
     return listing.is_complete() ? Claim::granted : Claim::unknown;
@@ -141,14 +150,17 @@ void Documents::evict_absent(Output& output) {
     // A failure goes with its document, also when the item that has taken its place was done long ago.
     all_.each_part("output = ?1 AND kind = ?2 AND item IN (SELECT item FROM failures)", output,
                    static_cast<std::int64_t>(Part::Kind::failed), [&](const Part& part) {
-                       if (!all_.listing.is_present(part.item)) all_.mark_dirty(output, part.document, part.item);
+                       if (!all_.listing.is_present(part.item))
+                           all_.mark_dirty(output, part.document, part.item);
                    });
     for (std::optional<std::string> document;;) {
         Position dirtied_by = 0;
         {
             auto row = database_.query(
-                "SELECT document, item FROM dirty WHERE output = ? AND document > ? ORDER BY document LIMIT 1",
-                {output.number(), document ? detail::SqlValue(Blob{*document}) : detail::SqlValue(std::int64_t{0})});
+                "SELECT document, item FROM dirty WHERE output = ? AND document > ? ORDER BY document LIMIT "
+                "1",
+                {output.number(),
+                 document ? detail::SqlValue(Blob{*document}) : detail::SqlValue(std::int64_t{0})});
             if (!row.next()) break;
             dirtied_by = row.number(1);
             document = row.bytes(0);
@@ -174,7 +186,8 @@ void Documents::evict_absent(Output& output, const std::string& document, Positi
         if (!listing.is_present(part.item)) all_.evict(output, part);
     });
     if (!has_unowned)
-        database_.run("DELETE FROM dirty WHERE output = ? AND document = ?", {output.number(), Blob{document}});
+        database_.run("DELETE FROM dirty WHERE output = ? AND document = ?",
+                      {output.number(), Blob{document}});
 }
 
 }  // namespace weirline::state

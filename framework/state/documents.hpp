@@ -13,7 +13,8 @@ namespace weirline::state {
 class Documents {
 public:
     // `run` goes into each new part.
-    Documents(Ownership& ownership, std::int64_t run) : all_(ownership), database_(ownership.database), run_(run) {}
+    Documents(Ownership& ownership, std::int64_t run)
+        : all_(ownership), database_(ownership.database), run_(run) {}
 
     // The owner for the item's records in the document, or nothing if a later message has the document.
     std::optional<Owner> part_for(Output& output, const ItemRow& row, std::string_view document);

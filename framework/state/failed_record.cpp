@@ -71,14 +71,10 @@ std::string to_line(const FailedRecord& failed, const std::string& body_path) {
     Json::Object error{{"kind", failed.error.kind}, {"message", failed.error.message}};
     if (failed.error.code > 0) error.push_back({"code", failed.error.code});
     if (failed.error.severity == Severity::transient) error.push_back({"transient", true});
-    Json::Object line{{"version", line_version},
-                      {"item", failed.item},
-                      {"stage", failed.at.stage},
-                      {"error", std::move(error)},
-                      {"attempts", failed.attempts},
-                      {"emitted", failed.at.emitted},
-                      {"record", std::move(fields)},
-                      {"body", body_path.empty() ? Json() : Json(body_path)}};
+    Json::Object line{{"version", line_version},     {"item", failed.item},
+                      {"stage", failed.at.stage},    {"error", std::move(error)},
+                      {"attempts", failed.attempts}, {"emitted", failed.at.emitted},
+                      {"record", std::move(fields)}, {"body", body_path.empty() ? Json() : Json(body_path)}};
     const bool is_unread = failed.record.body && failed.record.body->unread;
     if (is_unread) line.push_back({"body_unread", failed.record.body->unread->size});
     if (is_unread || !body_path.empty()) {
@@ -110,19 +106,21 @@ FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& b
     if (record == nullptr || !record->is(Json::Type::object)) wrong("record", "an object");
     const Json error = json.find("error") == nullptr ? Json() : *json.find("error");
 
-    FailedRecord failed{count_in(json, "item"),
-                        {text_in(json, "stage"), text_in(json, "after"), count_in(json, "emitted"),
-                         count_in(json, "failed_parts"), text_in(json, "resume_point")},
-                        {.kind = text_in(error, "kind"),
-                         .message = text_in(error, "message"),
-                         .severity = is_true_in(error, "transient") ? Severity::transient : Severity::permanent,
-                         .code = static_cast<int>(count_in(error, "code") % highest_code)},
-                        count_in(json, "attempts"),
-                        text_in(json, "key"),
-                        Record::restored(record->object(), is_true_in(json, "any_case"))};
+    FailedRecord failed{
+        count_in(json, "item"),
+        {text_in(json, "stage"), text_in(json, "after"), count_in(json, "emitted"),
+         count_in(json, "failed_parts"), text_in(json, "resume_point")},
+        {.kind = text_in(error, "kind"),
+         .message = text_in(error, "message"),
+         .severity = is_true_in(error, "transient") ? Severity::transient : Severity::permanent,
+         .code = static_cast<int>(count_in(error, "code") % highest_code)},
+        count_in(json, "attempts"),
+        text_in(json, "key"),
+        Record::restored(record->object(), is_true_in(json, "any_case"))};
     if (json.find("mark") != nullptr) {
-        failed.postmark = std::make_shared<const Postmark>(Postmark{
-            static_cast<std::int64_t>(count_in(json, "mark")), static_cast<std::int64_t>(count_in(json, "edition"))});
+        failed.postmark =
+            std::make_shared<const Postmark>(Postmark{static_cast<std::int64_t>(count_in(json, "mark")),
+                                                      static_cast<std::int64_t>(count_in(json, "edition"))});
     }
     if (const Json* job = json.find("job")) {
         failed.job = Job{text_in(*job, "inputs"), text_in(*job, "outputs")};

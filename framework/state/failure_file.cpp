@@ -66,8 +66,8 @@ void JobFailures::choose_job() {
                "; give the --set of the run to retry");
     }
     if (!chosen && other) {
-        refuse("the failures in " + settings_.failure_path + " belong to " + other->outputs + ", and not to " +
-               job_.outputs + "; give the --set of that run");
+        refuse("the failures in " + settings_.failure_path + " belong to " + other->outputs +
+               ", and not to " + job_.outputs + "; give the --set of that run");
     }
     job_ = chosen.value_or(job_);
 }

@@ -35,12 +35,14 @@ void FailureTable::add(const FailedRecord& failed, Cause cause, std::int64_t hol
 }
 
 void FailureTable::attach(std::int64_t holder, Position item) {
-    database_.run("UPDATE failures SET item = ?, holder = NULL WHERE holder = ?", {unless_zero(item), holder});
+    database_.run("UPDATE failures SET item = ?, holder = NULL WHERE holder = ?",
+                  {unless_zero(item), holder});
 }
 
 void FailureTable::deny_gone(Position item) {
-    database_.run("UPDATE failures SET cause = ? WHERE item = ? AND cause = ?",
-                  {static_cast<std::int64_t>(Cause::permanent), item, static_cast<std::int64_t>(Cause::gone)});
+    database_.run(
+        "UPDATE failures SET cause = ? WHERE item = ? AND cause = ?",
+        {static_cast<std::int64_t>(Cause::permanent), item, static_cast<std::int64_t>(Cause::gone)});
 }
 
 void FailureTable::remove(std::int64_t number) {
@@ -55,7 +57,8 @@ void FailureTable::remove_of(Position item) { database_.run("DELETE FROM failure
 
 void FailureTable::remove_unused_bodies() {
     last_body_.reset();
-    database_.run("DELETE FROM bodies WHERE digest NOT IN (SELECT body FROM failures WHERE body IS NOT NULL)");
+    database_.run(
+        "DELETE FROM bodies WHERE digest NOT IN (SELECT body FROM failures WHERE body IS NOT NULL)");
 }
 
 FailureTable::Standing FailureTable::standing(Position item) {

@@ -37,11 +37,13 @@ std::string tail_of(const std::string& path, std::uint64_t size) {
 }  // namespace
 
 GrowingFile::GrowingFile(std::string path, const Recovery& recovery)
-    : path_(prepare_output(std::move(path))), withholds_(recovery.mode != Recovery::Mode::in_place),
+    : path_(prepare_output(std::move(path))),
+      withholds_(recovery.mode != Recovery::Mode::in_place),
       keeps_old_(recovery.is_fresh && !recovery.replaces_unfinished) {
     if (::access(fs::absolute(path_).parent_path().c_str(), W_OK) != 0) fail_to("create", path_);
-    staging_ = recovery.is_fresh && recovery.outlasts_run ? rebuilding_path(path_)
-                                                          : path_ + std::string(OutputFile::unfinished_suffix);
+    staging_ = recovery.is_fresh && recovery.outlasts_run
+                   ? rebuilding_path(path_)
+                   : path_ + std::string(OutputFile::unfinished_suffix);
     if (recovery.mark) {
         resume(recovery);
     } else {

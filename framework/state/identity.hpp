@@ -10,9 +10,9 @@ struct Identity {
     detail::Digest spelt_id{};
     detail::Digest former_id{};  // For an empty file, which format 1 knew by its record.
     std::int64_t version = 0;
-    bool is_keyed = false;         // Otherwise it is known by its content, and equal records are two items.
-    bool lacks_version = false;    // The `version` came out empty, so it runs every time.
-    bool has_file_stamp = false;   // The version is a file's size and time, which a mere touch changes.
+    bool is_keyed = false;        // Otherwise it is known by its content, and equal records are two items.
+    bool lacks_version = false;   // The `version` came out empty, so it runs every time.
+    bool has_file_stamp = false;  // The version is a file's size and time, which a mere touch changes.
 };
 
 // Says which item a record is. For one thread at a time.

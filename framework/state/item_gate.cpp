@@ -65,10 +65,12 @@ private:
         Identity& identity = arrival.identity;
         if (!arrival.deferred_as) {
             identity = identifier_.identify(record);
-            if (static_cast<std::uint64_t>(detail::first_bits_of(identity.spelt_id)) % run_.shard.count != run_.shard.index)
+            if (static_cast<std::uint64_t>(detail::first_bits_of(identity.spelt_id)) % run_.shard.count !=
+                run_.shard.index)
                 return;
             if (run_.gives_keys && !identity.is_keyed)
-                identity.id = identity.spelt_id = digest_of({bytes_of(identity.id), std::to_string(count_repeat(identity.id))});
+                identity.id = identity.spelt_id =
+                    digest_of({bytes_of(identity.id), std::to_string(count_repeat(identity.id))});
         }
         const std::uint64_t number = arrived_++;
         if (arrived_ >= settings_.most_items) call.tracking().end_items();
@@ -97,7 +99,9 @@ private:
         // Ranks on a queue are times, and are compared between runs.
         const auto& postmark = arrival.record.postmark;
         if (run_.acknowledges)
-            arrival.rank = postmark && postmark->rank > 0 ? postmark->rank : began_ns_ + static_cast<std::int64_t>(origin.item);
+            arrival.rank = postmark && postmark->rank > 0
+                               ? postmark->rank
+                               : began_ns_ + static_cast<std::int64_t>(origin.item);
     }
 
     std::shared_ptr<KeyedItem> admit(Call& call, Arrival& arrival) {
@@ -150,12 +154,14 @@ private:
     // A changed item gets a new key, or a service would take it for a repeat.
     void give_key(KeyedItem& item, const Arrival& arrival, std::int64_t edition) const {
         if (!run_.gives_keys) return;
-        item.key = detail::to_hex(digest_of({bytes_of(arrival.identity.spelt_id), std::to_string(arrival.identity.version)}));
+        item.key = detail::to_hex(
+            digest_of({bytes_of(arrival.identity.spelt_id), std::to_string(arrival.identity.version)}));
         const auto& given = arrival.record.postmark;
-        const auto bits = static_cast<std::uint64_t>(detail::first_bits_of(digest_of({item.key, std::to_string(edition)})));
+        const auto bits =
+            static_cast<std::uint64_t>(detail::first_bits_of(digest_of({item.key, std::to_string(edition)})));
         // What is made of messages that belong together still does.
-        item.postmark = std::make_shared<const Postmark>(
-            Postmark{given && given->mark > 0 ? given->mark : static_cast<std::int64_t>(bits >> 3U | 1U), edition});
+        item.postmark = std::make_shared<const Postmark>(Postmark{
+            given && given->mark > 0 ? given->mark : static_cast<std::int64_t>(bits >> 3U | 1U), edition});
     }
 
     void count_if_left(Call& call, Arrival& arrival) {

@@ -6,6 +6,7 @@ namespace weirline::state {
 namespace {
 
 constexpr std::size_t least_capacity = 1024;
+constexpr std::uint64_t position_mask = (std::uint64_t{1} << 40U) - 1;
 constexpr double first_load = 0.75;
 constexpr double most_load = 0.85;
 
@@ -37,7 +38,7 @@ void ItemIndex::add(const detail::Digest& id, Position position) {
     const std::size_t place = locate(slot, found);
     used_ += found.is_free() ? 1 : 0;
     twins_.set(position, found.position);
-    slot.position = position;
+    slot.position = position & position_mask;
     slots_.set(place, slot);
 }
 
@@ -51,7 +52,7 @@ Position ItemIndex::take(const detail::Digest& id) {
     Slot found;
     const std::size_t place = locate(slot_for(id), found);
     const Position position = found.position;
-    found.position = twins_.get(position);
+    found.position = twins_.get(position) & position_mask;
     slots_.set(place, found);
     return position;
 }

@@ -86,8 +86,8 @@ void add_gates(Plan& plan, const std::vector<StageSettings>& stages,
         const bool is_source = stage.role == Role::source;
         const bool ends_by_itself = is_source && stage.wiring.most_items < no_bound;
         all.push_back(item_gate({stage.name, stages[index], run, states,
-                                 ends_by_itself ? no_bound : settings.most_items.value_or(no_bound), is_source,
-                                 stage.acknowledges}));
+                                 ends_by_itself ? no_bound : settings.most_items.value_or(no_bound),
+                                 is_source, stage.acknowledges}));
     }
     plan.stages = std::move(all);
 }
@@ -102,21 +102,25 @@ void describe_items(const Plan& plan, const std::vector<StageSettings>& stages, 
         const StageSettings& own = stages[index];
         const bool takes_whole_items = std::ranges::all_of(
             layout.producers(index), [&](std::size_t producer) { return gives_whole_items[producer]; });
-        gives_whole_items[index] = layout.makes_items(index) || (!layout.is_above(index) && takes_whole_items &&
-                                                                 stage.shape == Shape::one_to_one && !stage.host_of);
+        gives_whole_items[index] =
+            layout.makes_items(index) || (!layout.is_above(index) && takes_whole_items &&
+                                          stage.shape == Shape::one_to_one && !stage.host_of);
         if (own.says_gone && takes_whole_items) settings.says_gone[stage.name] = own.says_gone;
-        for (const std::string& option : own.changeable_options) settings.changeable.emplace(stage.name, option);
+        for (const std::string& option : own.changeable_options)
+            settings.changeable.emplace(stage.name, option);
         settings.sources.push_back(stage.role == Role::source ? stage.name : "");
         if (!layout.makes_items(index)) continue;
         settings.sources.emplace_back();
         settings.item_makers[stage.name] = own;
-        if (own.refresh) settings.shortest_refresh = std::min(*own.refresh, settings.shortest_refresh.value_or(forever));
+        if (own.refresh)
+            settings.shortest_refresh = std::min(*own.refresh, settings.shortest_refresh.value_or(forever));
     }
 }
 
 // A run without a state gets a temporary one if it has to know which records are whose.
 bool needs_state(const std::vector<StageSettings>& stages, const Settings& settings) {
-    const bool has_key = std::ranges::any_of(stages, [](const StageSettings& own) { return own.key.has_value(); });
+    const bool has_key =
+        std::ranges::any_of(stages, [](const StageSettings& own) { return own.key.has_value(); });
     return !settings.is_temporary() || settings.purpose == Purpose::retry ||
            std::ranges::any_of(stages, &StageSettings::needs_state) ||
            (has_key && !settings.is_trial && !settings.acknowledges);
@@ -175,7 +179,8 @@ Settings completed(Settings settings, const Plan& plan, const std::vector<StageS
     settings.gives_keys = std::ranges::any_of(stages, needs_keys);
     settings.replaces_outputs = std::ranges::any_of(
         stages, [](const StageSettings& own) { return own.rules.rolls_back && !own.rules.retention.append; });
-    settings.swaps_at_start = settings.acknowledges || std::ranges::any_of(stages, &StageSettings::is_durable_sink);
+    settings.swaps_at_start =
+        settings.acknowledges || std::ranges::any_of(stages, &StageSettings::is_durable_sink);
     // Under the other policies an item with a failure is not done, so a run is what retries it.
     if (settings.purpose == Purpose::retry && !settings.is_partial) settings.purpose = Purpose::run;
     describe_items(plan, stages, settings);
@@ -193,7 +198,8 @@ void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, const
     for (std::size_t index = 0; index < stages.size(); ++index) {
         StagePlan& stage = plan.stages[index];
         const StageSettings& own = stages[index];
-        const bool has_stateless_work = own.is_durable_sink && !own.needs_state && settings.is_temporary() && !retries;
+        const bool has_stateless_work =
+            own.is_durable_sink && !own.needs_state && settings.is_temporary() && !retries;
         if (states && own.make_sink && !has_stateless_work) stage.make_work = kept_sink(stage, own, states);
         if (needs_keys(own)) provide_keys(stage);
         if (layout.makes_items(index) && settings.shard.count == 1)

@@ -11,10 +11,14 @@ namespace {
 class KeptSink final : public StageWork {
 public:
     KeptSink(std::string stage, StageOptions options, StageSettings own, std::shared_ptr<RunState> state)
-        : stage_(std::move(stage)), options_(std::move(options)), own_(std::move(own)), state_(std::move(state)) {}
+        : stage_(std::move(stage)),
+          options_(std::move(options)),
+          own_(std::move(own)),
+          state_(std::move(state)) {}
 
     void open(const StageSetup& setup) override {
-        output_ = &state_->add_output({stage_, own_.make_sink(), own_.rules, options_, setup.notes, setup.cancelled});
+        output_ = &state_->add_output(
+            {stage_, own_.make_sink(), own_.rules, options_, setup.notes, setup.cancelled});
     }
 
     std::unique_ptr<Worker> make_worker() override {
@@ -62,15 +66,17 @@ private:
             const auto lock = state_->store().lock();
             claim = parts.documents.claim(*output_, item.row, item.retried_failure.has_value(), *name);
             if (claim == Claim::undecided) {
-                parts.failures.add({.item = origin.item, .at = {.stage = stage_}, .key = key_at(origin), .record = record},
-                                   Cause::contested, item.holder);
+                parts.failures.add(
+                    {.item = origin.item, .at = {.stage = stage_}, .key = key_at(origin), .record = record},
+                    Cause::contested, item.holder);
                 item.has_failure_rows = true;
             }
         }
         if (claim == Claim::taken) output_->sink().collide(*name);
         if (claim != Claim::unknown) return claim == Claim::granted;
         throw StageError("exists",
-                         in_quotes(*name) + " is from another item, which may still be in the input, because " +
+                         in_quotes(*name) +
+                             " is from another item, which may still be in the input, because " +
                              parts.listing.obstacle(),
                          Severity::transient);
     }
@@ -106,7 +112,8 @@ private:
         auto* const item = dynamic_cast<KeptItem*>(tracked.get());
         if (item == nullptr) return keep_from_above(call, failed, cause);
         for (const Output& output : state_->outputs()) {
-            const auto document = output.has_documents() ? output.sink().document_of(failed.record) : std::nullopt;
+            const auto document =
+                output.has_documents() ? output.sink().document_of(failed.record) : std::nullopt;
             if (document) item->failed_documents.add(output.number(), *document);
         }
         if (!item->counts && !item->is_part && item->row.position != 0) state_->note_miscounted_failure();
@@ -136,8 +143,10 @@ private:
     bool notes_unreadable_file(const FailedRecord& failed) const try {
         const Settings& settings = state_->settings();
         const auto maker = settings.item_makers.find(failed.at.stage);
-        const bool is_its_output = failed.at.after == failed.at.stage || std::ranges::count(settings.sources, failed.at.stage) > 0;
-        if (maker == settings.item_makers.end() || !is_its_output || !failed.record.body || !failed.record.body->unread)
+        const bool is_its_output =
+            failed.at.after == failed.at.stage || std::ranges::count(settings.sources, failed.at.stage) > 0;
+        if (maker == settings.item_makers.end() || !is_its_output || !failed.record.body ||
+            !failed.record.body->unread)
             return false;
         state_->parts().admission.note_unreadable(
             Identifier(maker->first, maker->second, settings.folder, false).identify(failed.record));
@@ -149,10 +158,12 @@ private:
 
     Cause cause_of(const Failure& failure) const {
         const Error& error = failure.error;
-        if (error.severity == Severity::transient) return error.may_have_taken_effect ? Cause::uncertain : Cause::transient;
+        if (error.severity == Severity::transient)
+            return error.may_have_taken_effect ? Cause::uncertain : Cause::transient;
         const auto& says_gone = state_->settings().says_gone;
         const auto asker = says_gone.find(failure.stage);
-        return asker != says_gone.end() && failure.emitted == 0 && asker->second(error) ? Cause::gone : Cause::permanent;
+        return asker != says_gone.end() && failure.emitted == 0 && asker->second(error) ? Cause::gone
+                                                                                        : Cause::permanent;
     }
 
     const std::shared_ptr<RunState> state_;
@@ -160,7 +171,8 @@ private:
 
 }  // namespace
 
-WorkFactory kept_sink(const StagePlan& stage, const StageSettings& own, std::shared_ptr<RunStateSource> states) {
+WorkFactory kept_sink(const StagePlan& stage, const StageSettings& own,
+                      std::shared_ptr<RunStateSource> states) {
     return [name = stage.name, options = stage.options, own, states = std::move(states)] {
         return std::make_unique<KeptSink>(name, options, own, states->get());
     };

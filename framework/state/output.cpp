@@ -30,7 +30,8 @@ void Output::call(const std::function<void(const std::stop_token&)>& action) con
     setup_.rules.rolls_back ? action(setup_.cancelled) : call_sink(setup_.options, setup_.cancelled, action);
 }
 
-void Output::open(StateStore& store, const std::function<Recovery(std::optional<std::string>)>& recovery_for) {
+void Output::open(StateStore& store,
+                  const std::function<Recovery(std::optional<std::string>)>& recovery_for) {
     store_ = &store;
     detail::Database& database = store.database();
     database.run("INSERT OR IGNORE INTO outputs(stage) VALUES (?)", {stage()});
@@ -38,18 +39,21 @@ void Output::open(StateStore& store, const std::function<Recovery(std::optional<
     bool was_log = false;
     {
         auto row = database.query(
-            "SELECT number, mark, batch, has_documents, is_log, has_gaps FROM outputs WHERE stage = ?", {stage()});
+            "SELECT number, mark, batch, has_documents, is_log, has_gaps FROM outputs WHERE stage = ?",
+            {stage()});
         row.next();
         number_ = row.number(0);
         if (!row.is_null(1)) mark = row.bytes(1);
         batch_ = row.number(2);
         is_new_to_state_ = row.is_null(3);
         if (!is_new_to_state_ && row.number(3) != as_number(has_documents()))
-            refuse("stage " + in_quotes(stage()) + " cannot start or stop having documents; undo that, or start over with --fresh");
+            refuse("stage " + in_quotes(stage()) +
+                   " cannot start or stop having documents; undo that, or start over with --fresh");
         was_log = row.number(4) != 0;
         has_gaps_ = row.number(5) != 0;
     }
-    if (number_ > most_outputs) refuse("a state can have at most " + std::to_string(most_outputs) + " outputs");
+    if (number_ > most_outputs)
+        refuse("a state can have at most " + std::to_string(most_outputs) + " outputs");
 
     const Recovery recovery = recovery_for(std::move(mark));
     SinkStatus status;
@@ -97,10 +101,12 @@ void Output::remove(Owner owner, std::string_view document) {
 void Output::flush() {
     if (block_.empty()) return;
     if (setup_.rules.rolls_back) {
-        sink().apply({static_cast<std::uint64_t>(++batch_), [this](const auto& visit) { each_change_in(block_, visit); }},
+        sink().apply({static_cast<std::uint64_t>(++batch_),
+                      [this](const auto& visit) { each_change_in(block_, visit); }},
                      {});
     } else {
-        store_->database().run("INSERT INTO batches VALUES (NULL, ?, ?, ?)", {number_, batch_ + 1, Blob{block_}});
+        store_->database().run("INSERT INTO batches VALUES (NULL, ?, ?, ?)",
+                               {number_, batch_ + 1, Blob{block_}});
         is_batch_open_ = true;
     }
     block_.clear();
@@ -115,8 +121,10 @@ void Output::end_batch() {
 
 void Output::save() {
     store_->database().run(
-        "UPDATE outputs SET mark = ?, batch = ?, has_documents = ?, is_log = ?, has_gaps = ? WHERE number = ?",
-        {Blob{mark_}, batch_, as_number(has_documents()), as_number(is_log()), as_number(has_gaps_), number_});
+        "UPDATE outputs SET mark = ?, batch = ?, has_documents = ?, is_log = ?, has_gaps = ? WHERE number = "
+        "?",
+        {Blob{mark_}, batch_, as_number(has_documents()), as_number(is_log()), as_number(has_gaps_),
+         number_});
 }
 
 bool Output::has_waiting_entries() {

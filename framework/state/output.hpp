@@ -42,7 +42,8 @@ public:
     bool is_new_to_state() const { return is_new_to_state_; }
 
     // Throws if the output is not as the state left it.
-    void open(StateStore& store, const std::function<Recovery(std::optional<std::string> mark)>& recovery_for);
+    void open(StateStore& store,
+              const std::function<Recovery(std::optional<std::string> mark)>& recovery_for);
 
     // These need the store's lock.
     void add(const Change& change);

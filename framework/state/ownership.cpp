@@ -8,21 +8,28 @@ using detail::Blob;
 
 Ownership::Ownership(const Settings& run_settings, detail::Database& state, FailureTable& failure_table,
                      const Listing& run_listing, std::deque<Output>& all_outputs)
-    : settings(run_settings), database(state), failures(failure_table), listing(run_listing), outputs(all_outputs) {}
+    : settings(run_settings),
+      database(state),
+      failures(failure_table),
+      listing(run_listing),
+      outputs(all_outputs) {}
 
 // The numbers are read first, because `visit` may come here again. They take 8 bytes for each part of one
 // document or item.
 void Ownership::each_part(const std::string& where, const Output& output, detail::SqlValue value,
                           const std::function<void(const Part&)>& visit) const {
     std::vector<std::int64_t> numbers;
-    for (auto rows = database.query("SELECT number FROM parts WHERE " + where, {output.number(), value}); rows.next();)
+    for (auto rows = database.query("SELECT number FROM parts WHERE " + where, {output.number(), value});
+         rows.next();)
         numbers.push_back(rows.number(0));
     for (const std::int64_t number : numbers) {
         Part part;
         {
-            auto row = database.query("SELECT document, item, kind, coalesce(owner, number) FROM parts WHERE number = ?", {number});
+            auto row = database.query(
+                "SELECT document, item, kind, coalesce(owner, number) FROM parts WHERE number = ?", {number});
             if (!row.next()) continue;
-            part = {number, std::string(row.bytes(0)), row.number(1), static_cast<Part::Kind>(row.number(2)), row.number(3)};
+            part = {number, std::string(row.bytes(0)), row.number(1), static_cast<Part::Kind>(row.number(2)),
+                    row.number(3)};
         }
         visit(part);
     }
@@ -52,7 +59,8 @@ void Ownership::remove_records(Output& output, ItemRow& row) const {
     each_part("output = ?1 AND item = ?2 AND kind != 2", output, row.position, [&](const Part& part) {
         remove_part(output, part);
         if (output.shares_documents() && listing.is_present(row.position) &&
-            database.number("SELECT 1 FROM parts WHERE output = ? AND document = ?", {output.number(), Blob{part.document}}))
+            database.number("SELECT 1 FROM parts WHERE output = ? AND document = ?",
+                            {output.number(), Blob{part.document}}))
             mark_dirty(output, part.document, row.position);
     });
 }
@@ -67,7 +75,8 @@ void Ownership::evict(Output& output, const Part& part) {
     remove_part(output, part);
     std::optional<ItemRow> row = find_item(database, part.item);
     if (!row) return;
-    if (!database.number("SELECT 1 FROM parts WHERE item = ? AND output = ? AND kind != 2", {part.item, output.number()}))
+    if (!database.number("SELECT 1 FROM parts WHERE item = ? AND output = ? AND kind != 2",
+                         {part.item, output.number()}))
         row->holds &= ~output.bit();
     row->records.reset();
     const bool is_present = listing.is_present(part.item);
@@ -83,7 +92,9 @@ void Ownership::evict(Output& output, const Part& part) {
 void Ownership::retire(ItemRow row) const {
     failures.remove_of(row.position);
     database.run("DELETE FROM parts WHERE item = ? AND kind = 2", {row.position});
-    const auto has_it = [&](const Output& output) { return !output.is_log() && (row.holds & output.bit()) != 0; };
+    const auto has_it = [&](const Output& output) {
+        return !output.is_log() && (row.holds & output.bit()) != 0;
+    };
     if (std::ranges::none_of(outputs, has_it)) return forget(row);
     // Without its failures, an item that waits for them to be mended would replace its records with none.
     for (const Output& output : outputs) drop_pending(output, row.position);

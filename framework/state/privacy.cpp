@@ -10,7 +10,8 @@ Privacy Privacy::of(const std::vector<std::string>& paths) {
     Privacy privacy;
     for (const std::string& path : paths) {
         struct stat status {};
-        if (::stat(path.c_str(), &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) continue;
+        if (::stat(path.c_str(), &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+            continue;
         if ((status.st_mode & S_IRGRP) == 0) privacy.denied_ |= S_IRWXG;
         if ((status.st_mode & S_IROTH) == 0) privacy.denied_ |= S_IRWXO;
     }
@@ -27,7 +28,8 @@ void Privacy::protect_all(const std::string& folder) const {
     if (denied_ == 0) return;
     protect(folder);
     std::error_code gone;
-    for (std::filesystem::recursive_directory_iterator entry(folder, gone); entry != end(entry); entry.increment(gone))
+    for (std::filesystem::recursive_directory_iterator entry(folder, gone); entry != end(entry);
+         entry.increment(gone))
         protect(entry->path());
 }
 

@@ -52,12 +52,14 @@ private:
     // A page that was never stored is a dead link, which stays a failure.
     void find_gone() {
         for (auto rows = all_.database.query(
-                 "SELECT item FROM failures JOIN items ON item = position WHERE cause = ? AND (holds & ? OR flags & ?)",
+                 "SELECT item FROM failures JOIN items ON item = position WHERE cause = ? AND (holds & ? OR "
+                 "flags & ?)",
                  {static_cast<std::int64_t>(Cause::gone), static_cast<std::int64_t>(pruning_stores_),
-                  std::int64_t{pruning_stores_ == 0 ? 0 : ItemRow::gone}});
+                  std::int64_t{pruning_stores_ == 0 ? 0U : ItemRow::gone}});
              rows.next();) {
             const Position position = rows.number(0);
-            const bool is_alone = all_.database.number("SELECT count(*) FROM failures WHERE item = ?", {position}) == 1;
+            const bool is_alone =
+                all_.database.number("SELECT count(*) FROM failures WHERE item = ?", {position}) == 1;
             if (is_alone && all_.listing.is_present(position) &&
                 !all_.database.number("SELECT 1 FROM members WHERE item = ?", {position}))
                 gone_.insert(position);
@@ -93,10 +95,11 @@ private:
             hold_off(fmt::format("{}: nothing is pruned, because {}. This run did not see {} of {}",
                                  output.stage(), all_.listing.obstacle(), count, items(known)));
         } else if (!all_.settings.forces && is_too_many(count, known, output.prune().at_most)) {
-            hold_off(fmt::format(
-                "{}: nothing is pruned, because {} of {} would go, which is more than {:g}%. If that is right, "
-                "run again with --force",
-                output.stage(), count, items(known), 100 * output.prune().at_most));
+            hold_off(
+                fmt::format("{}: nothing is pruned, because {} of {} would go, which is more than {:g}%. If "
+                            "that is right, "
+                            "run again with --force",
+                            output.stage(), count, items(known), 100 * output.prune().at_most));
         }
     }
 
@@ -120,7 +123,8 @@ private:
             return save_item(all_.database, row);
         }
         // Records of format 1 stay in a file, so their item must not run again if it comes back.
-        const bool has_nothing = row.holds == 0 && (!row.has(ItemRow::unowned) || pruning_ != pruning_stores_);
+        const bool has_nothing =
+            row.holds == 0 && (!row.has(ItemRow::unowned) || pruning_ != pruning_stores_);
         if (loses_records || has_nothing || all_.failures.standing(row.position).any ||
             all_.database.number("SELECT 1 FROM pending WHERE item = ?", {row.position}))
             all_.retire(row);

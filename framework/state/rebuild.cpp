@@ -40,12 +40,13 @@ bool goes_on_with_rebuild(const std::string& folder, const Settings& settings) {
 
 void refuse_losing_messages(const std::string& folder, const Settings& settings) {
     if (const auto old = summarise_state(folder); old && old->was_open && !old->failed_records.empty()) {
-        throw StageError("state",
-                         "the state in " + folder +
-                             " holds failed messages that are nowhere else; run once without --fresh, which lists "
-                             "them in " +
-                             settings.failure_path,
-                         Severity::fatal);
+        throw StageError(
+            "state",
+            "the state in " + folder +
+                " holds failed messages that are nowhere else; run once without --fresh, which lists "
+                "them in " +
+                settings.failure_path,
+            Severity::fatal);
     }
 }
 
@@ -85,14 +86,16 @@ std::pair<detail::Database, bool> open_state(const std::string& folder, const Se
 
 std::string obstacle_to_swap(detail::Database& rebuilt, const std::string& folder, const Settings& settings,
                              double at_most) {
-    if (!holds(rebuilt, fact::ended)) return R"(it has not read all of its input; "weirline run" goes on with it)";
+    if (!holds(rebuilt, fact::ended))
+        return R"(it has not read all of its input; "weirline run" goes on with it)";
     if (settings.forces) return {};
     auto live = read_if_possible(live_database(folder));
     const Tally before = live ? tally_of(*live) : Tally();
     const Tally now = tally_of(rebuilt);
     const std::int64_t good_before = before.items - before.failed;
     const std::int64_t unlisted = holds(rebuilt, fact::listed) ? 0 : before.items - now.items;
-    const std::int64_t lost = std::max<std::int64_t>(now.failed - before.failed, 0) + std::max<std::int64_t>(unlisted, 0);
+    const std::int64_t lost =
+        std::max<std::int64_t>(now.failed - before.failed, 0) + std::max<std::int64_t>(unlisted, 0);
     const bool has_nothing = !holds(rebuilt, fact::has_output) && (good_before > 0 || now.failed > 0);
     if (!has_nothing && (good_before == 0 || !is_too_many(lost, good_before, at_most))) return {};
     return fmt::format(

@@ -27,7 +27,8 @@ void Reconciler::settle(KeptItem& item, bool is_in_turn) {
     if (position == 0) return all_.failures.attach(item.holder, 0);
 
     const std::optional<ItemRow> old = item.is_new ? std::nullopt : find_item(all_.database, position);
-    if (old ? old->epoch > item.row.epoch : item.retried_failure && !item.is_new) return discard_superseded(item);
+    if (old ? old->epoch > item.row.epoch : item.retried_failure && !item.is_new)
+        return discard_superseded(item);
     const bool replaces = !old || old->epoch < item.row.epoch;
     const auto records = static_cast<std::int64_t>(item.records_digest.load());
     const bool had_pending = old && has_pending(position);
@@ -58,7 +59,8 @@ void Reconciler::settle(KeptItem& item, bool is_in_turn) {
         }
         const Delivery delivery = delivery_of(item, output, replaces && !item.retried_failure);
         const bool joins_pending = had_pending && !replaces;
-        if (is_in_turn && !joins_pending && !must_wait(output, row, delivery, item.has_failure_rows || !replaces)) {
+        if (is_in_turn && !joins_pending &&
+            !must_wait(output, row, delivery, item.has_failure_rows || !replaces)) {
             deliver(output, row, delivery);
             continue;
         }
@@ -134,8 +136,9 @@ void Reconciler::release(Output& output, ItemRow& row) {
         *replaces != 0,
         database.number("SELECT 1 FROM held WHERE item = ? AND output = ?", {position, number}).has_value(),
         [&](const EntryVisitor& visit) {
-            for (auto rows = database.query("SELECT document, entry FROM held WHERE item = ? AND output = ? ORDER BY number",
-                                            {position, number});
+            for (auto rows = database.query(
+                     "SELECT document, entry FROM held WHERE item = ? AND output = ? ORDER BY number",
+                     {position, number});
                  rows.next();)
                 visit(rows.bytes(0), rows.bytes(1));
         }};
@@ -165,8 +168,9 @@ bool Reconciler::is_outdated(const Output& output, const ItemRow& row, const Del
         return false;
     bool clashes = false;
     delivery.each_entry([&](std::string_view document, std::string_view) {
-        clashes = clashes || all_.database.number("SELECT 1 FROM parts WHERE output = ? AND document = ? AND kind < 2",
-                                                  {output.number(), Blob{document}});
+        clashes = clashes ||
+                  all_.database.number("SELECT 1 FROM parts WHERE output = ? AND document = ? AND kind < 2",
+                                       {output.number(), Blob{document}});
     });
     return clashes;
 }
@@ -188,7 +192,8 @@ bool Reconciler::must_wait(const Output& output, const ItemRow& row, const Deliv
                                   !(all_.listing.is_complete() && all_.listing.is_present(row.position));
     std::optional<std::string> last;
     delivery.each_entry([&](std::string_view document, std::string_view) {
-        if (last == document || !documents_.has_absent_part(output, last.emplace(document), row.position)) return;
+        if (last == document || !documents_.has_absent_part(output, last.emplace(document), row.position))
+            return;
         all_.mark_dirty(output, document, row.position);
         if (failures.may_pass) documents_.note_failure(output, row.position, document);
         waits = waits || !can_stand_beside;
@@ -205,14 +210,16 @@ void Reconciler::deliver(Output& output, ItemRow& row, const Delivery& delivery)
     }
     const bool removes = delivery.replaces && (row.holds & output.bit()) != 0;
     if (removes || delivery.has_entries)
-        all_.count(row.position, row.holds != 0 || row.has(ItemRow::unowned) ? &ItemChanges::replaced : &ItemChanges::added);
+        all_.count(row.position, row.holds != 0 || row.has(ItemRow::unowned) ? &ItemChanges::replaced
+                                                                             : &ItemChanges::added);
     if (removes) all_.remove_records(output, row);
     if (!delivery.has_entries) return;
 
     std::optional<std::string> last;
     std::optional<Owner> owner = row.position;
     delivery.each_entry([&](std::string_view document, std::string_view entry) {
-        if (output.has_documents() && last != document) owner = documents_.part_for(output, row, last.emplace(document));
+        if (output.has_documents() && last != document)
+            owner = documents_.part_for(output, row, last.emplace(document));
         if (!owner) return;
         output.add({.part = {*owner}, .entry = entry});
         row.holds |= output.bit();

@@ -5,7 +5,8 @@
 
 namespace weirline::state {
 
-// Turns each settled item into rows of the state and changes to the outputs. The caller holds the store's lock.
+// Turns each settled item into rows of the state and changes to the outputs. The caller holds the store's
+// lock.
 //
 // An item's entries for an output may have to wait: for their turn, for a failure to be mended, or for the
 // end of the listing. Then they are in the table `held`, and `pending` says whether they replace the item's
@@ -35,7 +36,8 @@ private:
     void hold(const Output& output, Position position, const Delivery& delivery);
     void release(Output& output, ItemRow& row);
     void release_all(Position position);
-    bool must_wait(const Output& output, const ItemRow& row, const Delivery& delivery, bool may_have_failures);
+    bool must_wait(const Output& output, const ItemRow& row, const Delivery& delivery,
+                   bool may_have_failures);
     bool is_outdated(const Output& output, const ItemRow& row, const Delivery& delivery);
     void deliver(Output& output, ItemRow& row, const Delivery& delivery);
 

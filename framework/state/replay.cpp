@@ -32,7 +32,9 @@ private:
         const auto database = state_->store().lock();
         set_holds(*database, fact::ended, true);
         database->run("DELETE FROM advice");
-        if (cut) database->run("INSERT INTO advice VALUES (?, ?)", {cut->first, settings_.secrets->hide(cut->second)});
+        if (cut)
+            database->run("INSERT INTO advice VALUES (?, ?)",
+                          {cut->first, settings_.secrets->hide(cut->second)});
         last_ = state_->parts().failures.last_number();
         return true;
     }
@@ -89,7 +91,8 @@ private:
 
     Reentry reentry_of(Reentry at, const Entrance& entrance) const {
         // It has yet to be given its key.
-        if (at.after == at.stage || (entrance.is_source && entrance.output != at.stage)) return {.stage = entrance.output};
+        if (at.after == at.stage || (entrance.is_source && entrance.output != at.stage))
+            return {.stage = entrance.output};
         if (entrance.is_source) return {.stage = at.stage, .after = entrance.output};
         if (!at.after.empty()) at.after = entrances_.at(at.after).output;
         return at;
@@ -104,8 +107,9 @@ private:
         }
         const Entrance& entrance = entrances_.at(at.stage);
         if (!entrance.is_source || failed.error.kind == whole_record_withheld) return &entrance;
-        notes.warn("what failed in the source " + in_quotes(at.stage) +
-                   R"( cannot be sent back in; mend the input and use "weirline run", or give it up with "weirline dismiss")");
+        notes.warn(
+            "what failed in the source " + in_quotes(at.stage) +
+            R"( cannot be sent back in; mend the input and use "weirline run", or give it up with "weirline dismiss")");
         return nullptr;
     }
 

@@ -71,7 +71,8 @@ void RunState::open(std::function<void(Error)> fail_run) {
 
 void RunState::open_store() {
     // Beside the failure file, so that it locks out a second retry.
-    if (settings_.is_temporary()) folder_ = only_adds() ? settings_.failure_path + ".retry" : make_temporary_folder();
+    if (settings_.is_temporary())
+        folder_ = only_adds() ? settings_.failure_path + ".retry" : make_temporary_folder();
     lock_ = lock_folder(folder_);
     Privacy::of(settings_.output_paths).protect(folder_);
     queue_.area()->folder = fs::path(folder_) / "held";
@@ -97,8 +98,9 @@ void RunState::begin_run() {
     // What these stand for is about to run again. A message that failed above the items never will.
     database->run(settings_.lists_input() ? "DELETE FROM failures WHERE item IS NULL"
                                           : "DELETE FROM failures WHERE holder IS NOT NULL");
-    if (!settings_.is_partial && database->number("SELECT 1 FROM failures WHERE item IS NOT NULL AND cause != ?",
-                                                  {static_cast<std::int64_t>(Cause::contested)})) {
+    if (!settings_.is_partial &&
+        database->number("SELECT 1 FROM failures WHERE item IS NOT NULL AND cause != ?",
+                         {static_cast<std::int64_t>(Cause::contested)})) {
         throw StageError("state",
                          "the state in " + folder_ +
                              " holds items that the policy \"partial\" has half written; retry them under "
@@ -118,13 +120,18 @@ void RunState::begin_run() {
 std::int64_t RunState::open_outputs() {
     using Mode = Recovery::Mode;
     detail::Database& database = store_->database();
-    const bool is_fresh = is_rebuild_ || holds(database, fact::swapping) || settings_.purpose == Purpose::fresh;
+    const bool is_fresh =
+        is_rebuild_ || holds(database, fact::swapping) || settings_.purpose == Purpose::fresh;
     const std::string writer =
-        settings_.is_temporary() ? "none" : fmt::format("{:016x}", static_cast<std::uint64_t>(get_fact(database, fact::writer)));
+        settings_.is_temporary()
+            ? "none"
+            : fmt::format("{:016x}", static_cast<std::uint64_t>(get_fact(database, fact::writer)));
     std::int64_t last_run = 0;
     for (Output& output : outputs_) {
         output.open(*store_, [&](std::optional<std::string> mark) {
-            return Recovery{.mode = only_adds() ? Mode::adding : is_in_place() ? Mode::in_place : Mode::withheld,
+            return Recovery{.mode = only_adds()     ? Mode::adding
+                                    : is_in_place() ? Mode::in_place
+                                                    : Mode::withheld,
                             .mark = std::move(mark),
                             .was_cut_off = holds(database, fact::open),
                             .is_fresh = is_fresh,
@@ -177,14 +184,18 @@ void RunState::close(bool publishes) {
         const auto database = store_->lock();
         set_holds(*database, fact::open, false);
         set_holds(*database, fact::published, has_published_);
-        if (has_published_) set_holds(*database, fact::whole, holds(*database, fact::whole) || settings_.purpose != Purpose::retry || holds(*database, fact::ended));
+        if (has_published_)
+            set_holds(*database, fact::whole,
+                      holds(*database, fact::whole) || settings_.purpose != Purpose::retry ||
+                          holds(*database, fact::ended));
         if (has_published_) set_holds(*database, fact::swapping, false);
         parts_->failures.remove_unused_bodies();
     }
     parts_->coordinator.checkpoint();
     if (only_adds()) write_failure_file();
     if (job_failures_) job_failures_->conclude(has_published_);
-    for (Output& output : outputs_) output.sink().close(!settings_.is_temporary() && output.has_waiting_entries());
+    for (Output& output : outputs_)
+        output.sink().close(!settings_.is_temporary() && output.has_waiting_entries());
     count_mended();
     Privacy::of(settings_.output_paths).protect_all(folder_);
 }
@@ -206,9 +217,12 @@ void RunState::conclude_items() {
 bool RunState::swap() {
     double at_most = Pruning().at_most;
     for (bool is_first = true; const Output& output : outputs_) {
-        if (output.prune().is_on) at_most = std::exchange(is_first, false) ? output.prune().at_most : std::min(at_most, output.prune().at_most);
+        if (output.prune().is_on)
+            at_most = std::exchange(is_first, false) ? output.prune().at_most
+                                                     : std::min(at_most, output.prune().at_most);
     }
-    if (const std::string obstacle = obstacle_to_swap(store_->database(), folder_, settings_, at_most); !obstacle.empty()) {
+    if (const std::string obstacle = obstacle_to_swap(store_->database(), folder_, settings_, at_most);
+        !obstacle.empty()) {
         notices_.push_back("the old outputs stand, and what --fresh has built waits, because " + obstacle);
         is_held_off_ = true;
         return false;
@@ -223,7 +237,8 @@ void RunState::publish() {
     parts_->coordinator.compact();
     for (const Output& output : outputs_) {
         output.sink().publish();
-        if (output.durable_sink() != nullptr && output.prune().is_on && has_pruned_) output.durable_sink()->prune();
+        if (output.durable_sink() != nullptr && output.prune().is_on && has_pruned_)
+            output.durable_sink()->prune();
     }
     has_published_ = true;
 }
@@ -231,7 +246,8 @@ void RunState::publish() {
 void RunState::write_failure_file() {
     detail::Database& database = store_->database();
     if (job_failures_) {
-        standing_ = list_failures(database, settings_, [this](const FailedRecord& failed) { job_failures_->add(failed); });
+        standing_ = list_failures(database, settings_,
+                                  [this](const FailedRecord& failed) { job_failures_->add(failed); });
         return job_failures_->replace();
     }
     FailureWriter file(settings_.failure_path, Privacy::of(settings_.output_paths));
@@ -253,7 +269,8 @@ void RunState::amend(Report& report) noexcept try {
         from -= taken;
         return taken;
     };
-    items.read -= take(items.skipped, parts_->admission.counted_twice()) + take(items.ok, miscounted_failures_);
+    items.read -=
+        take(items.skipped, parts_->admission.counted_twice()) + take(items.ok, miscounted_failures_);
     const bool has_none = standing_ && standing_->count == 0 && report.published;
     items.ok += take(items.failed, has_none ? items.failed : mended_);
     if (standing_) {
@@ -261,12 +278,14 @@ void RunState::amend(Report& report) noexcept try {
         report.standing_causes = standing_->causes;
     }
     if (report.status == Status::ok || report.status == Status::partial)
-        report.status = items.failed > 0 || report.standing_failures > 0U || is_held_off_ ? Status::partial : Status::ok;
+        report.status =
+            items.failed > 0 || report.standing_failures > 0U || is_held_off_ ? Status::partial : Status::ok;
     report.published = report.published && has_published_;
     report.notices = notices_;
     report.changes = has_published_ || is_in_place() ? parts_->ownership.changes() : ItemChanges();
     if (const auto& [first, last] = parts_->admission.done_between();
-        report.published && items.read > 0 && items.skipped == items.read && report.changes->removed == 0 && first <= last) {
+        report.published && items.read > 0 && items.skipped == items.read && report.changes->removed == 0 &&
+        first <= last) {
         using Time = std::chrono::system_clock::time_point;
         report.done_between = {Time(std::chrono::milliseconds(first)), Time(std::chrono::milliseconds(last))};
     }

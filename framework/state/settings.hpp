@@ -41,8 +41,8 @@ struct Settings {
     Job job{};
     std::vector<std::string> output_paths{};
     Purpose purpose = Purpose::run;
-    bool keeps_work = false;  // --keep
-    bool forces = false;      // --force
+    bool keeps_work = false;        // --keep
+    bool forces = false;            // --force
     detail::PipelineShape shape{};  // Whatever decides what the outputs look like.
     std::shared_ptr<const Secrets> secrets{};
     std::optional<std::size_t> most_items{};  // For a trial.
@@ -55,8 +55,8 @@ struct Settings {
     // These follow from the plan.
     bool is_partial = true;
     bool is_ordered = false;
-    bool acknowledges = false;  // A source does.
-    bool gives_keys = false;    // A stage uses {{@key}}.
+    bool acknowledges = false;      // A source does.
+    bool gives_keys = false;        // A stage uses {{@key}}.
     bool replaces_outputs = false;  // Without a state, some output starts empty in each run.
     // The outputs cannot be built aside: they are logs of the user's own, or messages are acknowledged.
     bool swaps_at_start = false;

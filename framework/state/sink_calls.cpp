@@ -13,7 +13,8 @@ void call_sink(const StageOptions& options, const std::stop_token& cancelled,
         if (!limit.is_keyed() && !limit.is_weighed()) policy.limits.push_back(limit);
     }
     // After a cancellation what has settled is still written, if that needs no waiting.
-    if (cancelled.stop_requested() || (!policy.timeout && policy.retry.attempts <= 1 && policy.limits.empty()))
+    if (cancelled.stop_requested() ||
+        (!policy.timeout && policy.retry.attempts <= 1 && policy.limits.empty()))
         return call(cancelled);
 
     bool has_returned = false;

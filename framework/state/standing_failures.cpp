@@ -30,7 +30,9 @@ StandingFailures& group_for(std::vector<StandingFailures>& causes, const FailedR
 class Dismisser {
 public:
     Dismisser(const Settings& settings, const FailureChoice& choice)
-        : choice_(choice), privacy_(Privacy::of(settings.output_paths)), result_{.path = settings.dismissed_path} {}
+        : choice_(choice),
+          privacy_(Privacy::of(settings.output_paths)),
+          result_{.path = settings.dismissed_path} {}
 
     bool take(const FailedRecord& failed) {
         if ((!choice_.stage.empty() && choice_.stage != failed.at.stage) ||
@@ -60,7 +62,8 @@ private:
 void give_up_waiting(detail::Database& database, Position item) {
     if (database.number("SELECT 1 FROM failures WHERE item = ?", {item})) return;
     database.run(
-        "DELETE FROM pending WHERE item = ?1 AND output NOT IN (SELECT output FROM held WHERE item = ?1)", {item});
+        "DELETE FROM pending WHERE item = ?1 AND output NOT IN (SELECT output FROM held WHERE item = ?1)",
+        {item});
     database.run("DELETE FROM parts WHERE item = ? AND kind = 2", {item});
     database.run("UPDATE items SET records = NULL WHERE position = ?", {item});
 }
@@ -105,7 +108,9 @@ FailureListing list_failures(detail::Database& database, const Settings& setting
 
 Dismissal dismiss(const Settings& settings, const FailureChoice& choice) {
     if (!settings.is_partial && !settings.is_temporary()) {
-        throw StageError("state", R"(only the policy "partial" goes on without the items that fail, so under this one the next run would try them again)");
+        throw StageError(
+            "state",
+            R"(only the policy "partial" goes on without the items that fail, so under this one the next run would try them again)");
     }
     Dismisser dismisser(settings, choice);
     FailureWriter file(settings.failure_path, Privacy::of(settings.output_paths));
@@ -114,7 +119,8 @@ Dismissal dismiss(const Settings& settings, const FailureChoice& choice) {
         if (!has_database(current_database(settings.folder))) return dismisser.flush();
         lock = lock_folder(settings.folder);
         dismiss_in_state(settings, dismisser, file);
-    } else if (!OutputFile::is_direct(settings.failure_path) && std::filesystem::exists(settings.failure_path)) {
+    } else if (!OutputFile::is_direct(settings.failure_path) &&
+               std::filesystem::exists(settings.failure_path)) {
         read_failure_file(settings.failure_path, [&](const FailedRecord& failed) {
             const bool is_own = !failed.job || failed.job->outputs == settings.job.outputs;
             if (!is_own || !dismisser.take(failed)) file.add(failed);

@@ -16,13 +16,17 @@ std::optional<StateSummary> summarise_state(const std::string& folder) {
     summary.was_published = state::holds(database, state::fact::published);
     summary.is_rebuilding = path != state::live_database(folder);
     const auto contested = static_cast<std::int64_t>(state::Cause::contested);
-    summary.failed = *database.number("SELECT count(DISTINCT item) FROM failures WHERE cause != ?", {contested});
+    summary.failed =
+        *database.number("SELECT count(DISTINCT item) FROM failures WHERE cause != ?", {contested});
     summary.done = *database.number("SELECT count(*) FROM items") - summary.failed;
-    for (auto rows = database.query("SELECT stage, count(*) FROM failures WHERE cause != ? GROUP BY stage", {contested});
+    for (auto rows = database.query("SELECT stage, count(*) FROM failures WHERE cause != ? GROUP BY stage",
+                                    {contested});
          rows.next();)
         summary.failed_records.emplace(rows.bytes(0), rows.number(1));
-    summary.has_transient_failures = database.number("SELECT 1 FROM failures WHERE cause = ?",
-                                                     {static_cast<std::int64_t>(state::Cause::transient)}).has_value();
+    summary.has_transient_failures = database
+                                         .number("SELECT 1 FROM failures WHERE cause = ?",
+                                                 {static_cast<std::int64_t>(state::Cause::transient)})
+                                         .has_value();
     return summary;
 }
 

@@ -229,7 +229,9 @@ private:
         const state::Settings settings =
             state::completed(yaml::state_settings(pipeline, stages_, options_), pipeline.plan, stages);
         pipeline.reads_standard_input = yaml::reads_standard_input(stages_);
-        pipeline.dismiss = [settings](const FailureChoice& choice) { return state::dismiss(settings, choice); };
+        pipeline.dismiss = [settings](const FailureChoice& choice) {
+            return state::dismiss(settings, choice);
+        };
         state::add_item_stages(pipeline.plan, stages, settings);
         facts_->keeps_state = !pipeline.state_folder.empty() || options_.purpose == Purpose::retry ||
                               std::ranges::any_of(pipeline.plan.stages, &StagePlan::acknowledges);

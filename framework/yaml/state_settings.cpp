@@ -14,14 +14,17 @@ namespace fs = std::filesystem;
 void list_path(std::string& list, const std::string& path, const Pipeline& pipeline) {
     std::error_code problem;
     const fs::path base = fs::absolute(pipeline.failure_path, problem).parent_path();
-    const std::string shown = OutputFile::is_direct(path) ? "-" : fs::proximate(fs::absolute(path, problem), base, problem).string();
+    const std::string shown = OutputFile::is_direct(path)
+                                  ? "-"
+                                  : fs::proximate(fs::absolute(path, problem), base, problem).string();
     list += (list.empty() ? "" : ", ") + pipeline.facts->secrets.hide(problem ? path : shown);
 }
 
 std::string dismissed_path_of(const Pipeline& pipeline) {
     constexpr std::string_view ending = ".failed.jsonl";
     const std::string& failures = pipeline.failure_path;
-    if (failures.ends_with(ending)) return failures.substr(0, failures.size() - ending.size()) + ".dismissed.jsonl";
+    if (failures.ends_with(ending))
+        return failures.substr(0, failures.size() - ending.size()) + ".dismissed.jsonl";
     std::string name = pipeline.plan.name + ".dismissed.jsonl";
     std::ranges::replace(name, '/', '-');
     return OutputFile::is_direct(failures) ? name : fs::path(failures).replace_filename(name).string();
@@ -73,11 +76,13 @@ void check_pruning_without_state(const std::vector<LoadedStage>& stages, ConfigP
     for (const LoadedStage& stage : stages) {
         const OutputRules& rules = stage.items.rules;
         // Without a state a file starts empty, so it has nothing to prune.
-        if (!rules.retention.prune.is_on || rules.rolls_back || rules.documents == OutputRules::Documents::shared)
+        if (!rules.retention.prune.is_on || rules.rolls_back ||
+            rules.documents == OutputRules::Documents::shared)
             continue;
-        problems.add(stage.entry->position,
-                     "stage " + in_quotes(stage.plan.name) +
-                         R"( cannot know what to prune; give the pipeline a "state", or a table "replace_by")");
+        problems.add(
+            stage.entry->position,
+            "stage " + in_quotes(stage.plan.name) +
+                R"( cannot know what to prune; give the pipeline a "state", or a table "replace_by")");
     }
 }
 

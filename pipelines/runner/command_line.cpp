@@ -111,8 +111,8 @@ private:
                     flags_.is_trial = trial_.items || !trial_.until.empty();
                     exit_code_ = run_pipeline(load_to_run(is_fresh_ ? Purpose::fresh : Purpose::run), flags_);
                 }));
-        CLI::Option* fresh =
-            run.add_flag("--fresh", is_fresh_, "Builds everything anew, swaps it in, and keeps the old as *.old");
+        CLI::Option* fresh = run.add_flag("--fresh", is_fresh_,
+                                          "Builds everything anew, swaps it in, and keeps the old as *.old");
         add_overrides(run)->excludes(fresh);
         run.add_option("--limit", trial_.items, "A trial: prints what the first N items give")
             ->type_name("N")
@@ -129,13 +129,15 @@ private:
                                               {"job.yaml", "job.yaml --stage decode --kind unsupported"},
                                               [this] { std::cerr << dismiss_failures(load({}), choice_); }));
         dismiss.add_option("--stage", choice_.stage, "Only those of this stage")->type_name("STAGE");
-        dismiss.add_option("--kind", choice_.kind, "Only those whose error is of this kind")->type_name("KIND");
+        dismiss.add_option("--kind", choice_.kind, "Only those whose error is of this kind")
+            ->type_name("KIND");
     }
 
     // Returns --keep.
     CLI::Option* add_overrides(CLI::App& command) {
         command.add_flag("--force", forces_, "Allows a large prune, or a --fresh with many failures");
-        return command.add_flag("--keep", keeps_work_, "Goes on with a changed pipeline, and keeps what is done");
+        return command.add_flag("--keep", keeps_work_,
+                                "Goes on with a changed pipeline, and keeps what is done");
     }
 
     void add_describing_commands() {

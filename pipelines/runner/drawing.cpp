@@ -81,8 +81,9 @@ std::string draw_pipeline(const Pipeline& pipeline, bool as_dot) {
     const Plan& plan = pipeline.plan;
     Drawing drawing(as_dot, pipeline.facts->secrets);
     const auto id_of = [&](const std::string& name) {
-        return fmt::format("s{}", std::count_if(plan.stages.begin(), std::ranges::find(plan.stages, name, &StagePlan::name),
-                                                [](const StagePlan& stage) { return !stage.wiring.is_hidden; }));
+        return fmt::format(
+            "s{}", std::count_if(plan.stages.begin(), std::ranges::find(plan.stages, name, &StagePlan::name),
+                                 [](const StagePlan& stage) { return !stage.wiring.is_hidden; }));
     };
     Lines run{plan.name, "memory " + format_bytes(plan.options.memory.count)};
     if (plan.options.deadline) run.push_back("deadline " + to_string(*plan.options.deadline));

@@ -79,7 +79,8 @@ private:
 
     Json standing(const StandingFailures& group) const {
         Json::Object json = error(group.first);
-        json.insert(json.end(), {{"stage", text(group.stage)}, {"count", group.count}, {"left_input", group.left_input}});
+        json.insert(json.end(),
+                    {{"stage", text(group.stage)}, {"count", group.count}, {"left_input", group.left_input}});
         return json;
     }
 

@@ -61,12 +61,12 @@ int retry_failures(const Pipeline& pipeline, const RunFlags& flags) {
 std::string dismiss_failures(const Pipeline& pipeline, const FailureChoice& choice) {
     const auto [dismissed, standing, path] = pipeline.dismiss(choice);
     if (dismissed == 0 && standing > 0) {
-        throw std::runtime_error(fmt::format(R"(none of the failures in {} has that "stage" and that "error.kind")",
-                                             pipeline.failure_path));
+        throw std::runtime_error(fmt::format(
+            R"(none of the failures in {} has that "stage" and that "error.kind")", pipeline.failure_path));
     }
     if (dismissed == 0) return fmt::format("{}: no failure stands.\n", pipeline.plan.name);
-    return fmt::format("{}: {} dismissed, and moved to {}. {} left.\n", pipeline.plan.name, format_count(dismissed),
-                       path, format_count(standing));
+    return fmt::format("{}: {} dismissed, and moved to {}. {} left.\n", pipeline.plan.name,
+                       format_count(dismissed), path, format_count(standing));
 }
 
 std::string describe_status(const Pipeline& pipeline, const RunFlags& flags) {
@@ -82,7 +82,8 @@ std::string describe_status(const Pipeline& pipeline, const RunFlags& flags) {
         text += fmt::format("failed records at {}: {}\n", stage, count);
     if (state.is_in_use) return text;
     const bool has_failures = !state.failed_records.empty();
-    const bool must_run = left > 0U || state.has_transient_failures || (!state.was_published && !(left == 0U && has_failures));
+    const bool must_run =
+        left > 0U || state.has_transient_failures || (!state.was_published && !(left == 0U && has_failures));
     if (!must_run && !has_failures) return text;
     return text +
            fmt::format("Next: weirline {} {}\n", must_run ? "run" : "retry", job_arguments(pipeline, flags));

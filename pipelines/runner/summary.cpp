@@ -72,17 +72,19 @@ std::string standing_notes(const Report& report) {
     for (const StandingFailures& group : report.standing_causes) {
         const auto stage = std::ranges::find(report.stages, group.stage, &StageReport::name);
         const auto is_same = [&](const FailureGroup& own) {
-            return own.first.kind == group.first.kind && own.first.code == group.first.code && own.count >= group.count;
+            return own.first.kind == group.first.kind && own.first.code == group.first.code &&
+                   own.count >= group.count;
         };
         if (stage == report.stages.end() || std::ranges::none_of(stage->failures, is_same)) {
             text += fmt::format("{}: {} with {} still stand{}{} {}\n", printable(group.stage),
                                 group.count == 1 ? "1 failure" : format_count(group.count) + " failures",
-                                printable(group.first.kind), group.count == 1 ? "s" : "", group.count == 1 ? ":" : ", first:",
-                                printable(group.first.message));
+                                printable(group.first.kind), group.count == 1 ? "s" : "",
+                                group.count == 1 ? ":" : ", first:", printable(group.first.message));
         }
         if (group.left_input > 0) {
             text += fmt::format(
-                "{}: for {} of them the item has left the input; \"weirline retry\" sends the stored record again, "
+                "{}: for {} of them the item has left the input; \"weirline retry\" sends the stored record "
+                "again, "
                 "and \"weirline dismiss\" gives it up\n",
                 printable(group.stage), format_count(group.left_input));
         }
@@ -93,17 +95,23 @@ std::string standing_notes(const Report& report) {
 std::string changes_note(const Report& report) {
     if (const auto& times = report.done_between) {
         const auto shown = [](std::chrono::system_clock::time_point time) {
-            return fmt::format("{:%Y-%m-%d %H:%M}", fmt::localtime(std::chrono::system_clock::to_time_t(time)));
+            return fmt::format("{:%Y-%m-%d %H:%M}",
+                               fmt::localtime(std::chrono::system_clock::to_time_t(time)));
         };
         const std::string first = shown(times->front());
         const std::string last = shown(times->back());
-        return wrapped(fmt::format(R"(There was nothing to do: every item is unchanged, and was done {}. To run items again at some age, set "refresh".)",
-                                   first == last ? "on " + first : "between " + first + " and " + last), 0);
+        return wrapped(
+            fmt::format(
+                R"(There was nothing to do: every item is unchanged, and was done {}. To run items again at some age, set "refresh".)",
+                first == last ? "on " + first : "between " + first + " and " + last),
+            0);
     }
     const ItemChanges changes = report.changes.value_or(ItemChanges());
-    if (changes.replaced + changes.removed == 0 && (changes.added == 0 || report.items.skipped == 0)) return {};
-    return fmt::format("Items in the outputs: {} added, {} replaced, {} removed.\n", format_count(changes.added),
-                       format_count(changes.replaced), format_count(changes.removed));
+    if (changes.replaced + changes.removed == 0 && (changes.added == 0 || report.items.skipped == 0))
+        return {};
+    return fmt::format("Items in the outputs: {} added, {} replaced, {} removed.\n",
+                       format_count(changes.added), format_count(changes.replaced),
+                       format_count(changes.removed));
 }
 
 std::string shell_word(const std::string& word) {
@@ -179,8 +187,8 @@ std::string summarise(const Pipeline& pipeline, const Report& report, const RunF
     for (const std::string& notice : report.notices) text += printable(notice) + '\n';
     if (!flags.is_trial && report.standing_failures.value_or(report.items.failed) > 0)
         text += fmt::format("The failed records are in {}.\n", pipeline.failure_path);
-    if (!pipeline.state_folder.empty() && !report.published && report.items.read > 0 && report.status != Status::partial &&
-        !has_settled_as_failed(pipeline, report))
+    if (!pipeline.state_folder.empty() && !report.published && report.items.read > 0 &&
+        report.status != Status::partial && !has_settled_as_failed(pipeline, report))
         text += fmt::format("What is done is kept in {}, and the same command goes on from there.\n",
                             pipeline.state_folder);
     if (report.status == Status::deadline)

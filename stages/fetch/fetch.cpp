@@ -72,7 +72,9 @@ void build(FetchOptions options, StageDraft& draft) {
     draft.default_footprint({http_call_footprint});
     plan.host_of = options.host_finder();
     if (options.method == "GET")
-        draft.says_gone = [](const Error& error) { return error.kind == "http" && (error.code == 404 || error.code == 410); };
+        draft.says_gone = [](const Error& error) {
+            return error.kind == "http" && (error.code == 404 || error.code == 410);
+        };
     if (options.pages) plan.shape = Shape::one_to_many;
     // Each call has a connection to itself.
     if (options.connections && *options.connections < concurrency_of(plan, no_bound)) {

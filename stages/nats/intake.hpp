@@ -11,7 +11,7 @@ struct Delivery {
     std::uint64_t sequence = 0;
     std::uint64_t times_delivered = 0;
     std::int64_t stored_ns = 0;  // Rises with the sequence, and goes on rising if the stream is made anew.
-    std::string place;  // The same for each delivery, and for no other message of any stream.
+    std::string place;           // The same for each delivery, and for no other message of any stream.
 };
 
 // Pulls messages from a consumer, a few at a time, and takes their leases as they arrive. The library's own

@@ -113,7 +113,8 @@ private:
         }
         const std::string id = header_of(message, message_id_header);
         record.key = std::make_shared<const std::string>(id.empty() ? delivery.place : id);
-        record.postmark = std::make_shared<const Postmark>(Postmark{.mark = mark_of(message), .rank = delivery.stored_ns});
+        record.postmark =
+            std::make_shared<const Postmark>(Postmark{.mark = mark_of(message), .rank = delivery.stored_ns});
         if (crashes < most_crashes_alone) return call.emit(std::move(record));
         call.fail({whole_record_withheld,
                    which + " was delivered " + std::to_string(delivery.times_delivered) + " times, and " +

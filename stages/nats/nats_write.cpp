@@ -44,7 +44,8 @@ private:
     std::string id_of(const Record& record) {
         std::string key = record.key ? *record.key : run_ + std::to_string(++unkeyed_);
         // An item that has changed and changed back is no repeat.
-        if (record.postmark && record.postmark->edition > 0) key += " " + std::to_string(record.postmark->edition);
+        if (record.postmark && record.postmark->edition > 0)
+            key += " " + std::to_string(record.postmark->edition);
         return detail::to_hex(detail::digest_of({facts_->fingerprint, stage_, key}));
     }
 

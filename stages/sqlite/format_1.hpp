@@ -10,7 +10,8 @@ namespace weirline::stages {
 // Call it inside a transaction.
 class Format1 {
 public:
-    Format1(detail::Database& database, const SqliteOptions& options) : database_(database), options_(options) {}
+    Format1(detail::Database& database, const SqliteOptions& options)
+        : database_(database), options_(options) {}
 
     // Each of these takes a mark of format 1.
     static bool has_queued(const std::string& mark);

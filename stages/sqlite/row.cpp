@@ -98,7 +98,8 @@ std::optional<std::string> RowEncoder::document_of(const Record& record) const t
             add(column, "", *value, row);
     };
     for (const auto& [column, field] : options_.columns) take(column, record.find(field));
-    for (const Record::Field& field : record.fields()) take(field.name, options_.columns.empty() ? &field.value : nullptr);
+    for (const Record::Field& field : record.fields())
+        take(field.name, options_.columns.empty() ? &field.value : nullptr);
     return row.empty() ? std::nullopt : std::optional(document_name(decode_row(row).front().value));
 } catch (const StageError&) {
     return std::nullopt;
@@ -153,8 +154,9 @@ std::vector<Cell> decode_row(std::string_view row) {
 }
 
 const Cell* document_cell(const std::vector<Cell>& cells, const SqliteOptions& options) {
-    const auto cell = std::ranges::find_if(
-        cells, [&](const Cell& one) { return options.replace_by && is_same_column(one.column, *options.replace_by); });
+    const auto cell = std::ranges::find_if(cells, [&](const Cell& one) {
+        return options.replace_by && is_same_column(one.column, *options.replace_by);
+    });
     return cell == cells.end() ? nullptr : &*cell;
 }
 

@@ -6,7 +6,8 @@
 
 namespace weirline::stages {
 
-RowOwners::RowOwners(detail::Database& database, const SqliteOptions& options, Table& table, std::int64_t writer)
+RowOwners::RowOwners(detail::Database& database, const SqliteOptions& options, Table& table,
+                     std::int64_t writer)
     : database_(database),
       options_(options),
       table_(table),
@@ -23,8 +24,10 @@ bool RowOwners::fit_table() {
     if (!has_object(database_, plain_name_ + "_delete")) return false;
     // Dumping and restoring a table closes the gaps between its row numbers.
     return !table_.key_columns().empty() ||
-           !database_.number(fmt::format("SELECT max(k0) > (SELECT coalesce(max(_rowid_), 0) FROM {}) FROM {}",
-                                         sql_name(options_.table), name_)).value_or(0);
+           !database_
+                .number(fmt::format("SELECT max(k0) > (SELECT coalesce(max(_rowid_), 0) FROM {}) FROM {}",
+                                    sql_name(options_.table), name_))
+                .value_or(0);
 }
 
 bool RowOwners::has_own_rows() {
@@ -32,7 +35,8 @@ bool RowOwners::has_own_rows() {
 }
 
 bool RowOwners::has_only_owned_rows() {
-    return exists() && database_.number("SELECT count(*) FROM " + name_) == database_.number("SELECT count(*) FROM " + sql_name(options_.table));
+    return exists() && database_.number("SELECT count(*) FROM " + name_) ==
+                           database_.number("SELECT count(*) FROM " + sql_name(options_.table));
 }
 
 void RowOwners::prepare() {
@@ -46,7 +50,9 @@ void RowOwners::prepare() {
         theirs.push_back(keys_.empty() ? "_rowid_" : sql_name(keys_[index]));
     }
     const std::string own_key = fmt::format("{}", fmt::join(own, ", "));
-    const auto key_of = [&](const std::string& row) { return row + "." + fmt::format("{}", fmt::join(theirs, ", " + row + ".")); };
+    const auto key_of = [&](const std::string& row) {
+        return row + "." + fmt::format("{}", fmt::join(theirs, ", " + row + "."));
+    };
     database_.script(fmt::format(
         "CREATE TABLE IF NOT EXISTS {0}({1}{2}, writer INTEGER, owner INTEGER, PRIMARY KEY({1})); "
         "CREATE INDEX IF NOT EXISTS {3} ON {0}(writer, owner)",
@@ -54,8 +60,9 @@ void RowOwners::prepare() {
     if (table_.kind() == "table") {
         // REPLACE deletes without a trigger, and a later row may then get the same number.
         for (const auto& [event, row] : {std::pair{"delete", "old"}, {"insert", "new"}}) {
-            database_.script(fmt::format("CREATE TRIGGER IF NOT EXISTS {} AFTER {} ON {} BEGIN DELETE FROM {} WHERE ({}) = ({}); END",
-                                         sql_name(plain_name_ + "_" + event), event, table, name_, own_key, key_of(row)));
+            database_.script(fmt::format(
+                "CREATE TRIGGER IF NOT EXISTS {} AFTER {} ON {} BEGIN DELETE FROM {} WHERE ({}) = ({}); END",
+                sql_name(plain_name_ + "_" + event), event, table, name_, own_key, key_of(row)));
         }
         // VACUUM keeps the row numbers of a table that has any index, even an empty one.
         if (!table_.keeps_row_numbers() && keys_.empty()) {
@@ -63,9 +70,12 @@ void RowOwners::prepare() {
                                          sql_name(plain_name_ + "_keep_numbers"), table));
         }
     }
-    add_ = fmt::format("REPLACE INTO {} VALUES ({}, ?, ?)", name_, fmt::join(std::string(own.size(), '?'), ", "));
-    remove_ = fmt::format("DELETE FROM {} WHERE ({}) IN (SELECT {} FROM {} WHERE writer = ? AND owner = ?)", table, key_of(table), own_key, name_);
-    remove_foreign_ = fmt::format(" AND NOT EXISTS(SELECT 1 FROM {} WHERE ({}) = ({}) AND writer = ?)", name_, own_key, key_of(table));
+    add_ = fmt::format("REPLACE INTO {} VALUES ({}, ?, ?)", name_,
+                       fmt::join(std::string(own.size(), '?'), ", "));
+    remove_ = fmt::format("DELETE FROM {} WHERE ({}) IN (SELECT {} FROM {} WHERE writer = ? AND owner = ?)",
+                          table, key_of(table), own_key, name_);
+    remove_foreign_ = fmt::format(" AND NOT EXISTS(SELECT 1 FROM {} WHERE ({}) = ({}) AND writer = ?)", name_,
+                                  own_key, key_of(table));
     is_prepared_ = true;
 }
 
@@ -76,7 +86,8 @@ void RowOwners::add(Owner owner, const std::vector<Cell>& cells) {
     prepare();
     if (!keys_.empty()) values.clear();
     for (const std::string& key : keys_) {
-        const auto cell = std::ranges::find_if(cells, [&](const Cell& one) { return is_same_column(one.column, key); });
+        const auto cell =
+            std::ranges::find_if(cells, [&](const Cell& one) { return is_same_column(one.column, key); });
         values.push_back(cell == cells.end() ? detail::SqlValue() : cell->value);
     }
     values.insert(values.end(), {writer_, owner});
@@ -91,11 +102,14 @@ void RowOwners::remove(Owner owner) {
 }
 
 void RowOwners::retire(Owner owner) {
-    if (exists()) database_.run("UPDATE " + name_ + " SET owner = ? WHERE writer = ? AND owner = ?", {retired_owner, writer_, owner});
+    if (exists())
+        database_.run("UPDATE " + name_ + " SET owner = ? WHERE writer = ? AND owner = ?",
+                      {retired_owner, writer_, owner});
 }
 
 void RowOwners::remove_foreign(const detail::SqlValue& document) {
-    const std::string remove = fmt::format("DELETE FROM {} WHERE {} = ?", sql_name(options_.table), sql_name(*options_.replace_by));
+    const std::string remove =
+        fmt::format("DELETE FROM {} WHERE {} = ?", sql_name(options_.table), sql_name(*options_.replace_by));
     if (!exists()) return database_.run(remove, {document});
     prepare();
     database_.run(remove + remove_foreign_, {document, writer_});
@@ -106,7 +120,8 @@ void RowOwners::forget_own() {
 }
 
 void RowOwners::forget_all() {
-    for (const char* event : {"_delete", "_insert"}) database_.script("DROP TRIGGER IF EXISTS " + sql_name(plain_name_ + event));
+    for (const char* event : {"_delete", "_insert"})
+        database_.script("DROP TRIGGER IF EXISTS " + sql_name(plain_name_ + event));
     database_.script("DROP TABLE IF EXISTS " + name_);
     is_prepared_ = false;
 }

@@ -10,7 +10,8 @@ class RowOwners {
 public:
     RowOwners(detail::Database& database, const SqliteOptions& options, Table& table, std::int64_t writer);
 
-    // False if the table is not the one that the notes were made for: it was made anew, or its rows renumbered.
+    // False if the table is not the one that the notes were made for: it was made anew, or its rows
+    // renumbered.
     bool fit_table();
     bool has_own_rows();
     bool has_only_owned_rows();

@@ -44,7 +44,8 @@ void build(const SqliteOptions& options, StageDraft& draft) {
     if (OutputFile::is_direct(options.path)) draft.problem("path", "a database has to be a regular file");
     draft.writes_database("path", options.path);
     using Documents = OutputRules::Documents;
-    draft.output([options] { return table_sink(options); }, {options, options.replace_by ? Documents::shared : Documents::none});
+    draft.output([options] { return table_sink(options); },
+                 {options, options.replace_by ? Documents::shared : Documents::none});
 }
 
 }  // namespace
@@ -52,17 +53,18 @@ void build(const SqliteOptions& options, StageDraft& draft) {
 StageKind sqlite_kind() {
     return define_stage(
         "sqlite", Role::sink, "Writes records as the rows of an SQLite table.",
-        with_retention(OptionSet<SqliteOptions>()
-            .option("path", &SqliteOptions::path, "The database, which is made if need be.", required)
-            .option("table", &SqliteOptions::table, "It is made, or given more columns, if need be.")
-            .option("columns", &SqliteOptions::columns,
-                    "Columns, each with its field. By default, one for each top-level field.")
-            .option("vectors", &SqliteOptions::vectors,
-                    "Columns to store as float32 blobs, beside any from a field `embedding`.")
-            .option("search", &SqliteOptions::search,
-                    "Columns to index for full text, in the table `TABLE_search`.", changeable)
-            .option("replace_by", &SqliteOptions::replace_by,
-                    "The column that names a document, whose rows are swapped together.")),
+        with_retention(
+            OptionSet<SqliteOptions>()
+                .option("path", &SqliteOptions::path, "The database, which is made if need be.", required)
+                .option("table", &SqliteOptions::table, "It is made, or given more columns, if need be.")
+                .option("columns", &SqliteOptions::columns,
+                        "Columns, each with its field. By default, one for each top-level field.")
+                .option("vectors", &SqliteOptions::vectors,
+                        "Columns to store as float32 blobs, beside any from a field `embedding`.")
+                .option("search", &SqliteOptions::search,
+                        "Columns to index for full text, in the table `TABLE_search`.", changeable)
+                .option("replace_by", &SqliteOptions::replace_by,
+                        "The column that names a document, whose rows are swapped together.")),
         build);
 }
 

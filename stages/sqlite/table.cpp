@@ -25,7 +25,8 @@ std::string sql_name(std::string_view name) {
 }
 
 bool has_object(detail::Database& database, std::string_view name) {
-    return database.number("SELECT 1 FROM main.sqlite_master WHERE name = ? COLLATE NOCASE", {name}).has_value();
+    return database.number("SELECT 1 FROM main.sqlite_master WHERE name = ? COLLATE NOCASE", {name})
+        .has_value();
 }
 
 Table::Table(detail::Database& database, const SqliteOptions& options)
@@ -38,24 +39,28 @@ bool Table::exists() {
 bool Table::is_empty() { return !database_.number("SELECT 1 FROM main." + name_); }
 
 std::string Table::kind() {
-    return database_.bytes("SELECT type FROM pragma_table_list(?) WHERE schema = 'main'", {options_.table}).value_or("");
+    return database_.bytes("SELECT type FROM pragma_table_list(?) WHERE schema = 'main'", {options_.table})
+        .value_or("");
 }
 
 std::vector<std::string> Table::key_columns() {
     std::vector<std::string> columns;
-    for (auto rows = database_.query(
-             "SELECT name FROM pragma_table_info(?1, 'main') WHERE pk AND (SELECT wr FROM pragma_table_list(?1) WHERE "
-             "schema = 'main') ORDER BY pk",
-             {options_.table});
+    for (auto rows = database_.query("SELECT name FROM pragma_table_info(?1, 'main') WHERE pk AND (SELECT wr "
+                                     "FROM pragma_table_list(?1) WHERE "
+                                     "schema = 'main') ORDER BY pk",
+                                     {options_.table});
          rows.next();)
         columns.emplace_back(rows.bytes(0));
     return columns;
 }
 
 bool Table::has_unique_keys() {
-    if (database_.number(R"(SELECT 1 FROM pragma_index_list(?, 'main') WHERE "unique")", {options_.table})) return true;
-    const auto key = database_.bytes("SELECT name FROM pragma_table_info(?, 'main') WHERE pk", {options_.table});
-    return key && !is_same_column(*key, "rowid") && (options_.columns.empty() || places_.contains(ascii_lower(*key)));
+    if (database_.number(R"(SELECT 1 FROM pragma_index_list(?, 'main') WHERE "unique")", {options_.table}))
+        return true;
+    const auto key =
+        database_.bytes("SELECT name FROM pragma_table_info(?, 'main') WHERE pk", {options_.table});
+    return key && !is_same_column(*key, "rowid") &&
+           (options_.columns.empty() || places_.contains(ascii_lower(*key)));
 }
 
 void Table::prepare() {

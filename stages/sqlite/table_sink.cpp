@@ -51,18 +51,22 @@ public:
             prepare();
             status.has_unique_keys = table_->has_unique_keys();
             if (!options_.search.empty() && !table_->keeps_row_numbers())
-                recovery.notes.warn(fmt::format("the table {} has no INTEGER PRIMARY KEY, so rebuild its search index after a VACUUM",
-                                                in_quotes(options_.table)));
+                recovery.notes.warn(fmt::format(
+                    "the table {} has no INTEGER PRIMARY KEY, so rebuild its search index after a VACUUM",
+                    in_quotes(options_.table)));
         });
         return status;
     }
 
     void encode(const Record& record, Entry& entry) override {
         encoder_.encode(record, entry.bytes);
-        if (options_.replace_by) entry.document = document_name(document_cell(decode_row(entry.bytes), options_)->value);
+        if (options_.replace_by)
+            entry.document = document_name(document_cell(decode_row(entry.bytes), options_)->value);
     }
 
-    std::optional<std::string> document_of(const Record& record) const override { return encoder_.document_of(record); }
+    std::optional<std::string> document_of(const Record& record) const override {
+        return encoder_.document_of(record);
+    }
 
     void each_part(const std::function<void(const DocumentPart&)>& visit) override {
         if (recovery_->outlasts_run && !is_format_1()) return;
@@ -70,7 +74,9 @@ public:
             prepare();
             format_1_->each_part(visit);
             if (!keeps_parts()) return;
-            for (auto rows = database_->query("SELECT owner, item, document, run FROM weirline_parts WHERE output = ?", {options_.table});
+            for (auto rows = database_->query(
+                     "SELECT owner, item, document, run FROM weirline_parts WHERE output = ?",
+                     {options_.table});
                  rows.next();)
                 visit({rows.number(0), rows.bytes(1), rows.bytes(2), rows.number(3)});
         });
@@ -87,9 +93,12 @@ public:
             prepare();
             batch.each_change([this](const Change& change) { apply(change); });
             if (!recovery_->outlasts_run && !keeps_parts()) owners_->forget_own();
-            const Left left = owners_->has_own_rows() ? left_rows : table_->exists() ? left_table : left_nothing;
+            const Left left = owners_->has_own_rows() ? left_rows
+                              : table_->exists()      ? left_table
+                                                      : left_nothing;
             database_->run("REPLACE INTO weirline_writers VALUES (?, ?, ?, ?, ?)",
-                           {options_.table, writer_name(), table_format, static_cast<std::int64_t>(batch.number), std::int64_t{left}});
+                           {options_.table, writer_name(), table_format,
+                            static_cast<std::int64_t>(batch.number), std::int64_t{left}});
         });
         last_batch_ = batch.number;
         mark_ = written_mark;
@@ -98,7 +107,8 @@ public:
     std::string sync() override { return mark_; }
 
     void committed() override {
-        if (mark_ != written_mark || !recovery_->outlasts_run || std::exchange(has_removed_queue_, true)) return;
+        if (mark_ != written_mark || !recovery_->outlasts_run || std::exchange(has_removed_queue_, true))
+            return;
         for (const char* suffix : {"", "-wal", "-shm"}) fs::remove(recovery_->scratch_path + suffix);
     }
 
@@ -121,14 +131,19 @@ public:
         });
         if (!aside) return;
         aside->commit();
-        recovery_->notes.warn(fmt::format("the table {} is not changed; the rows so far are in {}", in_quotes(options_.table), unfinished_path()));
+        recovery_->notes.warn(fmt::format("the table {} is not changed; the rows so far are in {}",
+                                          in_quotes(options_.table), unfinished_path()));
     }
 
 private:
     std::string unfinished_path() const { return options_.path + std::string(OutputFile::unfinished_suffix); }
     bool is_format_1() const { return !mark_.empty() && mark_ != written_mark; }
-    bool keeps_parts() const { return !recovery_->outlasts_run && !recovery_->writer.empty() && options_.replace_by; }
-    std::string_view writer_name() const { return recovery_->outlasts_run ? std::string_view(recovery_->writer) : "none"; }
+    bool keeps_parts() const {
+        return !recovery_->outlasts_run && !recovery_->writer.empty() && options_.replace_by;
+    }
+    std::string_view writer_name() const {
+        return recovery_->outlasts_run ? std::string_view(recovery_->writer) : "none";
+    }
 
     [[noreturn]] void refuse() const {
         throw StageError("state",
@@ -140,7 +155,8 @@ private:
     void open_database(const std::stop_token& stop) {
         make_folders_for(options_.path);
         // Two such runs would give their parts the same numbers.
-        if (keeps_parts() && !lock_) lock_.emplace(options_.path + "." + percent_encode(ascii_lower(options_.table)));
+        if (keeps_parts() && !lock_)
+            lock_.emplace(options_.path + "." + percent_encode(ascii_lower(options_.table)));
         std::error_code missing;
         const bool is_new = !fs::exists(options_.path) || fs::file_size(options_.path, missing) == 0;
         database_.emplace(options_.path).wait_with(stop);
@@ -153,8 +169,10 @@ private:
     void forget_schema() {
         table_.emplace(*database_, options_);
         format_1_.emplace(*database_, options_);
-        const std::int64_t writer = recovery_->outlasts_run ? static_cast<std::int64_t>(std::stoull(recovery_->writer, nullptr, 16))
-                                    : recovery_->writer.empty() ? 1 : 0;
+        const std::int64_t writer =
+            recovery_->outlasts_run ? static_cast<std::int64_t>(std::stoull(recovery_->writer, nullptr, 16))
+            : recovery_->writer.empty() ? 1
+                                        : 0;
         owners_.emplace(*database_, options_, *table_, writer);
     }
 
@@ -182,8 +200,9 @@ private:
         if (!recovery_->outlasts_run) return 0;
         std::int64_t applied = 0;
         std::int64_t left = left_nothing;
-        if (auto row = database_->query("SELECT applied, run FROM weirline_writers WHERE output = ? AND writer = ?",
-                                        {options_.table, writer_name()});
+        if (auto row =
+                database_->query("SELECT applied, run FROM weirline_writers WHERE output = ? AND writer = ?",
+                                 {options_.table, writer_name()});
             row.next()) {
             applied = row.number(0);
             left = row.number(1);
@@ -206,7 +225,8 @@ private:
         owners_->forget_all();
         format_1_->forget_all();
         database_->run("DELETE FROM weirline_writers WHERE output = ?", {options_.table});
-        if (has_object(*database_, "weirline_parts")) database_->run("DELETE FROM weirline_parts WHERE output = ?", {options_.table});
+        if (has_object(*database_, "weirline_parts"))
+            database_->run("DELETE FROM weirline_parts WHERE output = ?", {options_.table});
     }
 
     // In WAL mode one transaction is not atomic over two files, so the copy has its own.
@@ -235,7 +255,9 @@ private:
                            {options_.table, part.owner, Blob{part.item}, Blob{part.document}, part.run});
         } else if (part.owner != no_owner) {
             options_.append ? owners_->retire(part.owner) : owners_->remove(part.owner);
-            if (keeps_parts()) database_->run("DELETE FROM weirline_parts WHERE output = ? AND owner = ?", {options_.table, part.owner});
+            if (keeps_parts())
+                database_->run("DELETE FROM weirline_parts WHERE output = ? AND owner = ?",
+                               {options_.table, part.owner});
         } else if (!options_.append) {
             const detail::SqlValue document = document_value(part.document);
             owners_->remove_foreign(document);
@@ -260,6 +282,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Sink> table_sink(SqliteOptions options) { return std::make_unique<TableSink>(std::move(options)); }
+std::unique_ptr<Sink> table_sink(SqliteOptions options) {
+    return std::make_unique<TableSink>(std::move(options));
+}
 
 }  // namespace weirline::stages

@@ -17,7 +17,8 @@ FileMark FileMark::from_text(const std::string& text) {
 }
 
 std::string FileMark::to_text() const {
-    return to_json(Json::Array{path, file, index.value_or(""), unowned, generation, has_removals, rewritten_onto, header});
+    return to_json(Json::Array{path, file, index.value_or(""), unowned, generation, has_removals,
+                               rewritten_onto, header});
 }
 
 }  // namespace weirline::stages

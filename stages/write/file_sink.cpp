@@ -19,7 +19,10 @@ namespace fs = std::filesystem;
 class FileSink final : public Sink {
 public:
     FileSink(std::string path, std::unique_ptr<Formatter> formatter, bool is_log)
-        : path_(std::move(path)), compression_(compression_of(path_)), is_log_(is_log), formatter_(std::move(formatter)) {}
+        : path_(std::move(path)),
+          compression_(compression_of(path_)),
+          is_log_(is_log),
+          formatter_(std::move(formatter)) {}
 
     SinkStatus open(const Recovery& recovery, const std::stop_token& /*stop*/) override {
         path_ = prepare_output(path_);
@@ -28,7 +31,9 @@ public:
         if (recovery.mark) mark_ = FileMark::from_text(*recovery.mark);
         const bool is_new_log = is_log_ && recovery.mark && leaves_old_log();
         if (is_new_log || (is_log_ && !recovery.mark && !recovery.is_fresh))
-            mark_ = {.file = GrowingFile::mark_at_end_of(path_), .generation = mark_.generation + 1, .header = mark_.header};
+            mark_ = {.file = GrowingFile::mark_at_end_of(path_),
+                     .generation = mark_.generation + 1,
+                     .header = mark_.header};
         finish_rewrite(path_);
         fs::remove(rewrite_path(path_, mark_.generation + 1));
         open_file();
@@ -93,7 +98,8 @@ public:
             send(true);
         }
         if (is_empty_result() && keep_as_old(path_))
-            recovery_->notes.warn("there are no records, so the earlier " + path_ + " is kept as " + path_ + std::string(old_suffix));
+            recovery_->notes.warn("there are no records, so the earlier " + path_ + " is kept as " + path_ +
+                                  std::string(old_suffix));
         file_->publish();
         is_published_ = true;
         if (recovery_->is_fresh) remove_other_indexes();
@@ -119,7 +125,8 @@ private:
         if (mark_.is_staged()) return false;
         std::error_code missing;
         if (mark_.path.empty() || mark_.path == path_ || fs::equivalent(mark_.path, path_, missing))
-            return mark_.size() > 0 && mark_.rewritten_onto.empty() && (!fs::exists(path_) || fs::file_size(path_) == 0);
+            return mark_.size() > 0 && mark_.rewritten_onto.empty() &&
+                   (!fs::exists(path_) || fs::file_size(path_) == 0);
         finish_rewrite(mark_.path);
         // What a killed run added after its last checkpoint is about to be written again.
         if (recovery_->was_cut_off && fs::exists(mark_.path) && fs::file_size(mark_.path) > mark_.size())
@@ -141,7 +148,9 @@ private:
         lacks_break_ = has_header_ && compression_ == Compression::none && !file_->tail().ends_with('\n');
         if (!has_header_) first = mark_.header;
         if (first.empty()) return;
-        const auto read = [&] { return first.empty() && has_header_ ? std::string(reader->read()) : std::exchange(first, {}); };
+        const auto read = [&] {
+            return first.empty() && has_header_ ? std::string(reader->read()) : std::exchange(first, {});
+        };
         if (formatter_->adopt_header(read) || !has_header_) return;
         throw StageError(
             "csv",
@@ -183,7 +192,8 @@ private:
     bool rewrite(const std::stop_token& stop) {
         const std::string path = rewrite_path(path_, mark_.generation + 1);
         OwnerIndex index(index_path(mark_.generation + 1), std::nullopt);
-        const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
+        const FileDescriptor file(
+            ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
         struct stat old {};
         if (!file || ::stat(file_->location().c_str(), &old) != 0) fail_to("rewrite", path_);
         ::fchmod(file.get(), old.st_mode & 0777U);
@@ -213,7 +223,9 @@ private:
         const auto take = [&](FileReader& reader, std::uint64_t size, bool stays) {
             while (size > 0 && !stop.stop_requested()) {
                 const std::string_view bytes = reader.read(size);
-                if (bytes.empty()) throw StageError("state", path_ + " has been changed since the last run; start over with --fresh");
+                if (bytes.empty())
+                    throw StageError("state",
+                                     path_ + " has been changed since the last run; start over with --fresh");
                 size -= bytes.size();
                 if (stays && (block += bytes).size() >= file_block.count) write(false);
             }
@@ -234,7 +246,8 @@ private:
         const std::string onto = std::exchange(mark_.rewritten_onto, {});
         const std::string rewritten = rewrite_path(path, mark_.generation);
         if (onto.empty() || !fs::exists(rewritten)) return;
-        if (::rename(rewritten.c_str(), fs::path(path).replace_filename(onto).c_str()) != 0) fail_to("replace", path);
+        if (::rename(rewritten.c_str(), fs::path(path).replace_filename(onto).c_str()) != 0)
+            fail_to("replace", path);
         sync_folder_of(path);
     }
 
@@ -242,8 +255,10 @@ private:
     void remove_other_indexes() const {
         if (!index_) return;
         const std::string any = recovery_->scratch_path + ".index-";
-        for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(fs::path(any).parent_path()), {})) {
-            if (path.native().starts_with(any) && !path.native().starts_with(any + recovery_->writer)) fs::remove(path);
+        for (const fs::path& path :
+             std::vector<fs::path>(fs::directory_iterator(fs::path(any).parent_path()), {})) {
+            if (path.native().starts_with(any) && !path.native().starts_with(any + recovery_->writer))
+                fs::remove(path);
         }
     }
 

@@ -19,7 +19,8 @@ constexpr Owner doomed = -2;
 template <class Take>
 void each_name_of_format_1(const std::string& list, std::uint64_t size, Take take) {
     std::ifstream file(list, std::ios::binary);
-    for (std::string name; std::getline(file, name, '\0') && !file.eof() && name.size() < size; size -= name.size() + 1)
+    for (std::string name; std::getline(file, name, '\0') && !file.eof() && name.size() < size;
+         size -= name.size() + 1)
         take(name);
 }
 
@@ -37,15 +38,17 @@ public:
         recovery_.emplace(recovery);
         area_ = StagedFiles::area_of(settings_, recovery);
         if (recovery.mode == Recovery::Mode::adding && fs::exists(area_)) {
-            throw StageError("state", "the last run left " + settings_.staging +
-                                          " unpublished, so there is nothing to add to; use \"weirline run\"");
+            throw StageError("state",
+                             "the last run left " + settings_.staging +
+                                 " unpublished, so there is nothing to add to; use \"weirline run\"");
         }
         list_.emplace(recovery.outlasts_run ? recovery.scratch_path + ".files" : "").script(R"(
             PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
             CREATE TABLE IF NOT EXISTS files(name BLOB PRIMARY KEY, writer TEXT, owner INTEGER) WITHOUT ROWID;
             CREATE INDEX IF NOT EXISTS files_by_owner ON files(owner);
             CREATE TABLE IF NOT EXISTS writers(writer TEXT PRIMARY KEY, batch INTEGER) WITHOUT ROWID)");
-        last_batch_ = list_->number("SELECT batch FROM writers WHERE writer = ?", {recovery.writer}).value_or(0);
+        last_batch_ =
+            list_->number("SELECT batch FROM writers WHERE writer = ?", {recovery.writer}).value_or(0);
         check_files_exist();
         files_.emplace(settings_, recovery, [this](const std::string& name) { return is_own(name); });
         if (last_batch_ == 0 && recovery.outlasts_run && fs::exists(recovery.scratch_path)) adopt_format_1();
@@ -77,9 +80,11 @@ public:
         batch.each_change([this](const Change& change) {
             if (change.kind == Change::Kind::add) place(files_->staged_by(change.entry), change.part.owner);
             if (change.kind == Change::Kind::remove && change.part.owner != no_owner)
-                list_->run("UPDATE files SET owner = ? WHERE owner = ?", {settings_.is_log ? retired_owner : doomed, change.part.owner});
+                list_->run("UPDATE files SET owner = ? WHERE owner = ?",
+                           {settings_.is_log ? retired_owner : doomed, change.part.owner});
         });
-        for (auto rows = list_->query("SELECT name FROM files WHERE owner = ?", {doomed}); rows.next();) remove_file(rows.bytes(0));
+        for (auto rows = list_->query("SELECT name FROM files WHERE owner = ?", {doomed}); rows.next();)
+            remove_file(rows.bytes(0));
         list_->run("DELETE FROM files WHERE owner = ?", {doomed});
         files_->sync();
         last_batch_ = static_cast<std::int64_t>(batch.number);
@@ -94,7 +99,8 @@ public:
 
     void close(bool has_waiting_entries) override {
         if (!recovery_->outlasts_run && last_batch_ == 0 && fs::exists(area_))
-            return recovery_->notes.warn("the files are not published; those written are in " + (area_ / "files").string());
+            return recovery_->notes.warn("the files are not published; those written are in " +
+                                         (area_ / "files").string());
         if (!has_waiting_entries) fs::remove_all(area_);
         std::error_code not_empty;
         fs::remove(staging_, not_empty);
@@ -111,9 +117,10 @@ private:
              !(has_written && has_any) && rows.next(); has_written = true)
             has_any = has_any || fs::exists(folder_ / rows.bytes(0));
         if (!has_written || settings_.is_log || (has_any && (folder_.empty() || fs::exists(folder_)))) return;
-        throw StageError("state", (folder_.empty() ? "./" : folder_.string()) +
-                                      " is missing or has lost its files, though the state says that they were "
-                                      "written; put it back as it was, or start over with --fresh");
+        throw StageError("state",
+                         (folder_.empty() ? "./" : folder_.string()) +
+                             " is missing or has lost its files, though the state says that they were "
+                             "written; put it back as it was, or start over with --fresh");
     }
 
     bool is_own(const std::string& name) {
@@ -126,12 +133,15 @@ private:
     // published waits in the folder "ready".
     void adopt_format_1() {
         const bool is_mine = is_format_1();
-        const std::uint64_t size = is_mine ? std::stoull(recovery_->mark->substr(recovery_->mark->find(' '))) : no_bound;
+        const std::uint64_t size =
+            is_mine ? std::stoull(recovery_->mark->substr(recovery_->mark->find(' '))) : no_bound;
         list_->begin();
         each_name_of_format_1(recovery_->scratch_path, size, [&](const std::string& name) {
-            list_->run(is_mine ? "REPLACE INTO files VALUES (?, ?, 0)" : "INSERT OR IGNORE INTO files VALUES (?, ?, 0)",
+            list_->run(is_mine ? "REPLACE INTO files VALUES (?, ?, 0)"
+                               : "INSERT OR IGNORE INTO files VALUES (?, ?, 0)",
                        {Blob{name}, is_mine ? std::string_view(recovery_->writer) : ""});
-            if (is_mine && fs::exists(staging_ / "new" / name)) move_file(staging_ / "new" / name, staging_ / "ready" / name);
+            if (is_mine && fs::exists(staging_ / "new" / name))
+                move_file(staging_ / "new" / name, staging_ / "ready" / name);
         });
         files_->sync();
         list_->commit();
@@ -142,7 +152,8 @@ private:
         const std::string& writer = recovery_->writer;
         if (const fs::path ready = staging_ / "ready"; !recovery_->is_fresh && fs::exists(ready)) {
             for (const fs::directory_entry& entry : fs::recursive_directory_iterator(ready)) {
-                if (!entry.is_directory()) move_file(entry.path(), folder_ / entry.path().lexically_relative(ready));
+                if (!entry.is_directory())
+                    move_file(entry.path(), folder_ / entry.path().lexically_relative(ready));
             }
         }
         for (const fs::path& area : std::vector<fs::path>(fs::directory_iterator(staging_), {})) {
@@ -161,7 +172,8 @@ private:
     void place(const StagedFiles::Staged& staged, Owner owner) {
         const fs::path target = folder_ / staged.name;
         // A private file stays private when it is replaced.
-        if (struct stat earlier{}; ::stat(target.c_str(), &earlier) == 0) ::chmod(staged.path.c_str(), earlier.st_mode & 0777U);
+        if (struct stat earlier{}; ::stat(target.c_str(), &earlier) == 0)
+            ::chmod(staged.path.c_str(), earlier.st_mode & 0777U);
         fs::path moved = staged.path;
         if (recovery_->outlasts_run) {
             fs::remove(moved = area_ / "link");
@@ -195,6 +207,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Sink> folder_sink(FilesSettings settings) { return std::make_unique<FolderSink>(std::move(settings)); }
+std::unique_ptr<Sink> folder_sink(FilesSettings settings) {
+    return std::make_unique<FolderSink>(std::move(settings));
+}
 
 }  // namespace weirline::stages

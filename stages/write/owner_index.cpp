@@ -13,7 +13,9 @@ namespace {
 // Spares most stretches a look into the database.
 constexpr std::size_t filter_bits = std::size_t{1} << 24U;
 
-std::uint64_t zigzag(std::int64_t step) { return step < 0 ? 2 * static_cast<std::uint64_t>(-step) - 1 : 2 * static_cast<std::uint64_t>(step); }
+std::uint64_t zigzag(std::int64_t step) {
+    return step < 0 ? 2 * static_cast<std::uint64_t>(-step) - 1 : 2 * static_cast<std::uint64_t>(step);
+}
 
 std::int64_t unzigzag(std::uint64_t code) {
     const auto half = static_cast<std::int64_t>((code + 1) / 2);
@@ -78,7 +80,8 @@ void OwnerIndex::each_entry(const std::function<void(Owner, std::uint64_t)>& vis
 
 void OwnerIndex::each_stretch(const std::function<void(Owner, std::uint64_t, bool)>& visit) const {
     detail::Database removals("");
-    removals.script("PRAGMA journal_mode = OFF; CREATE TABLE last(owner INTEGER PRIMARY KEY, place INTEGER); BEGIN");
+    removals.script(
+        "PRAGMA journal_mode = OFF; CREATE TABLE last(owner INTEGER PRIMARY KEY, place INTEGER); BEGIN");
     std::vector<bool> filter(filter_bits);
     const auto bit_of = [](Owner owner) { return static_cast<std::size_t>(owner) % filter_bits; };
     std::int64_t place = 0;
@@ -93,7 +96,8 @@ void OwnerIndex::each_stretch(const std::function<void(Owner, std::uint64_t, boo
         ++place;
         if (bytes == 0) return;
         visit(owner, bytes,
-              !filter[bit_of(owner)] || removals.number("SELECT place FROM last WHERE owner = ?", {owner}) < place);
+              !filter[bit_of(owner)] ||
+                  removals.number("SELECT place FROM last WHERE owner = ?", {owner}) < place);
     });
 }
 

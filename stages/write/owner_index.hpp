@@ -6,7 +6,8 @@
 namespace weirline::stages {
 
 // Says whose bytes are where in a file. It is a log of two numbers at a time: the step to the next owner, and
-// how many bytes that owner has added, before compression. No bytes means that all its earlier ones have to go.
+// how many bytes that owner has added, before compression. No bytes means that all its earlier ones have to
+// go.
 class OwnerIndex {
 public:
     // Without a mark it starts empty.

@@ -62,8 +62,9 @@ StagedFiles::StagedFiles(const FilesSettings& settings, const Recovery& recovery
     if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         throw StageError("io", "another run is writing " + staging.string());
     if (!outlasts_run_) fs::remove_all(area_);
-    claims_.script("PRAGMA journal_mode = OFF; CREATE TABLE claims(name BLOB PRIMARY KEY, item INTEGER, epoch INTEGER) "
-                   "WITHOUT ROWID; BEGIN");
+    claims_.script(
+        "PRAGMA journal_mode = OFF; CREATE TABLE claims(name BLOB PRIMARY KEY, item INTEGER, epoch INTEGER) "
+        "WITHOUT ROWID; BEGIN");
 }
 
 StagedFiles::Path StagedFiles::area_of(const FilesSettings& settings, const Recovery& recovery) {
@@ -105,7 +106,8 @@ void StagedFiles::write(const Record& record, Entry& entry) {
     if (problem) fail_to_write(folder_ / name, problem.value());
     if (writes_body && record.body->unread) return copy_unread(record.body->name, path, folder_ / name);
     const std::string& bytes = writes_body ? record.body->loaded : text;
-    if (std::ofstream file(path, std::ios::binary); !(file << bytes << std::flush)) fail_to_write(folder_ / name, errno);
+    if (std::ofstream file(path, std::ios::binary); !(file << bytes << std::flush))
+        fail_to_write(folder_ / name, errno);
     if (outlasts_run_) entry.digest = detail::first_bits_of(detail::digest_of({bytes}));
 }
 
@@ -120,8 +122,8 @@ std::optional<std::string> StagedFiles::claim(const std::string& name, const Ent
     const std::lock_guard lock(mutex_);
     const detail::Blob key{name};
     // Another version of the same item may have the name too. Only one of the two is kept.
-    const auto is_other_version =
-        claims_.number("SELECT item = ? AND epoch != ? FROM claims WHERE name = ?", {entry.item, entry.epoch, key});
+    const auto is_other_version = claims_.number("SELECT item = ? AND epoch != ? FROM claims WHERE name = ?",
+                                                 {entry.item, entry.epoch, key});
     if (is_other_version == 0 && !replaces_any) return std::nullopt;
     claims_.run("REPLACE INTO claims VALUES (?, ?, ?)", {key, entry.item, entry.epoch});
     return is_other_version ? run_ + "-" + std::to_string(++repeats_) : run_;

@@ -47,8 +47,7 @@ private:
             sink_.add_header();
             if (sink_.block_.size() >= pipe_block.count || !sink_.gathers_) send(call);
             // A cancelled run does not wait for a pipe's reader, so the record may not have gone out.
-            if (sink_.cancelled_.stop_requested())
-                throw StageError("stopped", "writing was stopped");
+            if (sink_.cancelled_.stop_requested()) throw StageError("stopped", "writing was stopped");
             return Step::done;
         }
 

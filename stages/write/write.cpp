@@ -54,8 +54,9 @@ void build_files(const WriteOptions& options, StageDraft& draft) {
     if (!folder.empty()) draft.writes("path", folder);
     const FilesSettings settings{options.path, options.field, options.exists, options.append, staging};
     using Documents = OutputRules::Documents;
-    draft.output([settings] { return folder_sink(settings); },
-                 {options, options.exists == IfExists::replace ? Documents::last_wins : Documents::exclusive});
+    draft.output(
+        [settings] { return folder_sink(settings); },
+        {options, options.exists == IfExists::replace ? Documents::last_wins : Documents::exclusive});
 }
 
 void build(const WriteOptions& options, StageDraft& draft) {
@@ -85,12 +86,16 @@ void build(const WriteOptions& options, StageDraft& draft) {
                                      : json_lines_formatter();
     };
     if (OutputFile::is_direct(path)) {
-        if (options.prune.is_on) draft.problem("prune", "a stream is a log, and nothing can be pruned from a log");
-        draft.plan.make_work = [=, facts = draft.facts] { return stream_sink(path, make_formatter(), !facts->keeps_state); };
+        if (options.prune.is_on)
+            draft.problem("prune", "a stream is a log, and nothing can be pruned from a log");
+        draft.plan.make_work = [=, facts = draft.facts] {
+            return stream_sink(path, make_formatter(), !facts->keeps_state);
+        };
         return;
     }
     if (options.append) draft.changeable_options = {"path"};
-    draft.output([=] { return file_sink(path, make_formatter(), options.append); }, {.retention = options, .rolls_back = true});
+    draft.output([=] { return file_sink(path, make_formatter(), options.append); },
+                 {.retention = options, .rolls_back = true});
 }
 
 }  // namespace
@@ -98,21 +103,24 @@ void build(const WriteOptions& options, StageDraft& draft) {
 StageKind write_kind() {
     return define_stage(
         "write", Role::sink, "Writes records to a file, to standard output, or to a file each.",
-        with_retention(OptionSet<WriteOptions>()
-            .option("path", &WriteOptions::path, "A file, - for standard output, or a template for files.",
-                    required)
-            .choice("format", &WriteOptions::format,
-                    "By default the path decides. The endings .gz and .zst compress.",
-                    {{"jsonl", Format::jsonl}, {"csv", Format::csv}, {"files", Format::files}})
-            .option("columns", &WriteOptions::columns,
-                    "For CSV: the fields to write. By default, the first record's.")
-            .option("delimiter", &WriteOptions::delimiter, "For CSV: a comma, or a tab for .tsv, by default.")
-            .option("escape_formulas", &WriteOptions::escape_formulas,
-                    "For CSV: puts ' before a cell that a spreadsheet would run.")
-            .option("field", &WriteOptions::field, "For files: what to write in place of the body or `text`.")
-            .choice("exists", &WriteOptions::exists, "For files: what to do when the name is taken.",
-                    {{"fail", IfExists::fail}, {"skip", IfExists::skip}, {"replace", IfExists::replace}},
-                    changeable)),
+        with_retention(
+            OptionSet<WriteOptions>()
+                .option("path", &WriteOptions::path,
+                        "A file, - for standard output, or a template for files.", required)
+                .choice("format", &WriteOptions::format,
+                        "By default the path decides. The endings .gz and .zst compress.",
+                        {{"jsonl", Format::jsonl}, {"csv", Format::csv}, {"files", Format::files}})
+                .option("columns", &WriteOptions::columns,
+                        "For CSV: the fields to write. By default, the first record's.")
+                .option("delimiter", &WriteOptions::delimiter,
+                        "For CSV: a comma, or a tab for .tsv, by default.")
+                .option("escape_formulas", &WriteOptions::escape_formulas,
+                        "For CSV: puts ' before a cell that a spreadsheet would run.")
+                .option("field", &WriteOptions::field,
+                        "For files: what to write in place of the body or `text`.")
+                .choice("exists", &WriteOptions::exists, "For files: what to do when the name is taken.",
+                        {{"fail", IfExists::fail}, {"skip", IfExists::skip}, {"replace", IfExists::replace}},
+                        changeable)),
         build);
 }
 

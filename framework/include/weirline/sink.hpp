@@ -48,8 +48,8 @@ struct DocumentPart {
 
 struct Change {
     enum class Kind {
-        begin,   // Comes before the first record of a document's part.
-        add,     // Stores `entry`.
+        begin,  // Comes before the first record of a document's part.
+        add,    // Stores `entry`.
         // Removes the owner's records, or retires them in a log. With `no_owner` it removes the records of
         // the document that this writer does not own.
         remove,

@@ -149,7 +149,8 @@ void read_config(const Config& config, Pruning& value);
 template <class Options>
 OptionSet<Options> with_retention(OptionSet<Options> options) {
     return options
-        .option("append", &Retention::append, "Makes the output a log, which keeps every version.", changeable)
+        .option("append", &Retention::append, "Makes the output a log, which keeps every version.",
+                changeable)
         .option("prune", &Retention::prune,
                 "Removes the items that have left the input: `true`, or `{at_most: 20%}` of them in one run.",
                 changeable);

@@ -23,7 +23,9 @@ struct Blob {
 };
 using SqlValue = std::variant<std::monostate, std::int64_t, double, std::string_view, Blob>;
 
-inline SqlValue or_null(std::optional<std::int64_t> number) { return number ? SqlValue(*number) : SqlValue(); }
+inline SqlValue or_null(std::optional<std::int64_t> number) {
+    return number ? SqlValue(*number) : SqlValue();
+}
 
 class Database;
 

@@ -34,7 +34,7 @@ public:
 
     // These are fixed once it has begun.
     std::uint64_t number = 0;
-    bool counts = true;  // Otherwise the run's items are made from it further down.
+    bool counts = true;    // Otherwise the run's items are made from it further down.
     bool is_part = false;  // Of an item that has been counted, so not even its failures count.
     std::optional<Reentry> reentry;
 };
@@ -55,7 +55,8 @@ public:
     // No further item is wanted, so the stages above the items are cancelled.
     virtual void end_items() = 0;
 
-    // For a source of reentries: the first stage above the items that has called Notes::cut_short(), and its message.
+    // For a source of reentries: the first stage above the items that has called Notes::cut_short(), and its
+    // message.
     virtual std::optional<std::pair<std::string, std::string>> find_cut() const = 0;
 
     // For a 1→N stage that can begin in the middle of an input. A mark counts only if its step's result does.

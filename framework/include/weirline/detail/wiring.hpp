@@ -27,7 +27,8 @@ struct StageWiring {
     std::string part_of{};
     // A source of tracked items, each of which goes where its Reentry says.
     bool reenters = false;
-    // For a plan's first source: it starts once the other sources have ended, and nothing of theirs is under way.
+    // For a plan's first source: it starts once the other sources have ended, and nothing of theirs is under
+    // way.
     bool follows_items = false;
     bool is_hidden = false;  // It has no row in the report, and is part of no other stage.
     // For a sink: publishing may wait or fail, so it goes before that of the sinks which only rename a file.
