@@ -17,11 +17,13 @@ stages:
   - read: {records: [{url: "${sitemap}"}]}
   - {name: get-sitemap, fetch: {}}
   - {name: parse-sitemap, decode: {}}
-  - {name: entries, transform: {where: 'assert(get("sitemap"), "the page is not a sitemap")'}}
+  - name: entries                        # A maintenance page must not pass for an empty site.
+    transform: &only-sitemaps {where: 'assert(get("sitemap") and not get("text"), "the page is not a sitemap")'}
 
   # An index lists further sitemaps.
   - {name: get-listed, when: sitemap.index, fetch: {url: "{{sitemap.loc}}"}, limit: polite}
-  - {name: listed-entries, decode: {}}
+  - {name: parse-listed, decode: {}}
+  - {name: listed-entries, transform: *only-sitemaps}
 
   - {name: own-entries, from: entries, when: otherwise, transform: {keep: [sitemap]}}
   - name: pages

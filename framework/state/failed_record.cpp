@@ -90,6 +90,7 @@ std::string to_line(const FailedRecord& failed, const std::string& body_path) {
         line.push_back({"edition", failed.postmark->edition});
     }
     if (failed.record.finds_any_case()) line.push_back({"any_case", true});
+    if (failed.record.is_from_public_address) line.push_back({"public", true});
     if (const auto& job = failed.job) {
         line.push_back({"job", Json::Object{{"inputs", job->inputs},
                                             {"outputs", job->outputs},
@@ -117,6 +118,7 @@ FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& b
         count_in(json, "attempts"),
         text_in(json, "key"),
         Record::restored(record->object(), is_true_in(json, "any_case"))};
+    failed.record.is_from_public_address = is_true_in(json, "public");
     if (json.find("mark") != nullptr) {
         failed.postmark =
             std::make_shared<const Postmark>(Postmark{static_cast<std::int64_t>(count_in(json, "mark")),

@@ -17,6 +17,7 @@ constexpr const char* mark_header = "Weirline-Mark";
 // A JSON list of its length, type and name. JSON has no line breaks, so any name stays one header.
 constexpr const char* body_header = "Weirline-Body";
 constexpr const char* any_case_header = "Weirline-Any-Case";
+constexpr const char* public_header = "Weirline-Public";
 
 // On the wire, with the first line and the separators.
 std::size_t size_of(const Named<std::string>& headers) {
@@ -34,6 +35,7 @@ NatsMessage message_of(const Record& record, const std::string& subject, const s
     Named<std::string> headers{{version_header, message_version}, {message_id_header, id}};
     if (record.postmark) headers.emplace_back(mark_header, std::to_string(record.postmark->mark));
     if (record.finds_any_case()) headers.emplace_back(any_case_header, "true");
+    if (record.is_from_public_address) headers.emplace_back(public_header, "true");
     const Body* const body = record.body.get();
     const std::size_t body_size = body == nullptr ? 0 : body->size();
     if (body != nullptr)
@@ -83,6 +85,7 @@ Record record_of(natsMsg* message, JsonParser& parser) {
                          "the message is " + std::string(describe(fields.type())) + ", not an object");
     Record record = Record::restored(fields.object(), !header_of(message, any_case_header).empty());
     record.body = std::move(body);
+    record.is_from_public_address = !header_of(message, public_header).empty();
     return record;
 }
 
