@@ -219,7 +219,9 @@ private:
 
     void check_stages(Plan& plan) {
         for (const LoadedStage& stage : stages_) plan.stages.push_back(stage.plan);
-        std::vector<PlanProblem> problems = find_problems(plan);
+        Plan checked = plan;
+        checked.options.on_failure = [](Failure&) {};  // Stands in for the failure file, which comes last.
+        std::vector<PlanProblem> problems = find_problems(checked);
         if (problems.empty()) problems = state::find_item_problems(plan, item_settings());
         for (const PlanProblem& problem : problems) problems_.add(position_of(problem), problem.message);
     }
