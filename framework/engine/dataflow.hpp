@@ -99,6 +99,7 @@ public:
     bool has_errands() { return !errands_.empty() || !lineages_.newly_settled().empty(); }
     Errands take_errands();
     const Ending& ending() const { return ending_; }
+    bool has_new_failure() const { return lineages_.has_new_failure(); }
     bool is_cancelled() const { return cancelled_; }
 
     // Call it before a change, with the latest reading of the real clock.

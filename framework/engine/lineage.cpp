@@ -41,8 +41,13 @@ Lineage* Lineages::track(Lineage* node, std::shared_ptr<TrackedItem> item) {
 
 void Lineages::count_failure(const Lineage& node) {
     for (const Lineage* above = &node; above != nullptr; above = above->parent) {
-        if (above->is_item || (above->tracked && above->tracked->is_part)) return;
+        if (above->tracked && above->tracked->is_part) return;
+        if (above->is_item) {
+            has_new_failure_ = true;
+            return;
+        }
     }
+    has_new_failure_ = true;
     count_earlier(true);
 }
 

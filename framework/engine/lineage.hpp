@@ -89,6 +89,8 @@ public:
     }
 
     ItemCounts counts() const;
+    // As against a failure of an earlier run, also one that has been tried again.
+    bool has_new_failure() const { return has_new_failure_; }
     std::size_t nodes_held() const { return nodes_.size() - free_.size(); }
     // For the sources that asked to be told. The caller empties it.
     std::vector<Settled>& newly_settled() { return newly_settled_; }
@@ -111,6 +113,7 @@ private:
     std::vector<Lineage*> free_;
     ItemCounts counts_;
     bool wants_items_ = true;
+    bool has_new_failure_ = false;
     std::vector<Settled> newly_settled_;
 };
 

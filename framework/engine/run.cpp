@@ -28,9 +28,7 @@ bool achieved_nothing(const Report& report, const Dataflow& flow) {
         return stage->plan.role == Role::sink && stage->failures != nullptr && stage->tally.out > 0;
     });
     // The failures of earlier runs have been judged already.
-    const bool has_failure =
-        std::ranges::any_of(report.stages, [](const StageReport& stage) { return stage.failed > 0; });
-    return has_failure && report.items.ok + report.items.skipped == 0 && !reached_sink;
+    return flow.has_new_failure() && report.items.ok + report.items.skipped == 0 && !reached_sink;
 }
 
 }  // namespace

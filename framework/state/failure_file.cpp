@@ -108,22 +108,18 @@ void JobFailures::each_stored(const std::function<void(FailedRecord)>& take) con
 void JobFailures::replace() {
     if (writer_.is_empty()) return;
     each_stored([this](const FailedRecord& failed) {
-        if (is_own(failed)) return;
-        shares_outputs_ = shares_outputs_ || failed.job->outputs == job_.outputs;
-        writer_.add(failed);
+        if (!is_own(failed)) writer_.add(failed);
     });
     writer_.replace();
 }
 
 void JobFailures::conclude(bool published) {
     const bool has_failures = !writer_.is_empty();
-    if (published ? has_failures && !shares_outputs_ : !has_failures) return;
-    const bool overwrites = published && settings_.replaces_outputs && settings_.purpose != Purpose::retry;
+    if (published == has_failures) return;
     FailureWriter file(settings_.failure_path, Privacy::of(settings_.output_paths));
     each_stored([&](FailedRecord failed) {
-        if (is_own(failed) && !has_failures) return;
-        if (is_own(failed) ? !published : overwrites && failed.job->outputs == job_.outputs)
-            failed.is_published = false;
+        if (is_own(failed) && published) return;
+        if (is_own(failed)) failed.is_published = false;
         file.add(failed);
     });
     file.replace();

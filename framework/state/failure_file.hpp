@@ -27,7 +27,6 @@ private:
     const Settings& settings_;
     Job job_;
     FailureWriter writer_;
-    bool shares_outputs_ = false;  // With another job.
 };
 
 // The failure work of a run without a state.

@@ -177,8 +177,11 @@ Settings completed(Settings settings, const Plan& plan, const std::vector<StageS
         plan.options.ordered ||
         std::ranges::any_of(plan.stages, [](const StagePlan& stage) { return stage.options.ordered; });
     settings.gives_keys = std::ranges::any_of(stages, needs_keys);
-    settings.replaces_outputs = std::ranges::any_of(
-        stages, [](const StageSettings& own) { return own.rules.rolls_back && !own.rules.retention.append; });
+    // A run that replaces a file takes the place of the run before it, whatever that has read.
+    if (std::ranges::any_of(stages, [](const StageSettings& own) {
+            return own.rules.rolls_back && !own.rules.retention.append;
+        }))
+        settings.job.inputs.clear();
     settings.swaps_at_start =
         settings.acknowledges || std::ranges::any_of(stages, &StageSettings::is_durable_sink);
     // Under the other policies an item with a failure is not done, so a run is what retries it.

@@ -237,9 +237,11 @@ void Reconciler::finish() {
         }
     };
     evict_absent();
-    for (Position position = 0;
-         const auto next = all_.database.number("SELECT min(item) FROM pending WHERE item > ?", {position});)
-        release_all(position = *next);
+    // In the order of the input. The rows are sorted before the first is given, so the tables may change.
+    for (auto rows = all_.database.query(
+             "SELECT position FROM items WHERE position IN (SELECT item FROM pending) ORDER BY epoch");
+         rows.next();)
+        release_all(rows.number(0));
     evict_absent();
 }
 

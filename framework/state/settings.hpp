@@ -55,9 +55,8 @@ struct Settings {
     // These follow from the plan.
     bool is_partial = true;
     bool is_ordered = false;
-    bool acknowledges = false;      // A source does.
-    bool gives_keys = false;        // A stage uses {{@key}}.
-    bool replaces_outputs = false;  // Without a state, some output starts empty in each run.
+    bool acknowledges = false;  // A source does.
+    bool gives_keys = false;    // A stage uses {{@key}}.
     // The outputs cannot be built aside: they are logs of the user's own, or messages are acknowledged.
     bool swaps_at_start = false;
     std::vector<std::string> sources{};  // By their place in the plan. Empty for other stages.

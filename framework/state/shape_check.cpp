@@ -2,18 +2,16 @@
 
 #include "failure_table.hpp"
 
-#include <algorithm>
-
 namespace weirline::state {
 namespace {
 
 constexpr std::size_t most_failures_read = 10'000;
 
+// The option is named as in "size", "unsupported: skip", "pages.max" or pages.max.
 bool recommends(std::string_view message, const std::string& option) {
-    return message.find("--fresh") == std::string_view::npos &&
-           std::ranges::any_of(
-               std::array{'"' + option + '"', '"' + option + '.', ' ' + option + '.'},
-               [&](const std::string& name) { return message.find(name) != std::string_view::npos; });
+    const auto has = [&](const std::string& text) { return message.find(text) != std::string_view::npos; };
+    return !has("--fresh") && (has('"' + option + '"') || has('"' + option + ':') ||
+                               has('"' + option + '.') || has(' ' + option + '.'));
 }
 
 // A message that tells the user to change an option would be a trap if the change were then refused.

@@ -3,6 +3,7 @@
 #include "failure_io.hpp"
 #include "folder.hpp"
 #include "rebuild.hpp"
+#include "spill_array.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -58,11 +59,16 @@ private:
     std::vector<FailedRecord> taken_;
 };
 
-// An item that waited to replace its records with the result of a retry keeps the old ones.
-void give_up_waiting(detail::Database& database, Position item) {
+// An item that waited for a failure to be mended keeps its old records, and they stay whole.
+void give_up_waiting(detail::Database& database, Position item, bool may_pass) {
     if (database.number("SELECT 1 FROM failures WHERE item = ?", {item})) return;
     database.run(
-        "DELETE FROM pending WHERE item = ?1 AND output NOT IN (SELECT output FROM held WHERE item = ?1)",
+        "DELETE FROM pending WHERE item = ?1 AND (SELECT holds FROM items WHERE position = ?1) >> output & 1 "
+        "AND replaces "
+        "AND (?2 OR output NOT IN (SELECT output FROM held WHERE item = ?1))",
+        {item, std::int64_t{may_pass ? 1 : 0}});
+    database.run(
+        "DELETE FROM held WHERE item = ?1 AND output NOT IN (SELECT output FROM pending WHERE item = ?1)",
         {item});
     database.run("DELETE FROM parts WHERE item = ? AND kind = 2", {item});
     database.run("UPDATE items SET records = NULL WHERE position = ?", {item});
@@ -71,14 +77,17 @@ void give_up_waiting(detail::Database& database, Position item) {
 void dismiss_in_state(const Settings& settings, Dismisser& dismisser, FailureWriter& file) {
     detail::Database database = open_database(current_database(settings.folder));
     FailureTable failures(database);
+    NumberSet had_transient;
     for (auto stored = failures.next(0); stored; stored = failures.next(stored->number)) {
         if (stored->cause == Cause::contested) continue;
         if (!dismisser.take(stored->failed)) {
             file.add(stored->failed);
             continue;
         }
+        if (stored->cause == Cause::transient || stored->cause == Cause::uncertain)
+            had_transient.insert(stored->item);
         failures.remove(stored->number);
-        if (stored->item != 0) give_up_waiting(database, stored->item);
+        if (stored->item != 0) give_up_waiting(database, stored->item, had_transient.contains(stored->item));
         if (stored->item == 0 && stored->cause == Cause::permanent) failures.dismiss_for_good(stored->failed);
     }
     dismisser.flush();

@@ -82,7 +82,7 @@ void check_pruning_without_state(const std::vector<LoadedStage>& stages, ConfigP
         problems.add(
             stage.entry->position,
             "stage " + in_quotes(stage.plan.name) +
-                R"( cannot know what to prune; give the pipeline a "state", or a table "replace_by")");
+                R"( cannot know what to prune: the pipeline needs a "state", or a table needs "replace_by")");
     }
 }
 

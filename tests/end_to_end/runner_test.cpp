@@ -23,8 +23,9 @@ TEST_CASE("a bad record fails alone, and the failure file goes when none stands"
     CHECK(here.read("out.jsonl") == "{\"n\":2}\n");
     CHECK_THAT(here.failures(),
                Catch::StartsWith(
-                   R"({"version":1,"item":1,"stage":"transform","error":{"kind":"expression","message":)") &&
-                   Catch::EndsWith(R"(},"attempts":1,"emitted":0,"record":{"n":[]},"body":null})"
+                   R"({"version":2,"item":1,"stage":"transform","error":{"kind":"expression","message":)") &&
+                   Catch::EndsWith(R"(},"attempts":1,"emitted":0,"record":{"n":[]},"body":null,)"
+                                   R"("job":{"inputs":"","outputs":"out.jsonl","published":true}})"
                                    "\n"));
     CHECK_THAT(run.err, Contains("2 read, 1 ok, 1 failed") && Contains("job.failed.jsonl"));
     CHECK(field(here.report(), "status") == "partial");

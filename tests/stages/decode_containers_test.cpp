@@ -110,8 +110,9 @@ TEST_CASE("nesting stops at max_depth") {
     CHECK(column(decode(here, "a.zip", bytes, "max_depth: 2").out, "text") == Strings{"a", "b"});
     CHECK(column(decode(here, "a.zip", bytes, "max_depth: 1").out, "text") == Strings{"a"});
     CHECK(field(here.failures(), "error.kind") == "too_deep");
-    decode(here, "a.gz", gzip(gzip(gzip("a"))), "max_depth: 2");
-    CHECK(field(here.failures(), "error.kind") == "too_deep");
+    const Workspace other;
+    decode(other, "a.gz", gzip(gzip(gzip("a"))), "max_depth: 2");
+    CHECK(field(other.failures(), "error.kind") == "too_deep");
 }
 
 TEST_CASE("a part named ../x is not written outside the output folder") {

@@ -62,7 +62,7 @@ TEST_CASE("a next page on another origin gets no credentials, and must be among 
     const HttpServer first(
         [&](Exchange& exchange) { exchange.respond(200, R"({"next": ")" + other.url("/2") + "\"}"); });
     const Workspace here;
-    walk(here, first.url(), "pages: {next: next}, headers: {X-Key: secret}");
+    walk(here, first.url(), "pages: {next: next}, headers: {X-Key: secret}, hosts: ['*']");
     CHECK(other.requests().at(0).header("x-key").empty());
     walk(here, first.url(), fmt::format("pages: {{next: next}}, hosts: ['127.0.0.1:{}']", first.port()));
     CHECK(field(here.failures(), "error.kind") == "host");

@@ -111,8 +111,8 @@ TEST_CASE("redirects are followed, and another origin gets no credentials") {
                          "Location: " + (hops ? "../next?x=1" : other.url("/end")) + "\r\n");
     });
     const Workspace here;
-    const Finished run =
-        fetch(here, first.url("/a/start"), "headers: {X-Api-Key: k, Authorization: a}, body: data");
+    const Finished run = fetch(here, first.url("/a/start"),
+                               "headers: {X-Api-Key: k, Authorization: a}, body: data, hosts: ['*']");
     CHECK(field(run.out, "http.url") == other.url("/end"));
     const HttpRequest same_origin = first.requests().at(1);
     CHECK(same_origin.target == "/next?x=1");

@@ -30,7 +30,7 @@ stages:
 )");
     }
 
-    // An empty page is not found.
+    // An empty page is forbidden.
     int run(std::map<std::string, std::string> pages, const std::string& command = "run") {
         std::string list = "name,version\n";
         for (const auto& [name, text] : pages) list += name + "," + (text.empty() ? "lost" : text) + "\n";
@@ -61,7 +61,7 @@ private:
         if (name.starts_with("check/"))
             return exchange.respond(name == "check/bad" && !is_mended ? 400 : 200);
         const std::lock_guard lock(mutex_);
-        exchange.respond(pages_[name].empty() ? 404 : 200, pages_[name]);
+        exchange.respond(pages_[name].empty() ? 403 : 200, pages_[name]);
     }};
 };
 
@@ -95,7 +95,7 @@ TEST_CASE("a document that is read again swaps its rows, and one that is gone is
     CHECK(ask(site.here, "SELECT word FROM words_search('six OR one OR cat')") == "six\n");
     CHECK(site.run({{"a", "six"}, {"b", "red"}, {"c", "cat"}}) == 0);
     CHECK(site.rows() == "a:six b:red c:cat\n");
-    CHECK(site.run({}) == 0);
+    CHECK(site.run({}) == 2);
     CHECK(site.rows() == "a:six b:red c:cat\n");
 }
 
@@ -104,11 +104,11 @@ TEST_CASE("a failed document keeps its old rows, and retry completes a document 
     CHECK(site.run({{"a", "old"}, {"b", "old"}, {"c", "old"}, {"d", "old"}}) == 0);
     for (int night = 0; night < 2; ++night) {
         CHECK(site.run({{"a", ""}, {"b", "one bad two bad"}, {"c", "bad"}}) == 2);
-        CHECK(site.rows() == "a:old b:one b:two c:old d:old\n");
+        CHECK(site.rows() == "a:old b:one b:two c:old\n");
     }
     site.is_mended = true;
     CHECK(site.run({{"a", "new now"}}, "retry") == 0);
-    CHECK(site.rows() == "a:new a:now b:bad b:bad b:one b:two c:bad d:old\n");
+    CHECK(site.rows() == "a:new a:now b:bad b:bad b:one b:two c:bad\n");
 }
 
 TEST_CASE("within one run, the rows of one document add up") {
@@ -142,9 +142,9 @@ TEST_CASE("a table is not changed by a failed all-or-nothing run, nor resumed on
     CHECK_THAT(here.run(pipeline).err, Contains("is missing") && Contains("--fresh"));
 }
 
-TEST_CASE("pruning keeps the rows of a document whose name the user's own column has converted") {
+TEST_CASE("a document replaces the rows whose name the user's own column has converted") {
     const Workspace here;
-    ask(here, "CREATE TABLE records(id TEXT); INSERT INTO records VALUES ('gone')");
+    ask(here, "CREATE TABLE records(id TEXT); INSERT INTO records VALUES ('5')");
     here.run("stages: [read: {records: [{id: 5}]}, sqlite: {path: out.db, replace_by: id, prune: true}]");
     CHECK(ask(here, "SELECT id FROM records") == "5\n");
 }

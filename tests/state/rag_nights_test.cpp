@@ -88,7 +88,7 @@ TEST_CASE("a change in a page that has no lastmod is seen on the next run") {
     CHECK(rag.texts() == Strings{"0", "edited"});
 }
 
-TEST_CASE("--fresh with a new model and a wrong key leaves the table and the state as they were") {
+TEST_CASE("a --fresh with a new model and a wrong key leaves the table and the state as they were") {
     Rag rag;
     rag.list("sitemap.xml", 0, 3);
     REQUIRE_THAT(rag.run(), Exits(0));

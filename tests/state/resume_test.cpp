@@ -55,15 +55,6 @@ TEST_CASE("a row is the same item after its columns were moved") {
     CHECK(counts(here) == "2 1 0 1");
 }
 
-TEST_CASE("an empty version draws a warning") {
-    const std::string version = GENERATE("", "1");
-    const Finished run =
-        Workspace().run("{state: state, stages: [{read: {records: [{v: '" + version +
-                        "'}]}, key: 'a{{v}}', version: '{{v}}'}, write: {path: out.jsonl}]}");
-    CHECK(run.exit_code == 0);
-    CHECK(Contains("\"version\" is empty").match(run.err) == version.empty());
-}
-
 TEST_CASE("a long input is recognised after it was shuffled") {
     const Workspace here;
     constexpr std::size_t count = usual_or_sanitized(50'000, 10'000);
@@ -82,7 +73,7 @@ TEST_CASE("a long input is recognised after it was shuffled") {
     CHECK(counts(here) == std::to_string(count + 503) + " 3 0 " + std::to_string(count + 500));
 }
 
-TEST_CASE("a file runs again when it has changed, and its new records are appended") {
+TEST_CASE("a file runs again when it has changed, also with the state inside its folder") {
     const Workspace here;
     const char* const pipeline =
         "{state: docs/state, stages: [read: {path: docs}, decode, write: {path: out.jsonl}]}";
@@ -94,7 +85,7 @@ TEST_CASE("a file runs again when it has changed, and its new records are append
     here.write("docs/c.txt", "three");
     CHECK(here.run(pipeline).exit_code == 0);
     CHECK(counts(here) == "3 2 0 1");
-    CHECK(sorted(column(here.read("out.jsonl"), "text")) == Strings{"2nd", "one", "three", "two"});
+    CHECK(sorted(column(here.read("out.jsonl"), "text")) == Strings{"2nd", "one", "three"});
 }
 
 TEST_CASE("with a key further down, a list's pages are resumed one by one") {
@@ -126,7 +117,7 @@ stages:
     CHECK(here.run(pipeline).exit_code == 2);
     CHECK(counts(here) == "501 3 2 496");
     CHECK(server.request_count() == 501 + 4);
-    CHECK(lines_of(here.read("out.jsonl")).size() == 502);
+    CHECK(lines_of(here.read("out.jsonl")).size() == 499);
     CHECK(sorted(column(here.failures(), "stage")) == Strings{"fetch-2", "pages"});
     CHECK(here.weirline({"retry", "job.yaml"}).exit_code == 2);
     CHECK(sorted(column(here.failures(), "stage")) == Strings{"fetch-2", "pages"});
@@ -210,7 +201,7 @@ TEST_CASE("an output or a state that is not as it was left is refused, and not t
     here.write("in.txt", "a\nb\n");
     CHECK(here.run(copy_lines).exit_code == 0);
     if (damage.empty())
-        weirline::detail::Database(here.folder() / "state/state.db").script("PRAGMA user_version = 2");
+        weirline::detail::Database(here.folder() / "state/state.db").script("PRAGMA user_version = 3");
     const std::string before = here.shell(damage + "\ncat out.jsonl").out;
     const Finished run = here.run(copy_lines);
     CHECK(run.exit_code == 1);

@@ -147,7 +147,7 @@ stages:
 TEST_CASE("retry refuses what it cannot add to, and changes nothing") {
     const auto [damage, message] = GENERATE(table<std::string, std::string>({
         {"echo '{\"version\": 1' >> job.failed.jsonl", "job.failed.jsonl:2"},
-        {"sed -i 's/\"version\":1/\"version\":2/' job.failed.jsonl", "newer weirline"},
+        {"sed -i 's/\"version\":2/\"version\":3/' job.failed.jsonl", "newer weirline"},
         {"echo half > out.jsonl.unfinished", "unpublished"},
         {"echo 'failures: {policy: all-or-nothing}' >> job.yaml", "publishes nothing"},
     }));

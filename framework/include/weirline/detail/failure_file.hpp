@@ -16,7 +16,7 @@ struct Job {
     bool operator==(const Job&) const = default;
 
     // Lists of paths, from the failure file's folder.
-    std::string inputs{};
+    std::string inputs{};  // Empty if the outputs start anew in each run.
     std::string outputs{};
 };
 
