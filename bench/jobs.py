@@ -4,6 +4,7 @@ Run scripts/test first, then: python3 bench/jobs.py [JOB...]
 """
 
 import json
+import random
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,13 +22,16 @@ def curl(folder: Path, urls: list[str], at_once: int) -> list[str]:
             str(at_once), "-K", "curl.txt"]
 
 
+def manual_pages() -> list[Path]:
+    roots = [DOCS / "python3/html", DOCS / "postgresql-doc-15/html"]
+    return sorted(page for root in roots for page in root.rglob("*.html"))
+
+
 @contextmanager
 def served_manuals(folder: Path) -> Iterator[list[str]]:
     """Serves two manuals, and lists their pages in urls.txt."""
-    roots = [DOCS / "python3/html", DOCS / "postgresql-doc-15/html"]
-    pages = [page for root in roots for page in root.rglob("*.html")]
     with nginx(folder, server=f"root {DOCS};") as base:
-        urls = [f"{base}/{page.relative_to(DOCS)}" for page in sorted(pages)]
+        urls = [f"{base}/{page.relative_to(DOCS)}" for page in manual_pages()]
         save_lines(folder / "urls.txt", urls)
         yield urls
 
@@ -66,6 +70,23 @@ def resume(folder: Path) -> None:
         assert sorted(int(json.loads(line)["line"]) for line in lines) == list(range(5_000_000))
 
 
+def unchanged(folder: Path) -> None:
+    """1,000,000 items that are all done, as lines and as rows with a key, in their order and shuffled."""
+    rows = [json.dumps({"id": number, "edition": 1}) for number in range(1_000_000)]
+    sources = {"lines": "{read: {path: in.txt}}",
+               "keys": "{read: {path: in.txt, format: jsonl}, key: '{{id}}', version: '{{edition}}'}"}
+    for name, source in sources.items():
+        command = pipeline_command(
+            folder, f"{{state: {name}.state, stages: [{source}, write: {{path: {name}.jsonl}}]}}")
+        save_lines(folder / "in.txt", rows)
+        compare(folder, {f"{name}, first run": command}, rounds=1)
+        written = (folder / f"{name}.jsonl").stat().st_mtime_ns
+        compare(folder, {f"{name}, unchanged": command}, rounds=5)
+        save_lines(folder / "in.txt", random.Random(1).sample(rows, len(rows)))
+        compare(folder, {f"{name}, shuffled": command}, rounds=5)
+        assert (folder / f"{name}.jsonl").stat().st_mtime_ns == written
+
+
 def latency(folder: Path) -> None:
     """4,000 calls of 50 ms at a cap of 200, for which one second is the floor."""
     with served_by(lambda calls, elapsed: (200, 0.05)) as server:
@@ -77,4 +98,4 @@ def latency(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main([state, resume, latency])
+    main([state, resume, unchanged, latency])

@@ -19,6 +19,8 @@ constexpr std::size_t largest_kept = std::size_t{1} << 20U;
 // reads numbers and literals from their raw tokens.
 class Reader {
 public:
+    explicit Reader(Json::Object& scratch) : members_(scratch) {}
+
     Json read(ondemand::value value, std::size_t depth) {
         if (depth > Json::deepest) {
             throw StageError("json", "JSON nested more than " + std::to_string(Json::deepest) + " deep");
@@ -43,11 +45,16 @@ private:
     }
 
     Json read_object(ondemand::object object, std::size_t depth) {
-        Json::Object members;
+        // Gathered first, so that each object is allocated once and at its size.
+        const auto start = std::ssize(members_);
         for (ondemand::field field : object) {
             std::string name(std::string_view(field.unescaped_key()));
-            members.push_back({std::move(name), read(field.value(), depth + 1)});
+            Json value = read(field.value(), depth + 1);
+            members_.push_back({std::move(name), std::move(value)});
         }
+        Json::Object members(std::move_iterator(members_.begin() + start),
+                             std::move_iterator(members_.end()));
+        members_.resize(start);
         return members;
     }
 
@@ -60,6 +67,7 @@ private:
         return std::move(*number);
     }
 
+    Json::Object& members_;
     std::size_t values_ = 0;
 };
 
@@ -68,6 +76,7 @@ private:
 struct JsonParser::State {
     ondemand::parser parser;
     std::string padded;
+    Json::Object members;
 };
 
 JsonParser::JsonParser() = default;
@@ -78,20 +87,24 @@ Json JsonParser::parse(std::string_view text) {
     // Inside a list, a lone number or string is read like any other value.
     state->padded.reserve(text.size() + 2 + simdjson::SIMDJSON_PADDING);
     state->padded.assign("[").append(text).append("]");
-    Json::Array values;
+    Json result;
+    std::size_t count = 0;
     try {
         ondemand::document document = state->parser.iterate(state->padded);
-        Reader reader;
-        for (ondemand::value value : document.get_array()) values.push_back(reader.read(value, 0));
-        if (values.empty()) refuse("it is empty");
-        if (values.size() > 1 || document.current_location().error() == simdjson::SUCCESS) {
+        Reader reader(state->members);
+        for (ondemand::value value : document.get_array()) {
+            result = reader.read(value, 0);
+            ++count;
+        }
+        if (count == 0) refuse("it is empty");
+        if (count > 1 || document.current_location().error() == simdjson::SUCCESS) {
             refuse("there is more after the first value");
         }
     } catch (const simdjson::simdjson_error& error) {
         refuse(error.what());
     }
     if (text.size() <= largest_kept) state_ = std::move(state);
-    return std::move(values.front());
+    return result;
 }
 
 }  // namespace weirline

@@ -28,13 +28,13 @@ Admission::Admission(const Settings& settings, StateStore& store, Listing& listi
       last_epoch_(first_epoch_ - 1),
       last_position_(get_fact(store.database(), fact::last_position)),
       index_(*store.database().number("SELECT count(*) FROM items"), memory_for(settings, 22)),
-      versions_(memory_for(settings, 8)) {
+      versions_(memory_for(settings, 8), last_position_) {
     load(store.database());
 }
 
 void Admission::load(detail::Database& database) {
     // Backwards, so that the first of equal lines is found first.
-    for (auto rows = database.query("SELECT position, id, version, time, flags, holds, epoch, rank FROM "
+    for (auto rows = database.query("SELECT position, id, version, time, flags, holds, epoch FROM "
                                     "items ORDER BY position DESC");
          rows.next();) {
         const Position position = rows.number(0);
@@ -50,7 +50,6 @@ void Admission::load(detail::Database& database) {
             needs_look_.insert(position);
         listing_.add_known(position, (flags & ItemRow::left) != 0, static_cast<OutputSet>(rows.number(5)));
         if (rows.number(6) > sealed_epoch_) unsealed_.insert(position);
-        if (settings_.acknowledges) ranks_.set(position, rows.number(7));
         if ((flags & ItemRow::left) == 0)
             done_between_ = {std::min(done_between_[0], time), std::max(done_between_[1], time)};
     }
@@ -58,6 +57,9 @@ void Admission::load(detail::Database& database) {
              database.query("SELECT item FROM failures WHERE item > 0 UNION SELECT item FROM pending");
          rows.next();)
         needs_look_.insert(rows.number(0));
+    if (!settings_.acknowledges) return;
+    for (auto rows = database.query("SELECT position, rank FROM items"); rows.next();)
+        ranks_.set(rows.number(0), rows.number(1));
 }
 
 Admission::Verdict Admission::admit(Arrival& arrival) {

@@ -15,7 +15,7 @@ constexpr double most_load = 0.85;
 ItemIndex::ItemIndex(std::size_t expected_items, Bytes memory)
     : memory_(memory),
       capacity_(least_capacity + static_cast<std::size_t>(static_cast<double>(expected_items) / first_load)),
-      slots_(memory) {}
+      slots_(memory, capacity_) {}
 
 ItemIndex::Slot ItemIndex::slot_for(const detail::Digest& id) {
     const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(id);

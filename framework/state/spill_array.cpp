@@ -10,10 +10,13 @@ namespace weirline::state {
 
 void SpillBytes::Unmap::operator()(char* memory) const { ::munmap(memory, size); }
 
-SpillBytes::SpillBytes(Bytes in_memory) : in_memory_(in_memory.count), memory_(nullptr, {in_memory.count}) {
+SpillBytes::SpillBytes(Bytes in_memory, std::size_t expected)
+    : in_memory_(in_memory.count), memory_(nullptr, {in_memory.count}) {
     void* memory = ::mmap(nullptr, in_memory_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::bad_alloc();
     memory_.reset(static_cast<char*>(memory));
+    // With small pages, nearly every access would also miss the processor's cache of addresses.
+    ::madvise(memory, std::min(expected, in_memory_), MADV_HUGEPAGE);
 }
 
 void SpillBytes::read(std::size_t offset, void* into, std::size_t size) {

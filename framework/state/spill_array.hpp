@@ -15,7 +15,8 @@ class SpillBytes {
 public:
     static constexpr std::size_t block_size = 512;
 
-    explicit SpillBytes(Bytes in_memory);
+    // `expected` bytes are about to be used all over.
+    SpillBytes(Bytes in_memory, std::size_t expected);
 
     // No access may cross a block.
     void read(std::size_t offset, void* into, std::size_t size);
@@ -43,7 +44,8 @@ class SpillArray {
     static_assert(std::is_trivially_copyable_v<T> && SpillBytes::block_size % sizeof(T) == 0);
 
 public:
-    explicit SpillArray(Bytes in_memory) : bytes_(in_memory) {}
+    explicit SpillArray(Bytes in_memory, std::size_t expected = 0)
+        : bytes_(in_memory, expected * sizeof(T)) {}
 
     T get(std::size_t index) {
         T value{};
