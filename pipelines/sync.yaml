@@ -1,4 +1,5 @@
-# Copies every account's messages from a provider: it lists them page by page, and fetches each one.
+# Keeps a copy of every account's messages equal to a provider's: it lists them page by page, fetches the new
+# ones, and removes those that were deleted. If messages can be edited, give `version` or `refresh` beside `key`.
 name: sync
 params:
   accounts: accounts.txt
@@ -20,7 +21,10 @@ stages:
       pages: {next: next, param: cursor}
     limit: [provider, account]
   - decode: {type: application/json}
-  - transform: {each: data.items, as: message, keep: [account, message.id]}
+  - name: page                                     # An error inside a 200 must not pass for an empty account.
+    transform: {where: 'assert(get("data.items"), "the answer has no list of items")'}
+  - name: messages
+    transform: {each: data.items, as: message, keep: [account, message.id]}
     key: "{{account}}/{{message.id}}"              # A second run fetches only the new messages.
   - name: get
     fetch:
@@ -30,4 +34,4 @@ stages:
     priority: interactive                          # What is listed is finished before more is listed.
   - decode: {type: application/json}
   - transform: {keep: [account, message.id, data]}
-  - write: {path: "${out}"}
+  - write: {path: "${out}", prune: true}

@@ -76,6 +76,7 @@ public:
     void apply(const Batch& batch, const std::stop_token& /*stop*/) override {
         const std::lock_guard lock(mutex_);
         if (last_batch_ == 0 && recovery_->outlasts_run) take_over();
+        if (recovery_->outlasts_run) announce(batch);
         list_->begin();
         batch.each_change([this](const Change& change) {
             if (change.kind == Change::Kind::add) place(files_->staged_by(change.entry), change.part.owner);
@@ -166,6 +167,17 @@ private:
         list_->begin();
         list_->run("UPDATE files SET writer = ?1, owner = ?2 WHERE writer != ?1", {writer, doomed});
         list_->run("DELETE FROM writers");
+        list_->commit();
+    }
+
+    // If --fresh follows a crash in the middle of the batch, it must know these files as ours.
+    void announce(const Batch& batch) {
+        list_->begin();
+        batch.each_change([this](const Change& change) {
+            if (change.kind != Change::Kind::add) return;
+            list_->run("INSERT OR IGNORE INTO files VALUES (?, ?, ?)",
+                       {Blob{files_->staged_by(change.entry).name}, recovery_->writer, no_owner});
+        });
         list_->commit();
     }
 

@@ -209,6 +209,16 @@ Model::States Model::of_present(const States& before, const Row& row, Pass& pass
             states.insert({is_unchanged ? state.status : Status::done, row, state.held});
             surely_runs = false;
         }
+        // A new item's good records may have waited for the failure that is now given up.
+        if (is_unchanged && state.status == Status::dismissed) {
+            State released = state;
+            for (Held& held : released.held) {
+                if (held.texts.empty()) held = {row.texts(), false};
+            }
+            states.insert(released);
+            pass.troubled.merge(documents_of(row.label()));
+            touch(state);
+        }
         if (is_unchanged && state.row.stamp == row.stamp) continue;
         const State next = having_run(state, row, pass.faults);
         touch(state);

@@ -120,7 +120,9 @@ private:
 TEST_CASE("after many nights of edits, failures and kills, each output holds what a first run would give") {
     const std::uint64_t first = setting("WEIRLINE_SEED", 0);
     const std::uint64_t count = setting("WEIRLINE_HISTORIES", usual_or_sanitized(4, 1) * all_sinks().size());
-    for (std::uint64_t seed = first; seed < first + count; ++seed) Game(seed).play();
+    for (std::uint64_t seed = first; seed < first + count; ++seed) {
+        DYNAMIC_SECTION("history " << seed) { Game(seed).play(); }
+    }
 }
 
 }  // namespace weirline::testing::runs::nights
