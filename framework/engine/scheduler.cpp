@@ -75,7 +75,7 @@ void Scheduler::run_stages() {
 }
 
 void Scheduler::await_receipts() {
-    while (inspect([](const Dataflow& flow) { return flow.awaits_receipts(); })) driver_bell_.wait();
+    while (awaits_receipts()) driver_bell_.wait();
     // Another thread may still be telling a stage of the last items.
     while (running_errands_ > 0) std::this_thread::yield();
 }

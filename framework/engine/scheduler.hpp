@@ -58,6 +58,9 @@ private:
     void await_settling(Stage& source, bool awaits) override {
         update([&](Dataflow& flow) { flow.await_settling(source, awaits); });
     }
+    bool awaits_receipts() override {
+        return inspect([](const Dataflow& flow) { return flow.awaits_receipts(); });
+    }
     void ring() override { timekeeper_bell_.ring(); }
 
     void note_time(TimePoint time) {

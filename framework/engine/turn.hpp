@@ -16,6 +16,7 @@ public:
     virtual bool hold(Slot& slot, std::size_t bytes) = 0;
     virtual bool hold_if_plentiful(Slot& slot, std::size_t bytes) = 0;
     virtual void await_settling(Stage& source, bool awaits) = 0;
+    virtual bool awaits_receipts() = 0;
     // Has the run look at its stages soon. This one takes no run's lock, so it may be called under any.
     virtual void ring() = 0;
 
@@ -74,6 +75,7 @@ public:
     void await_settling(bool awaits) override { services_.await_settling(stage_, awaits); }
     void end_items() override { slot_.outcome.ends_items = true; }
     std::optional<std::pair<std::string, std::string>> find_cut() const override;
+    bool awaits_receipts() override { return services_.awaits_receipts(); }
     void mark_resume_point(std::string point) override { marked_ = std::move(point); }
     const std::string& resume_point() override {
         pick_up_reentry();

@@ -139,8 +139,8 @@ Admission::Verdict Admission::admit_other_version(Arrival& arrival, Position pos
     const std::int64_t version = arrival.identity.version;
     if (is_first && is_only_touched(position, arrival)) return admit_same_version(arrival, position, true);
     if (!settings_.acknowledges && !arrival.deferred_as &&
-        store_.lock()->number("SELECT 1 FROM outranked WHERE item = ? AND version = ?",
-                              {position, version})) {
+        store_.lock()->number("SELECT 1 FROM outranked WHERE item = ? AND version = ? AND since < ?",
+                              {position, version, first_epoch_})) {
         // The version that won may still come. Until then the item stands as it is.
         if (may_defer(arrival))
             deferred_.add(position, Reason::outranked, arrival.identity, arrival.gate, arrival.record);
@@ -200,7 +200,8 @@ bool Admission::is_only_touched(Position position, Arrival& arrival) {
 
 void Admission::note_outranked(Position position, std::int64_t version) {
     if (settings_.acknowledges) return;
-    store_.lock()->run("REPLACE INTO outranked VALUES (?, ?, ?)", {position, version, first_epoch_});
+    store_.lock()->run("INSERT INTO outranked VALUES (?1, ?2, ?3, ?3) ON CONFLICT DO UPDATE SET seen = ?3",
+                       {position, version, first_epoch_});
 }
 
 Admission::Verdict Admission::start(const Arrival& arrival, Position position, std::int64_t epoch,
@@ -269,7 +270,7 @@ void Admission::merge_twins(Position position) {
     for (Position twin = index_.twin_of(position); twin != 0; twin = index_.twin_of(twin)) {
         listing_.see(twin);
         if (const std::int64_t version = versions_.get(twin); version != versions_.get(position)) {
-            database->run("REPLACE INTO outranked VALUES (?, ?, ?)",
+            database->run("REPLACE INTO outranked VALUES (?, ?, 0, ?)",
                           {position, versions_.get(position), first_epoch_});
             database->run("DELETE FROM members WHERE item = ?", {position});
             database->run("UPDATE items SET version = ? WHERE position = ?", {version, position});
@@ -315,7 +316,7 @@ void Admission::save_counters(detail::Database& database) const {
 
 void Admission::seal(detail::Database& database) const {
     set_fact(database, fact::sealed_epoch, std::max<std::int64_t>(last_epoch_, first_epoch_));
-    database.run("DELETE FROM outranked WHERE epoch < ?", {first_epoch_});
+    database.run("DELETE FROM outranked WHERE seen < ?", {first_epoch_});
 }
 
 }  // namespace weirline::state

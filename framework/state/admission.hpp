@@ -22,7 +22,8 @@ struct Arrival {
 // Decides for each record whether it has to run. Any thread may call.
 //
 // An item that is unchanged costs one look into the index. Records with one key are one item: `members` has
-// the contents of those after the first, and `outranked` the versions that lost to a later one.
+// the contents of those after the first, and `outranked` the versions that lost to a later one, with the
+// first epochs of the runs in which they first and last did.
 class Admission {
 public:
     struct Verdict {

@@ -58,16 +58,16 @@ void CommitQueue::leave_line() {
     ready_.push_back(std::move(item));
 }
 
-bool CommitQueue::await_written(const std::stop_token& stop) {
+std::size_t CommitQueue::await_written(bool counts_unsettled) {
     std::unique_lock lock(mutex_);
-    return has_room_.wait(lock, stop, [this] { return unwritten_ == 0; });
+    has_room_.wait_for(lock, 2 * gathering_time, [this] { return unwritten_ == 0; });
+    return counts_unsettled ? unwritten_ : ready_.size() + being_written_;
 }
 
 bool CommitQueue::take(Items& items, TimePoint due) {
-    const std::size_t written = items.size();
     items.clear();
     std::unique_lock lock(mutex_);
-    unwritten_ -= written;
+    unwritten_ -= std::exchange(being_written_, 0);
     if (unwritten_ == 0) has_room_.notify_all();
     is_asleep_ = true;
     has_work_.wait_until(lock, due, [this] { return is_closed_ || !ready_.empty() || !is_asleep_; });
@@ -75,7 +75,7 @@ bool CommitQueue::take(Items& items, TimePoint due) {
     has_work_.wait_for(lock, gathering_time,
                        [this] { return is_closed_ || (ready_.empty() ? !has_early_ : is_half_full()); });
     items.swap(ready_);
-    items_ -= items.size();
+    items_ -= being_written_ = items.size();
     for (const auto& item : items) bytes_ -= item->entries.bytes();
     has_room_.notify_all();
     return !is_closed_ || !items.empty();

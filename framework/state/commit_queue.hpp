@@ -67,8 +67,9 @@ public:
     // Waits for room, or for `stop`. Every item that begins must settle, unless the run is cancelled.
     void begin(const std::shared_ptr<KeptItem>& item, const std::stop_token& stop);
     void settle(KeptItem& item);
-    // Waits until every item that has begun is written. False if it was stopped.
-    bool await_written(const std::stop_token& stop);
+    // Waits a moment for the items that have begun to be written, and says how many are not. Unless
+    // `counts_unsettled`, only those that have settled count.
+    std::size_t await_written(bool counts_unsettled);
 
     // For the writer, who is done with `items`. Waits until something has settled, or until `due`.
     // False once the queue is closed and empty.
@@ -92,6 +93,7 @@ private:
     std::deque<std::shared_ptr<KeptItem>> line_;
     Items ready_;
     std::size_t unwritten_ = 0;
+    std::size_t being_written_ = 0;
     std::size_t items_ = 0;  // Those that have settled.
     std::size_t bytes_ = 0;
     bool has_early_ = false;

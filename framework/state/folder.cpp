@@ -42,6 +42,18 @@ bool is_locked(const std::string& folder) {
     return file && ::fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+void protect_state(const std::string& folder, Privacy privacy) {
+    bool is_all_ours = true;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        const std::string name = entry.path().filename();
+        const bool is_ours = name == "lock" || name == "held" || name.starts_with("state.db") ||
+                             name.starts_with("fresh.db") || name.starts_with("sink-");
+        if (is_ours) privacy.protect_all(entry.path());
+        is_all_ours = is_all_ours && is_ours;
+    }
+    if (is_all_ours) privacy.protect(folder);
+}
+
 std::string live_database(const std::string& folder) { return fs::path(folder) / "state.db"; }
 std::string rebuild_database(const std::string& folder) { return fs::path(folder) / "fresh.db"; }
 

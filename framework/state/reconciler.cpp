@@ -188,8 +188,7 @@ bool Reconciler::must_wait(const Output& output, const ItemRow& row, const Deliv
     if (!output.shares_documents() || settings.acknowledges) return waits;
 
     // The document is swapped at once, when it is known which of its items have left.
-    const bool can_stand_beside = is_ending_ && !output.has_unique_keys() && !failures.may_pass &&
-                                  !(all_.listing.is_complete() && all_.listing.is_present(row.position));
+    const bool can_stand_beside = is_ending_ && !output.has_unique_keys() && !failures.may_pass;
     std::optional<std::string> last;
     delivery.each_entry([&](std::string_view document, std::string_view) {
         if (last == document || !documents_.has_absent_part(output, last.emplace(document), row.position))

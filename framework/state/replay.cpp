@@ -26,7 +26,9 @@ private:
     bool begin(Call& call) {
         last_ = state_->last_earlier_failure();
         if (!settings_.lists_input()) return true;
-        if (!state_->queue().await_written(call.stop_token())) return false;
+        while (state_->queue().await_written(!call.tracking().awaits_receipts()) > 0) {
+            if (call.stop_token().stop_requested()) return false;
+        }
         const auto cut = call.tracking().find_cut();
         state_->parts().listing.end(cut);
         const auto database = state_->store().lock();
@@ -41,7 +43,8 @@ private:
 
     // A failure of this run has had its attempts. An item that is about to be pruned needs no mending.
     bool is_wanted(const StoredFailure& stored) const {
-        if (is_retry() || stored.cause == Cause::contested) return true;
+        if (is_retry()) return true;
+        if (stored.cause == Cause::contested) return stored.item != 0;
         if (stored.cause != Cause::transient || stored.number > state_->last_earlier_failure()) return false;
         const Listing& listing = state_->parts().listing;
         const auto& outputs = state_->outputs();

@@ -64,7 +64,7 @@ void RunState::open(std::function<void(Error)> fail_run) {
         parts_->coordinator.apply_batches();
         set_holds(*store_->lock(), fact::swapping, false);
     }
-    Privacy::of(settings_.output_paths).protect_all(folder_);
+    protect_state(folder_, Privacy::of(settings_.output_paths));
     is_open_ = true;
     parts_->coordinator.start(std::move(fail_run));
 }
@@ -74,7 +74,7 @@ void RunState::open_store() {
     if (settings_.is_temporary())
         folder_ = only_adds() ? settings_.failure_path + ".retry" : make_temporary_folder();
     lock_ = lock_folder(folder_);
-    Privacy::of(settings_.output_paths).protect(folder_);
+    protect_state(folder_, Privacy::of(settings_.output_paths));
     queue_.area()->folder = fs::path(folder_) / "held";
     fs::remove_all(queue_.area()->folder);
     fs::create_directory(queue_.area()->folder);
@@ -197,7 +197,7 @@ void RunState::close(bool publishes) {
     for (Output& output : outputs_)
         output.sink().close(!settings_.is_temporary() && output.has_waiting_entries());
     count_mended();
-    Privacy::of(settings_.output_paths).protect_all(folder_);
+    protect_state(folder_, Privacy::of(settings_.output_paths));
 }
 
 void RunState::conclude_items() {

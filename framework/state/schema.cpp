@@ -52,7 +52,8 @@ constexpr const char* to_format_2 = R"(
     CREATE TABLE held(number INTEGER PRIMARY KEY, item INTEGER, output INTEGER, document BLOB, entry BLOB);
     CREATE INDEX held_by_item ON held(item, output);
     CREATE TABLE members(item INTEGER, content INTEGER, PRIMARY KEY(item, content)) WITHOUT ROWID;
-    CREATE TABLE outranked(item INTEGER, version INTEGER, epoch INTEGER, PRIMARY KEY(item, version)) WITHOUT ROWID;
+    CREATE TABLE outranked(item INTEGER, version INTEGER, since INTEGER, seen INTEGER,
+                           PRIMARY KEY(item, version)) WITHOUT ROWID;
     CREATE TABLE parts(number INTEGER PRIMARY KEY AUTOINCREMENT, output INTEGER, document BLOB, item INTEGER,
                        kind INTEGER, mark INTEGER DEFAULT 0, rank INTEGER DEFAULT 0, owner INTEGER);
     CREATE INDEX parts_by_document ON parts(output, document, kind, item);

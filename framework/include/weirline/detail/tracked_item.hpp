@@ -58,6 +58,8 @@ public:
     // For a source of reentries: the first stage above the items that has called Notes::cut_short(), and its
     // message.
     virtual std::optional<std::pair<std::string, std::string>> find_cut() const = 0;
+    // Whether a sink holds a Receipt, which it may not confirm until the run finishes.
+    virtual bool awaits_receipts() = 0;
 
     // For a 1→N stage that can begin in the middle of an input. A mark counts only if its step's result does.
     virtual void mark_resume_point(std::string point) = 0;

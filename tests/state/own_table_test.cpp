@@ -1,0 +1,65 @@
+// Tables that the user has made, or has worked on between runs.
+
+#include "state/pipelines.hpp"
+
+namespace weirline::testing::runs {
+
+TEST_CASE("a table with a key of the user's takes a changed row in place of the old one") {
+    const std::string table = GENERATE("(id TEXT PRIMARY KEY, text)", "(id INTEGER PRIMARY KEY, text)",
+                                       "(id, text, PRIMARY KEY(id)) WITHOUT ROWID");
+    const Strings stages{"read: {path: in.csv}", to_table.stage("replace_by: id, prune: true")};
+    const std::string pipeline = GENERATE(true, false) ? with_state(stages) : without_state(stages);
+    CAPTURE(table, pipeline);
+    const Workspace here;
+    selected(here, "CREATE TABLE records" + table + "; INSERT INTO records VALUES (9, 'mine')");
+    for (const char* text : {"ten", "twenty", "ten"}) {
+        here.write("in.csv", fmt::format("id,text\n1,{}\n2,same\n", text));
+        CHECK_THAT(here.run(pipeline), Exits(0));
+        CHECK(texts_in_table(here) == Strings{"mine", "same", text});
+    }
+    here.write("in.csv", "id,text\n2,same\n");
+    CHECK_THAT(here.run(pipeline), Exits(0));
+    CHECK(texts_in_table(here) == Strings{"mine", "same"});
+}
+
+TEST_CASE("the right rows are replaced after a VACUUM, and after the user has deleted and added some") {
+    const std::string pipeline = with_state({keyed_rows, to_table.stage("prune: true")});
+    const Workspace here;
+    here.write("in.csv", "id,version,text\na,1,a1\nb,1,b1\nc,1,c1\nd,1,d1\n");
+    REQUIRE_THAT(here.run(pipeline), Exits(0));
+    selected(here,
+             "DELETE FROM records WHERE id IN ('a', 'd'); INSERT INTO records(text) VALUES ('mine'); VACUUM");
+    here.write("in.csv", "id,version,text\nb,2,b2\nc,1,c1\n");
+    CHECK_THAT(here.run(pipeline), Exits(0));
+    CHECK(texts_in_table(here) == Strings{"b2", "c1", "mine"});
+}
+
+TEST_CASE("a table that was emptied, or whose rows were numbered anew, is refused") {
+    const std::string pipeline = with_state({plain_lines, to_table.stage("prune: true")});
+    const Workspace here;
+    for (const char* lines : {"a\nb\nc\n", "b\nc\n"}) {
+        here.write("in.txt", lines);
+        REQUIRE_THAT(here.run(pipeline), Exits(0));
+    }
+    printed(here, GENERATE("sqlite3 out.db 'DELETE FROM records'",
+                           "sqlite3 out.db .dump | sqlite3 new.db; mv new.db out.db"));
+    const Finished refused = here.run(pipeline);
+    CHECK_THAT(refused, Exits(1));
+    CHECK_THAT(refused.err, Contains("--fresh"));
+    CHECK_THAT(here.run(pipeline, {"--fresh"}), Exits(0));
+    CHECK(texts_in_table(here) == Strings{"b", "c"});
+}
+
+TEST_CASE("without a state, the rows of a run that is not published are kept beside the table") {
+    const Workspace here;
+    here.write("in.jsonl", "{\"text\": \"good\"}\n{\n");
+    const Finished run =
+        here.run("failures: {policy: all-or-nothing}\n" +
+                 without_state({"read: {path: in.jsonl}", to_table.stage(GENERATE("", "replace_by: text"))}));
+    CHECK_THAT(run, Exits(1));
+    CHECK_THAT(run.err, Contains("out.db.unfinished"));
+    CHECK(texts_in_table(here, "out.db.unfinished") == Strings{"good"});
+    CHECK(selected(here, "SELECT name FROM sqlite_master WHERE name = 'records'").empty());
+}
+
+}  // namespace weirline::testing::runs
