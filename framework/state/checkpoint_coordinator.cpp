@@ -91,7 +91,7 @@ void CheckpointCoordinator::checkpoint_and_apply() {
     checkpoint();
     for (Output& output : parts_.outputs) {
         try {
-            if (is_in_place_) output.apply();
+            if (is_in_place_ && !output.is_put_off()) output.apply();
         } catch (...) {
             // Its batches are safe in the state, so what is under way can still be kept.
             if (const Error error = current_error(); error.kind != "stopped") fail_run_(error);

@@ -33,7 +33,7 @@ public:
     std::optional<Receipt> receipt;  // Keeps its source waiting for the checkpoint that covers it.
 
     HeldEntries entries;           // Each under the number of its output.
-    HeldEntries failed_documents;  // Those that its failed records would have gone to.
+    HeldEntries failed_documents;  // Those that its failed or skipped records would have gone to.
     std::atomic<OutputSet> gave_to{0};
     std::atomic<std::uint64_t> records_digest{0};  // A sum, because records come in any order.
     std::atomic<bool> has_failure_rows{false};

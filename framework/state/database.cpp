@@ -142,7 +142,8 @@ void Database::fail() const {
     if (code == SQLITE_BUSY && lock_wait_)
         throw StageError(lock_wait_->stop.stop_requested() ? "stopped" : "locked", message,
                          Severity::transient);
-    throw StageError("database", message, Severity::fatal);
+    const bool refuses_row = code == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH;
+    throw StageError(refuses_row ? "constraint" : "database", message, Severity::fatal);
 }
 
 }  // namespace weirline::detail

@@ -24,8 +24,10 @@ std::optional<Owner> Documents::part_for(Output& output, const ItemRow& row, std
     };
     std::optional<std::int64_t> kind = first_kind();
     if (kind && !output.shares_documents()) {
-        all_.each_part(of_document + " AND kind != 2", output, name,
-                       [&](const Part& part) { all_.evict(output, part); });
+        all_.each_part(of_document + " AND kind != 2", output, name, [&](const Part& part) {
+            all_.evict(output, part);
+            if (all_.listing.is_present(part.item)) note_failure(output, part.item, document);
+        });
     } else if (output.shares_documents() && all_.settings.acknowledges) {
         if (!wins_document(output, row, document)) return std::nullopt;
         kind = first_kind();
@@ -99,15 +101,34 @@ bool Documents::has_absent_part(const Output& output, std::string_view document,
     return has_absent;
 }
 
-bool Documents::awaits_mending(const Output& output, std::string_view document) {
-    if (all_.settings.is_temporary()) return false;
-    for (auto rows = database_.query("SELECT item FROM parts WHERE output = ? AND document = ? AND kind = 2",
-                                     {output.number(), Blob{document}});
+bool Documents::awaits_mending(const Output& output, std::string_view document, Position asker) {
+    bool has_failure = false;
+    // The failed parts come first.
+    for (auto rows = database_.query(
+             "SELECT item, kind FROM parts WHERE output = ? AND document = ? ORDER BY kind DESC",
+             {output.number(), Blob{document}});
          rows.next();) {
-        if (all_.listing.is_present(rows.number(0)) && all_.failures.standing(rows.number(0)).may_pass)
-            return true;
+        const bool is_present = all_.listing.is_present(rows.number(0));
+        if (static_cast<Part::Kind>(rows.number(1)) != Part::Kind::failed) {
+            if (!has_failure || is_present) return false;
+        } else if (is_present) {
+            const FailureTable::Standing standing = all_.failures.standing(rows.number(0));
+            if (standing.may_pass && !all_.settings.is_temporary()) return true;
+            has_failure = has_failure || (standing.any && rows.number(0) != asker);
+        }
     }
-    return false;
+    return has_failure;
+}
+
+std::int64_t Documents::rerun_for_freed_names(const Output& output) {
+    database_.run(
+        "UPDATE items SET flags = flags | ?2, records = NULL WHERE NOT flags & ?3 AND position NOT IN "
+        "(SELECT item FROM "
+        "failures WHERE item > 0) AND position IN (SELECT item FROM parts AS loser WHERE output = ?1 AND "
+        "kind = 2 AND mark "
+        "AND NOT EXISTS(SELECT 1 FROM parts WHERE output = ?1 AND document = loser.document AND kind < 2))",
+        {output.number(), std::int64_t{ItemRow::rerun}, std::int64_t{ItemRow::left}});
+    return database_.changes();
 }
 
 bool Documents::is_rebuilt(Position item) {

@@ -23,8 +23,9 @@ public:
     void note_unchanged(const Output& output, Position item);
     // Whether the document has records of another item, which may have left the input.
     bool has_absent_part(const Output& output, std::string_view document, Position item);
-    // Whether another item of the document is in the input, and has a failure that may pass.
-    bool awaits_mending(const Output& output, std::string_view document);
+    // Whether an item of the document is in the input and has a failure that may pass, or any failure while
+    // no item in the input has given it a record. A failure of `asker` that will not pass does not count.
+    bool awaits_mending(const Output& output, std::string_view document, Position asker = 0);
     // Whether an item of format 1 has to run, because the rows of its document can only go together.
     bool is_rebuilt(Position item);
 
@@ -37,6 +38,9 @@ public:
     };
     // For an exclusive document that an earlier run gave to an item.
     Claim claim(const Output& output, const ItemRow& claimant, bool is_retry, std::string_view document);
+
+    // Makes the items run again that were passed over for a name which nobody has any more. Returns how many.
+    std::int64_t rerun_for_freed_names(const Output& output);
 
     // After a complete listing: each dirty document loses the parts of the items that have left.
     void evict_absent(Output& output);

@@ -35,7 +35,8 @@ public:
             entry.bytes.clear();
             entry = {item.row.position, item.row.epoch, std::move(entry.bytes)};
             output_->sink().encode(record, entry);
-            if (!entry.is_skipped) keep(item, entry, bytes);
+            entry.is_skipped ? item.failed_documents.add(output_->number(), entry.document)
+                             : keep(item, entry, bytes);
             return Step::done;
         });
     }
@@ -72,7 +73,10 @@ private:
                 item.has_failure_rows = true;
             }
         }
-        if (claim == Claim::taken) output_->sink().collide(*name);
+        if (claim == Claim::taken) {
+            output_->sink().collide(*name);
+            item.failed_documents.add(output_->number(), *name);
+        }
         if (claim != Claim::unknown) return claim == Claim::granted;
         throw StageError("exists",
                          in_quotes(*name) +

@@ -26,8 +26,17 @@ Output::Output(Setup setup) : setup_(std::move(setup)) {
     }
 }
 
-void Output::call(const std::function<void(const std::stop_token&)>& action) const {
+void Output::call(const std::function<void(const std::stop_token&)>& action) const try {
     setup_.rules.rolls_back ? action(setup_.cancelled) : call_sink(setup_.options, setup_.cancelled, action);
+} catch (const StageError& trouble) {
+    Error error = trouble.error();
+    if (error.kind == "timeout") {
+        error.message =
+            "stage " + in_quotes(stage()) + " waited for its output, which may be locked: " + error.message;
+    } else if (error.kind == "constraint") {
+        error.message += "; mend the input or the constraint and run again, or start over with --fresh";
+    }
+    throw StageError(std::move(error));
 }
 
 void Output::open(StateStore& store,
@@ -55,6 +64,8 @@ void Output::open(StateStore& store,
     if (number_ > most_outputs)
         refuse("a state can have at most " + std::to_string(most_outputs) + " outputs");
 
+    if (!mark && holds(database, fact::has_output))
+        notes().warn("this output is new, and gets only the items that run from now on; --fresh fills it");
     const Recovery recovery = recovery_for(std::move(mark));
     SinkStatus status;
     call([&](const std::stop_token& stop) { status = sink().open(recovery, stop); });
@@ -75,6 +86,7 @@ void Output::check_batches(std::int64_t applied) {
                "or start over with --fresh");
     }
     applied_ = applied;
+    has_old_batch_ = applied_ < batch_;
     database.run("DELETE FROM batches WHERE output = ? AND batch <= ?", {number_, applied_});
     // Even an empty first batch makes the output, or takes the place of an older one.
     is_batch_open_ = batch_ == 0;
@@ -149,8 +161,43 @@ void Output::each_stored_change(const std::function<void(const Change&)>& visit)
     }
 }
 
+// Gives the removals first, and leaves out the records that a later change removes.
+void Output::each_net_change(const std::function<void(const Change&)>& visit) const {
+    detail::Database removals("");
+    removals.script(
+        "PRAGMA journal_mode = OFF; CREATE TABLE last(owner INTEGER PRIMARY KEY, place INTEGER); BEGIN");
+    std::int64_t place = 0;
+    each_stored_change([&](const Change& change) {
+        ++place;
+        if (change.kind != Change::Kind::remove) return;
+        removals.run("REPLACE INTO last VALUES (?, ?)", {change.part.owner, place});
+        visit(change);
+    });
+    place = 0;
+    each_stored_change([&](const Change& change) {
+        ++place;
+        if (change.kind != Change::Kind::remove &&
+            removals.number("SELECT place FROM last WHERE owner = ?", {change.part.owner}) < place)
+            visit(change);
+    });
+}
+
 Batch Output::stored_batch() const {
-    return {static_cast<std::uint64_t>(batch_), [this](const auto& visit) { each_stored_change(visit); }};
+    const bool nets = !is_log() && (has_unique_keys_ || has_old_batch_);
+    return {static_cast<std::uint64_t>(batch_),
+            [this, nets](const auto& visit) { nets ? each_net_change(visit) : each_stored_change(visit); }};
+}
+
+void Output::apply_or_put_off(bool may_put_off, bool has_items) {
+    // With documents, an item's new records wait for its document instead.
+    is_put_off_ = may_put_off && has_items && has_unique_keys_ && !has_documents() && !is_log();
+    try {
+        if (!is_put_off_) apply();
+    } catch (const StageError& trouble) {
+        if (!may_put_off || trouble.error().kind != "constraint") throw;
+        is_put_off_ = true;
+        is_stalled_ = false;
+    }
 }
 
 void Output::keep_unfinished() {

@@ -57,6 +57,10 @@ public:
     void sync() { mark_ = sink().sync(); }
     // Gives the sink the batches that are committed. After one error it is given no more in this run.
     void apply();
+    // The same as a run starts. If the store refuses a record, or could refuse one whose older version has
+    // yet to go, everything waits for the end of the run.
+    void apply_or_put_off(bool may_put_off, bool has_items);
+    bool is_put_off() const { return is_put_off_; }
     void keep_unfinished();
     bool may_compact() const { return has_removed_ && setup_.rules.rolls_back && !is_log(); }
     void compact();
@@ -67,6 +71,7 @@ private:
     void stop_being_log();
     Batch stored_batch() const;
     void each_stored_change(const std::function<void(const Change&)>& visit) const;
+    void each_net_change(const std::function<void(const Change&)>& visit) const;
 
     Setup setup_;
     DurableSink* durable_sink_ = nullptr;
@@ -82,6 +87,8 @@ private:
     bool has_removed_ = false;
     bool is_new_to_state_ = false;
     bool is_stalled_ = false;
+    bool is_put_off_ = false;
+    bool has_old_batch_ = false;  // An earlier run could not apply it, or did not publish.
 };
 
 }  // namespace weirline::state

@@ -45,6 +45,9 @@ void Ownership::mark_dirty(const Output& output, std::string_view document, Posi
 void Ownership::remove_part(Output& output, const Part& part) const {
     database.run("DELETE FROM parts WHERE number = ?", {part.number});
     if (part.kind == Part::Kind::owned) output.remove(part.owner, part.document);
+    if (part.kind == Part::Kind::owned && !output.shares_documents())
+        database.run("UPDATE parts SET mark = 1 WHERE output = ? AND document = ? AND kind = 2",
+                     {output.number(), Blob{part.document}});
     if (part.kind != Part::Kind::unowned) return;
     if (database.number("SELECT 1 FROM parts WHERE output = ? AND document = ? AND kind = 1",
                         {output.number(), Blob{part.document}}))

@@ -14,7 +14,9 @@ struct Part {
     enum class Kind : std::int64_t {
         owned,
         unowned,  // From format 1: its records can only be removed with all others of that kind.
-        failed,   // It has no records, and stands for a failure that belongs to the document.
+        // It has no records: they failed, or another item has the name. Then its `mark` is set when that item
+        // gives the name up.
+        failed,
     };
 
     std::int64_t number = 0;

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace weirline::state {
 namespace {
 
@@ -23,7 +25,9 @@ public:
         if (is_complete) note_left();
         if (pruning_ == 0) return {};
         find_gone();
-        each_candidate([this](const ItemRow& row) {
+        std::uint64_t unowned = 0;
+        each_candidate([&](const ItemRow& row) {
+            unowned += row.has(ItemRow::unowned) && row.holds == 0 && !row.has(ItemRow::rerun) ? 1 : 0;
             for (const Output& output : all_.outputs)
                 counts_.at(output.number()) += (row.holds & pruning_ & output.bit()) != 0 ? 1 : 0;
         });
@@ -36,6 +40,15 @@ public:
         for (const Output& output : all_.outputs) {
             if (const std::uint64_t count = counts_.at(output.number()); count > 0 && outcome_.has_pruned)
                 outcome_.notices.push_back(fmt::format("{}: pruned {}", output.stage(), items(count)));
+        }
+        const auto lacks_owners = [](const Output& output) {
+            return output.prune().is_on && !output.is_log() && !output.shares_documents();
+        };
+        if (unowned > 0 && is_complete && std::ranges::any_of(all_.outputs, lacks_owners)) {
+            outcome_.notices.push_back(
+                fmt::format("the records of {} that left the input stay until --fresh, because an earlier "
+                            "release wrote them",
+                            items(unowned)));
         }
         return outcome_;
     }
@@ -82,7 +95,7 @@ private:
         for (const Output& output : all_.outputs) {
             if (!output.has_documents() || (row.holds & pruning_ & output.bit()) == 0) continue;
             all_.each_part("output = ?1 AND item = ?2", output, row.position, [&](const Part& part) {
-                is_spared = is_spared || documents_.awaits_mending(output, part.document);
+                is_spared = is_spared || documents_.awaits_mending(output, part.document, row.position);
             });
         }
         return is_spared;

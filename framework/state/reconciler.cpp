@@ -49,8 +49,8 @@ void Reconciler::settle(KeptItem& item, bool is_in_turn) {
     if (item.has_failure_rows) {
         all_.failures.attach(item.holder, position);
         if (item.gave_to != 0) all_.failures.deny_gone(position);
-        note_failed_documents(item, position);
     }
+    note_failed_documents(item, position);
 
     for (Output& output : all_.outputs) {
         if (is_same && !output.is_log()) {
@@ -106,6 +106,7 @@ ItemRow Reconciler::start_anew(const KeptItem& item, const std::optional<ItemRow
 }
 
 void Reconciler::note_failed_documents(const KeptItem& item, Position position) {
+    if (item.failed_documents.bytes() == 0) return;
     item.failed_documents.each([&](std::size_t sink, std::string_view document) {
         const auto output = std::ranges::find(all_.outputs, static_cast<std::int64_t>(sink), &Output::number);
         documents_.note_failure(*output, position, document);

@@ -61,8 +61,12 @@ void RunState::open(std::function<void(Error)> fail_run) {
     last_earlier_failure_ = parts_->failures.last_number();
     parts_->coordinator.checkpoint();
     if (is_in_place()) {
-        parts_->coordinator.apply_batches();
-        set_holds(*store_->lock(), fact::swapping, false);
+        for (Output& output : outputs_)
+            output.apply_or_put_off(
+                !settings_.acknowledges,
+                !settings_.may_never_end && parts_->listing.known_in(output.number()) > 0);
+        if (std::ranges::none_of(outputs_, &Output::is_put_off))
+            set_holds(*store_->lock(), fact::swapping, false);
     }
     protect_state(folder_, Privacy::of(settings_.output_paths));
     is_open_ = true;
@@ -209,6 +213,16 @@ void RunState::conclude_items() {
         is_held_off_ = outcome.is_held_off;
         has_pruned_ = outcome.has_pruned;
         set_holds(*database, fact::listed, parts_->listing.is_complete());
+    }
+    for (const Output& output : outputs_) {
+        const std::int64_t freed = output.has_documents() && !output.shares_documents()
+                                       ? parts_->documents.rerun_for_freed_names(output)
+                                       : 0;
+        if (freed == 0) continue;
+        notices_.push_back(
+            fmt::format("{}: {} of the items had lost a name that is free now, so the next run writes them",
+                        output.stage(), freed));
+        is_held_off_ = true;
     }
     if (settings_.purpose != Purpose::retry && (settings_.acknowledges || parts_->listing.is_complete()))
         parts_->admission.seal(*database);

@@ -73,7 +73,7 @@ private:
     bool is_closing_ = false;
     bool has_published_ = false;
     bool has_pruned_ = false;
-    bool is_held_off_ = false;  // Pruning or the swap is.
+    bool is_held_off_ = false;  // Something that the outputs need waits for the user, or for another run.
     std::int64_t last_earlier_failure_ = 0;
     std::atomic<std::uint64_t> miscounted_failures_{0};
     std::uint64_t mended_ = 0;

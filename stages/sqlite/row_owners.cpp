@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace weirline::stages {
 
@@ -41,13 +42,14 @@ bool RowOwners::has_only_owned_rows() {
 
 void RowOwners::prepare() {
     if (is_prepared_) return;
-    keys_ = table_.key_columns();
+    const std::vector<std::string> keys = table_.key_columns();
+    has_keys_ = !keys.empty();
     const std::string table = sql_name(options_.table);
     std::vector<std::string> own;
     std::vector<std::string> theirs;
-    for (std::size_t index = 0; index < std::max<std::size_t>(keys_.size(), 1); ++index) {
+    for (std::size_t index = 0; index < std::max<std::size_t>(keys.size(), 1); ++index) {
         own.push_back("k" + std::to_string(index));
-        theirs.push_back(keys_.empty() ? "_rowid_" : sql_name(keys_[index]));
+        theirs.push_back(keys.empty() ? "_rowid_" : sql_name(keys[index]));
     }
     const std::string own_key = fmt::format("{}", fmt::join(own, ", "));
     const auto key_of = [&](const std::string& row) {
@@ -56,22 +58,29 @@ void RowOwners::prepare() {
     database_.script(fmt::format(
         "CREATE TABLE IF NOT EXISTS {0}({1}{2}, writer INTEGER, owner INTEGER, PRIMARY KEY({1})); "
         "CREATE INDEX IF NOT EXISTS {3} ON {0}(writer, owner)",
-        name_, own_key, keys_.empty() ? " INTEGER" : "", sql_name(plain_name_ + "_by_owner")));
+        name_, own_key, keys.empty() ? " INTEGER" : "", sql_name(plain_name_ + "_by_owner")));
     if (table_.kind() == "table") {
-        // REPLACE deletes without a trigger, and a later row may then get the same number.
-        for (const auto& [event, row] : {std::pair{"delete", "old"}, {"insert", "new"}}) {
-            database_.script(fmt::format(
-                "CREATE TRIGGER IF NOT EXISTS {} AFTER {} ON {} BEGIN DELETE FROM {} WHERE ({}) = ({}); END",
-                sql_name(plain_name_ + "_" + event), event, table, name_, own_key, key_of(row)));
-        }
+        const auto on = [&](const char* event, const std::string& action) {
+            database_.script(fmt::format("CREATE TRIGGER IF NOT EXISTS {} AFTER {} ON {} BEGIN {}; END",
+                                         sql_name(plain_name_ + "_" + event), event, table, action));
+        };
+        const auto forget = [&](const char* row) {
+            return fmt::format("DELETE FROM {} WHERE ({}) = ({})", name_, own_key, key_of(row));
+        };
+        on("delete", forget("old"));
+        // REPLACE deletes without a trigger, and a later row may then get the same number. A key is noted as
+        // it was stored, for add() to claim.
+        on("insert", forget("new") + (has_keys_ ? fmt::format("; INSERT INTO {} VALUES ({}, NULL, NULL)",
+                                                              name_, key_of("new"))
+                                                : ""));
         // VACUUM keeps the row numbers of a table that has any index, even an empty one.
-        if (!table_.keeps_row_numbers() && keys_.empty()) {
+        if (!table_.keeps_row_numbers() && keys.empty()) {
             database_.script(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {}(0 + 0) WHERE 0",
                                          sql_name(plain_name_ + "_keep_numbers"), table));
         }
     }
-    add_ = fmt::format("REPLACE INTO {} VALUES ({}, ?, ?)", name_,
-                       fmt::join(std::string(own.size(), '?'), ", "));
+    add_ = has_keys_ ? "UPDATE " + name_ + " SET writer = ?1, owner = ?2 WHERE writer IS NULL"
+                     : "REPLACE INTO " + name_ + " VALUES (?3, ?1, ?2)";
     remove_ = fmt::format("DELETE FROM {} WHERE ({}) IN (SELECT {} FROM {} WHERE writer = ? AND owner = ?)",
                           table, key_of(table), own_key, name_);
     remove_foreign_ = fmt::format(" AND NOT EXISTS(SELECT 1 FROM {} WHERE ({}) = ({}) AND writer = ?)", name_,
@@ -79,19 +88,18 @@ void RowOwners::prepare() {
     is_prepared_ = true;
 }
 
-void RowOwners::add(Owner owner, const std::vector<Cell>& cells) {
-    // The table may have ignored the row, and a view has no row numbers.
-    if (owner == no_owner || database_.changes() == 0) return;
-    std::vector<detail::SqlValue> values{database_.last_row_number()};
+void RowOwners::begin_batch() {
+    if (!table_.exists() || table_.key_columns().empty()) return;
     prepare();
-    if (!keys_.empty()) values.clear();
-    for (const std::string& key : keys_) {
-        const auto cell =
-            std::ranges::find_if(cells, [&](const Cell& one) { return is_same_column(one.column, key); });
-        values.push_back(cell == cells.end() ? detail::SqlValue() : cell->value);
-    }
-    values.insert(values.end(), {writer_, owner});
-    database_.query(add_, values.data(), values.size()).next();
+    database_.run("DELETE FROM " + name_ + " WHERE writer IS NULL");
+}
+
+void RowOwners::add(Owner owner) {
+    // The table may have ignored the row.
+    if (owner == no_owner || database_.changes() == 0) return;
+    const std::array<detail::SqlValue, 3> values{writer_, owner, database_.last_row_number()};
+    prepare();
+    database_.query(add_, values.data(), has_keys_ ? 2 : 3).next();
 }
 
 void RowOwners::remove(Owner owner) {

@@ -16,8 +16,10 @@ public:
     bool has_own_rows();
     bool has_only_owned_rows();
 
+    // Before the first add() of a transaction.
+    void begin_batch();
     // For the row that has just been inserted.
-    void add(Owner owner, const std::vector<Cell>& cells);
+    void add(Owner owner);
     void remove(Owner owner);
     void retire(Owner owner);
     // Removes the document's rows that this writer does not own.
@@ -35,7 +37,7 @@ private:
     const std::int64_t writer_;
     const std::string plain_name_;
     const std::string name_;
-    std::vector<std::string> keys_;  // The primary key of a table WITHOUT ROWID. Otherwise empty.
+    bool has_keys_ = false;  // The table is WITHOUT ROWID, so its rows are known by their primary key.
     bool is_prepared_ = false;
     std::string add_;
     std::string remove_;

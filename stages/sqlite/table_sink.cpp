@@ -91,6 +91,7 @@ public:
                 if (table_->exists()) table_->clear();
             }
             prepare();
+            if (!recovery_->writer.empty()) owners_->begin_batch();
             batch.each_change([this](const Change& change) { apply(change); });
             if (!recovery_->outlasts_run && !keeps_parts()) owners_->forget_own();
             const Left left = owners_->has_own_rows() ? left_rows
@@ -197,6 +198,13 @@ private:
     std::uint64_t check_table() {
         if (database_->number("SELECT max(format) FROM weirline_writers") > table_format)
             throw StageError("database", options_.path + " was written by a newer weirline");
+        if (table_->kind() == "view" && !options_.append &&
+            (recovery_->outlasts_run || options_.prune.is_on)) {
+            throw StageError(
+                "database",
+                in_quotes(options_.table) +
+                    R"( is a view, whose rows cannot be told apart later; write to its table, or set "append: true")");
+        }
         if (!recovery_->outlasts_run) return 0;
         std::int64_t applied = 0;
         std::int64_t left = left_nothing;
@@ -246,9 +254,8 @@ private:
     void apply(const Change& change) {
         const DocumentPart& part = change.part;
         if (change.kind == Change::Kind::add) {
-            const std::vector<Cell> cells = decode_row(change.entry);
-            table_->insert(cells);
-            owners_->add(part.owner, cells);
+            table_->insert(decode_row(change.entry));
+            owners_->add(part.owner);
         } else if (change.kind == Change::Kind::begin) {
             if (!keeps_parts()) return;
             database_->run("REPLACE INTO weirline_parts VALUES (?, ?, ?, ?, ?)",

@@ -122,7 +122,10 @@ private:
 
     // Says whether the log has been moved away, or has a new path.
     bool leaves_old_log() {
-        if (mark_.is_staged()) return false;
+        if (mark_.is_staged()) {
+            follow_unpublished_log();
+            return false;
+        }
         std::error_code missing;
         if (mark_.path.empty() || mark_.path == path_ || fs::equivalent(mark_.path, path_, missing))
             return mark_.size() > 0 && mark_.rewritten_onto.empty() &&
@@ -132,6 +135,21 @@ private:
         if (recovery_->was_cut_off && fs::exists(mark_.path) && fs::file_size(mark_.path) > mark_.size())
             GrowingFile(mark_.path, {.mark = mark_.file, .was_cut_off = true, .notes = recovery_->notes});
         return true;
+    }
+
+    // What an unpublished run has left goes along to a log's new path, unless it is a copy of the old log
+    // with more at its end. Then this run finishes the old log.
+    void follow_unpublished_log() {
+        const std::string suffix(OutputFile::unfinished_suffix);
+        std::error_code missing;
+        if (mark_.path.empty() || mark_.path == path_ || fs::exists(path_ + suffix)) return;
+        if (!recovery_->is_fresh && !fs::exists(mark_.path) && !fs::exists(path_)) {
+            fs::rename(mark_.path + suffix, path_ + suffix, missing);
+            return sync_folder_of(path_);
+        }
+        recovery_->notes.warn("this run adds to " + mark_.path + ", which the last run left unfinished");
+        lock_.reset();
+        lock_.emplace(path_ = mark_.path);
     }
 
     void open_file() {

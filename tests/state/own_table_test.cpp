@@ -22,6 +22,41 @@ TEST_CASE("a table with a key of the user's takes a changed row in place of the 
     CHECK(texts_in_table(here) == Strings{"mine", "same"});
 }
 
+TEST_CASE("old rows go before new ones come, so a key of the user's needs no replace_by") {
+    const std::string pipeline = with_state({"read: {path: in.jsonl}", to_table.stage("prune: true")});
+    const Workspace here;
+    selected(here, GENERATE("CREATE TABLE records(id PRIMARY KEY ON CONFLICT IGNORE, text)",
+                            "CREATE TABLE records(id TEXT PRIMARY KEY, text) WITHOUT ROWID"));
+    for (const char* text : {"ten", "twenty"}) {
+        here.write("in.jsonl", fmt::format(R"({{"id": 1, "text": "{}"}})", text));
+        CHECK_THAT(here.run(pipeline), Exits(0));
+        CHECK(texts_in_table(here) == Strings{text});
+    }
+}
+
+TEST_CASE("a row that breaks a constraint fails the run, until the input is mended") {
+    const std::string pipeline = with_state({keyed_rows, to_table.stage()});
+    const Workspace here;
+    selected(here, "CREATE TABLE records(id, version, text CHECK(text != 'bad'))");
+    here.write("in.csv", "id,version,text\na,1,bad\nb,1,fine\n");
+    for (int night = 0; night < 2; ++night) CHECK_THAT(here.run(pipeline), Exits(1));
+    here.write("in.csv", "id,version,text\na,2,good\nb,1,fine\n");
+    CHECK_THAT(here.run(pipeline), Exits(0));
+    CHECK(texts_in_table(here) == Strings{"fine", "good"});
+}
+
+TEST_CASE("a document whose only row has changed and failed is not pruned") {
+    const Strings stages{"read: {path: in.csv}", "transform: {where: assert(text ~= 'bad')}",
+                         to_table.stage("replace_by: id, prune: true")};
+    const std::string pipeline = GENERATE(true, false) ? with_state(stages) : without_state(stages);
+    const Workspace here;
+    here.write("in.csv", "id,text\n1,old\n2,same\n");
+    REQUIRE_THAT(here.run(pipeline), Exits(0));
+    here.write("in.csv", "id,text\n1,bad\n2,same\n");
+    CHECK_THAT(here.run(pipeline), Exits(2));
+    CHECK(texts_in_table(here) == Strings{"old", "same"});
+}
+
 TEST_CASE("the right rows are replaced after a VACUUM, and after the user has deleted and added some") {
     const std::string pipeline = with_state({keyed_rows, to_table.stage("prune: true")});
     const Workspace here;

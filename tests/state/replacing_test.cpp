@@ -249,4 +249,19 @@ TEST_CASE("a run in which nothing changed writes no output") {
     CHECK(printed(here, files + "-printf '%p %i %T@\\n'") == before);
 }
 
+TEST_CASE("a dated log gets the records of a night that was not published") {
+    const Workspace here;
+    const auto night = [&](const std::string& day, const std::string& lines) {
+        here.write("in.txt", lines);
+        return here.run("failures: {policy: all-or-nothing}\n" +
+                        with_state({plain_lines, "transform: {where: assert(text ~= 'bad')}",
+                                    "write: {path: " + day + ".jsonl, append: true}"}));
+    };
+    REQUIRE_THAT(night("monday", "a\n"), Exits(0));
+    REQUIRE_THAT(night("tuesday", "a\nb\nbad\n"), Exits(1));
+    CHECK_THAT(night("wednesday", "a\nb\nc\n"), Exits(0));
+    CHECK(texts_in_jsonl(here, "wednesday.jsonl") == Strings{"b", "c"});
+    CHECK(texts_in_jsonl(here, "monday.jsonl") == Strings{"a"});
+}
+
 }  // namespace weirline::testing::runs::replacing

@@ -41,6 +41,22 @@ TEST_CASE("a version that had lost to a later one runs once that one has left th
     }
 }
 
+TEST_CASE("an item that has lost its file's name to another is written once the name is free") {
+    const bool skips = GENERATE(true, false);
+    const std::string pipeline = with_state(
+        {keyed_rows, fmt::format("write: {{path: 'out/{{{{name}}}}', field: text, prune: true, exists: {}}}",
+                                 skips ? "skip" : "replace")});
+    const Workspace here;
+    for (const char* rows : {"a,1,x,a1\n", "a,1,x,a1\nb,1,x,b1\n"}) {
+        here.write("in.csv", std::string("id,version,name,text\n") + rows);
+        REQUIRE_THAT(here.run(pipeline), Exits(0));
+    }
+    here.write("in.csv", std::string("id,version,name,text\n") + (skips ? "b,1,x,b1\n" : "a,1,x,a1\n"));
+    CHECK_THAT(here.run(pipeline), Exits(2));
+    CHECK_THAT(here.run(pipeline), Exits(0));
+    CHECK(here.read("out/x") == (skips ? "b1" : "a1"));
+}
+
 TEST_CASE("two items may swap the names of their files, and may not share one") {
     const std::string pipeline = with_state({keyed_rows, "write: {path: 'out/{{name}}', field: text}"});
     const Workspace here;

@@ -89,7 +89,8 @@ public:
     // Throws to fail the record. The stage's slots call it, beside all the rest.
     virtual void encode(const Record& record, Entry& entry) = 0;
     // Commits all of the batch together with its number, or none of it. For a sink that rolls back, the next
-    // sync() does the committing.
+    // sync() does the committing. After an error of the kind "constraint" the next run adds to the batch
+    // before it is tried again, so that a mended input can take the refused record out.
     virtual void apply(const Batch& batch, const std::stop_token& stop) = 0;
     // Makes all that was encoded and applied survive a crash. The result is the next run's Recovery::mark.
     virtual std::string sync() { return {}; }
