@@ -151,7 +151,14 @@ Documents::Claim Documents::claim(const Output& output, const ItemRow& claimant,
     const auto holder =
         database_.number("SELECT item FROM parts WHERE output = ? AND document = ? AND kind < 2",
                          {output.number(), Blob{document}});
-    if (!holder || (holder == claimant.position && !is_retry)) return Claim::granted;
+    if (!holder) return Claim::granted;
+    const auto is_being_replaced = [&] {
+        return database_
+            .number("SELECT 1 FROM pending WHERE item = ? AND output = ? AND replaces",
+                    {*holder, output.number()})
+            .has_value();
+    };
+    if (holder == claimant.position && (!is_retry || is_being_replaced())) return Claim::granted;
     if (!listing.is_present(claimant.position)) {
         database_.run("UPDATE items SET flags = flags | ?, records = NULL WHERE position = ?",
                       {std::int64_t{ItemRow::rerun}, claimant.position});
@@ -160,9 +167,7 @@ Documents::Claim Documents::claim(const Output& output, const ItemRow& claimant,
     // The sink itself knows which names this run has used.
     if (*holder > listing.last_known() && !is_retry) return Claim::granted;
     if (!listing.has_ended()) return Claim::undecided;
-    if (database_.number("SELECT 1 FROM pending WHERE item = ? AND output = ? AND replaces",
-                         {*holder, output.number()}))
-        return Claim::granted;
+    if (is_being_replaced()) return Claim::granted;
     if (listing.is_present(*holder)) return Claim::taken;
     return listing.is_complete() ? Claim::granted : Claim::unknown;
 }

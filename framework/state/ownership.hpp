@@ -31,8 +31,8 @@ struct Part {
 // In an output with documents each part is an owner. In any other, the item's position is.
 class Ownership {
 public:
-    Ownership(const Settings& settings, detail::Database& database, FailureTable& failures,
-              const Listing& listing, std::deque<Output>& outputs);
+    Ownership(const Settings& run_settings, detail::Database& state, FailureTable& failure_table,
+              const Listing& run_listing, std::deque<Output>& all_outputs);
 
     const Settings& settings;
     detail::Database& database;

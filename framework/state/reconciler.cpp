@@ -29,29 +29,18 @@ void Reconciler::settle(KeptItem& item, bool is_in_turn) {
     const std::optional<ItemRow> old = item.is_new ? std::nullopt : find_item(all_.database, position);
     if (old ? old->epoch > item.row.epoch : item.retried_failure && !item.is_new)
         return discard_superseded(item);
+    record(item, old, is_in_turn);
+}
+
+void Reconciler::record(const KeptItem& item, const std::optional<ItemRow>& old, bool is_in_turn) {
+    const Position position = item.row.position;
     const bool replaces = !old || old->epoch < item.row.epoch;
     const auto records = static_cast<std::int64_t>(item.records_digest.load());
     const bool had_pending = old && has_pending(position);
     const bool is_same = replaces && old && item.digests_records && old->records == records &&
                          !item.has_failure_rows && !had_pending;
 
-    ItemRow row = replaces ? start_anew(item, old) : *old;
-    if (!replaces && !item.retried_failure) {
-        all_.database.run("INSERT OR IGNORE INTO members VALUES (?, ?)", {position, item.row.content});
-        row.flags |= ItemRow::group;
-        row.rank = std::max(row.rank, item.row.rank);
-    }
-    row.records = item.digests_records && (replaces || row.records)
-                      ? std::optional(static_cast<std::int64_t>(
-                            item.records_digest + static_cast<std::uint64_t>(row.records.value_or(0))))
-                      : std::nullopt;
-    if (item.gave_to != 0) row.flags &= ~ItemRow::gone;
-    if (item.has_failure_rows) {
-        all_.failures.attach(item.holder, position);
-        if (item.gave_to != 0) all_.failures.deny_gone(position);
-    }
-    note_failed_documents(item, position);
-
+    ItemRow row = updated_row(item, old, replaces);
     for (Output& output : all_.outputs) {
         if (is_same && !output.is_log()) {
             if (output.shares_documents()) documents_.note_unchanged(output, position);
@@ -68,6 +57,27 @@ void Reconciler::settle(KeptItem& item, bool is_in_turn) {
         if (is_in_turn && joins_pending) release(output, row);
     }
     save_item(all_.database, row);
+}
+
+ItemRow Reconciler::updated_row(const KeptItem& item, const std::optional<ItemRow>& old, bool replaces) {
+    const Position position = item.row.position;
+    ItemRow row = replaces ? start_anew(item, old) : *old;
+    if (!replaces && !item.retried_failure) {
+        all_.database.run("INSERT OR IGNORE INTO members VALUES (?, ?)", {position, item.row.content});
+        row.flags |= ItemRow::group;
+        row.rank = std::max(row.rank, item.row.rank);
+    }
+    row.records = item.digests_records && (replaces || row.records)
+                      ? std::optional(static_cast<std::int64_t>(
+                            item.records_digest + static_cast<std::uint64_t>(row.records.value_or(0))))
+                      : std::nullopt;
+    if (item.gave_to != 0) row.flags &= ~ItemRow::gone;
+    if (item.has_failure_rows) {
+        all_.failures.attach(item.holder, position);
+        if (item.gave_to != 0) all_.failures.deny_gone(position);
+    }
+    note_failed_documents(item, position);
+    return row;
 }
 
 Reconciler::Delivery Reconciler::delivery_of(const KeptItem& item, const Output& output, bool replaces) {

@@ -29,6 +29,9 @@ private:
     };
 
     static Delivery delivery_of(const KeptItem& item, const Output& output, bool replaces);
+    void record(const KeptItem& item, const std::optional<ItemRow>& old, bool is_in_turn);
+    // Also brings the item's failures and members up to date.
+    ItemRow updated_row(const KeptItem& item, const std::optional<ItemRow>& old, bool replaces);
     void discard_superseded(KeptItem& item);
     ItemRow start_anew(const KeptItem& item, const std::optional<ItemRow>& old);
     void note_failed_documents(const KeptItem& item, Position position);

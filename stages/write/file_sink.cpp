@@ -245,7 +245,8 @@ private:
                     throw StageError("state",
                                      path_ + " has been changed since the last run; start over with --fresh");
                 size -= bytes.size();
-                if (stays && (block += bytes).size() >= file_block.count) write(false);
+                if (stays) block += bytes;
+                if (block.size() >= file_block.count) write(false);
             }
         };
         FileReader as_it_is(file_->location(), Compression::none);

@@ -76,7 +76,8 @@ private:
         if (cut.at_request > 0) log_ += fmt::format(", signal {} at request {}", cut.signal, cut.at_request);
         log_ += fmt::format(": exit {}\n", run.exit_code);
 
-        if (std::set{killed_exit_code, -SIGKILL, 128 + SIGTERM}.contains(run.exit_code)) {
+        // A signal that comes as the process starts or ends finds no handler.
+        if (std::set{killed_exit_code, -SIGKILL, -SIGTERM, 128 + SIGTERM}.contains(run.exit_code)) {
             model_.kill(command, history_.faults());
             return false;
         }
