@@ -7,7 +7,8 @@ namespace {
 
 using Reason = DeferredRecords::Reason;
 
-// Enough for a million items. A run that never ends gets less, so that its memory stays flat.
+// Enough for twelve million items, and used only as far as needed. A run that never ends gets less, so that
+// its memory stays flat.
 Bytes memory_for(const Settings& settings, std::size_t mebibytes_if_it_ends) {
     return mebibytes(settings.may_never_end ? 1 : mebibytes_if_it_ends);
 }
@@ -27,8 +28,8 @@ Admission::Admission(const Settings& settings, StateStore& store, Listing& listi
       first_epoch_(get_fact(store.database(), fact::last_epoch) + 1),
       last_epoch_(first_epoch_ - 1),
       last_position_(get_fact(store.database(), fact::last_position)),
-      index_(*store.database().number("SELECT count(*) FROM items"), memory_for(settings, 22)),
-      versions_(memory_for(settings, 8), last_position_) {
+      index_(*store.database().number("SELECT count(*) FROM items"), memory_for(settings, 256)),
+      versions_(memory_for(settings, 96), last_position_) {
     load(store.database());
 }
 
