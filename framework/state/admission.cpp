@@ -41,7 +41,7 @@ void Admission::load(detail::Database& database) {
         const Position position = rows.number(0);
         detail::Digest id{};
         rows.bytes(1).copy(id.data(), id.size());
-        index_.add(id, position);
+        index_.prefetch(id);
         versions_.set(position, rows.number(2));
         const std::int64_t time = rows.number(3);
         const auto flags = static_cast<std::uint32_t>(rows.number(4));
@@ -53,6 +53,7 @@ void Admission::load(detail::Database& database) {
         if (rows.number(6) > sealed_epoch_) unsealed_.insert(position);
         if ((flags & ItemRow::left) == 0)
             done_between_ = {std::min(done_between_[0], time), std::max(done_between_[1], time)};
+        index_.add(id, position);
     }
     for (auto rows =
              database.query("SELECT item FROM failures WHERE item > 0 UNION SELECT item FROM pending");

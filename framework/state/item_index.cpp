@@ -23,9 +23,12 @@ ItemIndex::Slot ItemIndex::slot_for(const detail::Digest& id) {
 }
 
 // Slots are in the order of their hashes, so growing reads and writes the files from start to end.
+std::size_t ItemIndex::home_of(const Slot& slot) const {
+    return static_cast<std::size_t>(static_cast<__uint128_t>(slot.hash) * capacity_ >> 64U);
+}
+
 std::size_t ItemIndex::locate(const Slot& wanted, Slot& found) {
-    auto place = static_cast<std::size_t>(static_cast<__uint128_t>(wanted.hash) * capacity_ >> 64U);
-    for (;; ++place) {
+    for (std::size_t place = home_of(wanted);; ++place) {
         found = slots_.get(place);
         if (found.is_free() || (found.hash == wanted.hash && found.check == wanted.check)) return place;
     }

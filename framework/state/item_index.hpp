@@ -14,6 +14,8 @@ public:
 
     // Several positions may have one id, as equal lines do. The one added last is found first.
     void add(const detail::Digest& id, Position position);
+    // Makes a call for this id quicker, if a little other work comes first.
+    void prefetch(const detail::Digest& id) const { slots_.prefetch(home_of(slot_for(id))); }
     // 0 if there is none.
     Position find(const detail::Digest& id);
     // Also removes it.
@@ -33,6 +35,7 @@ private:
     };
 
     static Slot slot_for(const detail::Digest& id);
+    std::size_t home_of(const Slot& slot) const;
     // Where the id is, or else the free slot where it would go.
     std::size_t locate(const Slot& wanted, Slot& found);
     void grow();

@@ -19,20 +19,18 @@ SpillBytes::SpillBytes(Bytes in_memory, std::size_t expected)
     ::madvise(memory, std::min(expected, in_memory_), MADV_HUGEPAGE);
 }
 
-void SpillBytes::read(std::size_t offset, void* into, std::size_t size) {
-    if (offset < in_memory_) {
-        std::memcpy(into, memory_.get() + offset, size);
-    } else if (file_) {
+void SpillBytes::read_spilled(std::size_t offset, void* into, std::size_t size) {
+    if (file_) {
         std::memcpy(into, cached(offset), size);
     } else {
         std::memset(into, 0, size);
     }
 }
 
-void SpillBytes::write(std::size_t offset, const void* from, std::size_t size) {
-    if (offset >= in_memory_ && !file_) file_ = make_temporary_file();
-    std::memcpy(offset < in_memory_ ? memory_.get() + offset : cached(offset), from, size);
-    is_changed_ = is_changed_ || offset >= in_memory_;
+void SpillBytes::write_spilled(std::size_t offset, const void* from, std::size_t size) {
+    if (!file_) file_ = make_temporary_file();
+    std::memcpy(cached(offset), from, size);
+    is_changed_ = true;
 }
 
 char* SpillBytes::cached(std::size_t offset) {

@@ -3,7 +3,7 @@
 #include <weirline/detail/files.hpp>
 #include <weirline/units.hpp>
 
-#include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <type_traits>
 #include <vector>
@@ -19,8 +19,17 @@ public:
     SpillBytes(Bytes in_memory, std::size_t expected);
 
     // No access may cross a block.
-    void read(std::size_t offset, void* into, std::size_t size);
-    void write(std::size_t offset, const void* from, std::size_t size);
+    void read(std::size_t offset, void* into, std::size_t size) {
+        if (offset >= in_memory_) return read_spilled(offset, into, size);
+        std::memcpy(into, memory_.get() + offset, size);
+    }
+    void write(std::size_t offset, const void* from, std::size_t size) {
+        if (offset >= in_memory_) return write_spilled(offset, from, size);
+        std::memcpy(memory_.get() + offset, from, size);
+    }
+    void prefetch(std::size_t offset) const {
+        if (offset < in_memory_) __builtin_prefetch(memory_.get() + offset);
+    }
 
 private:
     struct Unmap {
@@ -28,6 +37,8 @@ private:
         std::size_t size;
     };
 
+    void read_spilled(std::size_t offset, void* into, std::size_t size);
+    void write_spilled(std::size_t offset, const void* from, std::size_t size);
     char* cached(std::size_t offset);
     void write_back();
 
@@ -52,6 +63,7 @@ public:
         bytes_.read(index * sizeof(T), &value, sizeof(T));
         return value;
     }
+    void prefetch(std::size_t index) const { bytes_.prefetch(index * sizeof(T)); }
     // Writing a value that is there already touches no memory.
     void set(std::size_t index, const T& value) {
         if (get(index) != value) bytes_.write(index * sizeof(T), &value, sizeof(T));
