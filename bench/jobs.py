@@ -52,7 +52,7 @@ def state(folder: Path) -> None:
     commands = {"with state": pipeline_command(folder, INGEST + "state: state\n"),
                 "without": pipeline_command(folder, INGEST)}
     with manuals(folder):
-        compare(folder, commands, rounds=11, prepare="rm -rf state chunks.jsonl")
+        compare(folder, commands, rounds=31, prepare="rm -rf state chunks.jsonl")
 
 
 def resume(folder: Path) -> None:

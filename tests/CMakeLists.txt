@@ -50,6 +50,11 @@ if(with_stages)
     add_dependencies(weirline_test_support stand_in_resolver)
 
     file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp state/*.cpp end_to_end/*.cpp)
+    set(WEIRLINE_TEST_FILES "" CACHE STRING "A pattern for the only files of product_tests to build")
+    if(WEIRLINE_TEST_FILES)
+        list(FILTER product_sources INCLUDE REGEX "${WEIRLINE_TEST_FILES}")
+        set_source_files_properties(${product_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    endif()
     weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support weirline_html weirline_stage_support)
 endif()
 

@@ -16,21 +16,21 @@ namespace {
 constexpr std::size_t shortest_shared = 128;
 
 bool is_number_token(std::string_view token) {
-    const auto skip = [&](std::string_view letters) {
-        const bool found = !token.empty() && letters.find(token.front()) != std::string_view::npos;
+    const auto skip = [&](char letter) {
+        const bool found = token.starts_with(letter);
         if (found) token.remove_prefix(1);
         return found;
     };
     const auto skip_digits = [&] {
-        const std::size_t digits = std::min(token.find_first_not_of("0123456789"), token.size());
-        token.remove_prefix(digits);
-        return digits > 0;
+        const std::size_t before = token.size();
+        while (!token.empty() && token.front() >= '0' && token.front() <= '9') token.remove_prefix(1);
+        return token.size() < before;
     };
-    skip("-");
-    if (!skip("0") && !skip_digits()) return false;
-    if (skip(".") && !skip_digits()) return false;
-    if (skip("eE")) {
-        skip("+-");
+    skip('-');
+    if (!skip('0') && !skip_digits()) return false;
+    if (skip('.') && !skip_digits()) return false;
+    if (skip('e') || skip('E')) {
+        if (!skip('+')) skip('-');
         if (!skip_digits()) return false;
     }
     return token.empty();

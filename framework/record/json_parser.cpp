@@ -13,6 +13,10 @@ namespace ondemand = simdjson::ondemand;
 // The buffers take several times a document's size, so they are not kept after a large one.
 constexpr std::size_t largest_kept = std::size_t{1} << 20U;
 
+bool is_json_space(char letter) {
+    return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n';
+}
+
 [[noreturn]] void refuse(const std::string& why) { throw StageError("json", "not valid JSON: " + why); }
 
 // On-Demand checks only what is visited, and its numbers lose digits. So this visits everything, and
@@ -37,14 +41,7 @@ public:
         }
     }
 
-private:
-    Json read_array(ondemand::array array, std::size_t depth) {
-        Json::Array elements;
-        for (ondemand::value element : array) elements.push_back(read(element, depth + 1));
-        return elements;
-    }
-
-    Json read_object(ondemand::object object, std::size_t depth) {
+    Json::Object read_object(ondemand::object object, std::size_t depth) {
         // Gathered first, so that each object is allocated once and at its size.
         const auto start = std::ssize(members_);
         for (ondemand::field field : object) {
@@ -58,8 +55,15 @@ private:
         return members;
     }
 
+private:
+    Json read_array(ondemand::array array, std::size_t depth) {
+        Json::Array elements;
+        for (ondemand::value element : array) elements.push_back(read(element, depth + 1));
+        return elements;
+    }
+
     static Json read_token(std::string_view token) {
-        token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+        while (!token.empty() && is_json_space(token.back())) token.remove_suffix(1);
         if (token == "null") return {};
         if (token == "true" || token == "false") return token == "true";
         std::optional<Json> number = Json::from_number_token(token);
@@ -83,17 +87,26 @@ JsonParser::JsonParser() = default;
 JsonParser::~JsonParser() = default;
 
 Json JsonParser::parse(std::string_view text) {
+    return std::visit([](auto&& value) { return Json(std::forward<decltype(value)>(value)); },
+                      parse_members(text));
+}
+
+std::variant<Json::Object, Json> JsonParser::parse_members(std::string_view text) {
     std::unique_ptr<State> state = state_ ? std::move(state_) : std::make_unique<State>();
     // Inside a list, a lone number or string is read like any other value.
     state->padded.reserve(text.size() + 2 + simdjson::SIMDJSON_PADDING);
     state->padded.assign("[").append(text).append("]");
-    Json result;
+    std::variant<Json::Object, Json> result;
     std::size_t count = 0;
     try {
         ondemand::document document = state->parser.iterate(state->padded);
         Reader reader(state->members);
         for (ondemand::value value : document.get_array()) {
-            result = reader.read(value, 0);
+            if (value.type() == ondemand::json_type::object) {
+                result = reader.read_object(value.get_object(), 0);
+            } else {
+                result = reader.read(value, 0);
+            }
             ++count;
         }
         if (count == 0) refuse("it is empty");

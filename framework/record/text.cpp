@@ -42,6 +42,7 @@ std::string_view trim(std::string_view utf8) {
     for (std::size_t before = 0; before != utf8.size();) {
         while (!utf8.empty() && is_ascii_space(utf8.front())) utf8.remove_prefix(1);
         while (!utf8.empty() && is_ascii_space(utf8.back())) utf8.remove_suffix(1);
+        if (!utf8.empty() && static_cast<unsigned char>(utf8.front() | utf8.back()) < 0x80) break;
         before = utf8.size();
         for (const std::string_view space : wide_spaces) {
             if (utf8.starts_with(space)) utf8.remove_prefix(space.size());

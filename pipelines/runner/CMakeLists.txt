@@ -1,7 +1,7 @@
 set(weirline_part stages)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX /main.cpp$)
+list(FILTER sources EXCLUDE REGEX "/(main|allocator).cpp$")
 weirline_library(runner
     SOURCES ${sources}
     PUBLIC weirline::yaml
@@ -25,5 +25,12 @@ if(WEIRLINE_INSTALL OR PROJECT_IS_TOP_LEVEL)
     add_executable(weirline_cli main.cpp)
     weirline_target(weirline_cli)
     target_link_libraries(weirline_cli PRIVATE weirline::stages)
+    # Only the binary picks an allocator. A sanitizer brings its own.
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(weirline_jemalloc QUIET IMPORTED_TARGET jemalloc)
+    if(TARGET PkgConfig::weirline_jemalloc AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+        target_sources(weirline_cli PRIVATE allocator.cpp)
+        target_link_libraries(weirline_cli PRIVATE PkgConfig::weirline_jemalloc)
+    endif()
     set_target_properties(weirline_cli PROPERTIES OUTPUT_NAME weirline RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()

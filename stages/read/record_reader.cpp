@@ -12,6 +12,13 @@ std::string_view without_break(std::string_view line) {
     return line.substr(0, line.find_last_not_of("\r\n") + 1);
 }
 
+// A list in braces would copy the value.
+Json::Object only_field(const std::string& name, Json value) {
+    Json::Object fields;
+    fields.push_back({name, std::move(value)});
+    return fields;
+}
+
 class EachLine : public RecordReader {
 public:
     using RecordReader::RecordReader;
@@ -42,7 +49,7 @@ public:
 
 private:
     Json::Object fields_of(std::string_view line) override {
-        return {{field_, std::string(trims_ ? trim(line) : without_break(line))}};
+        return only_field(field_, std::string(trims_ ? trim(line) : without_break(line)));
     }
 
     std::string field_;
@@ -62,11 +69,11 @@ private:
                 "json", R"(this JSON goes on over several lines; read such a file with "format: files", )"
                         R"(and add a "decode")");
         }
-        const Json value = parser_.parse(line);
-        if (field_) return {{*field_, value}};
-        if (value.is(Json::Type::object)) return value.object();
+        if (field_) return only_field(*field_, parser_.parse(line));
+        auto value = parser_.parse_members(line);
+        if (auto* members = std::get_if<Json::Object>(&value)) return std::move(*members);
         throw StageError("json", fmt::format("the line is {}, not an object; give \"field\" to put it in one",
-                                             describe(value.type())));
+                                             describe(std::get<Json>(value).type())));
     }
 
     std::optional<std::string> field_;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 namespace weirline {
@@ -84,6 +85,8 @@ public:
 
     // Throws a StageError of the kind "json".
     Json parse(std::string_view text);
+    // The same, but an object comes as its members, which saves copying them into a record.
+    std::variant<Json::Object, Json> parse_members(std::string_view text);
 
 private:
     struct State;

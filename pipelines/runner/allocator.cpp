@@ -1,0 +1,7 @@
+// One thread makes a record and another frees it, which glibc's allocator does under a lock.
+
+#include <jemalloc/jemalloc.h>
+
+// Freed memory goes back to the system soon, and a large block at once, so that the process stays near its
+// budget.
+const char* malloc_conf = "dirty_decay_ms:250,oversize_threshold:1048576";
