@@ -26,7 +26,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     # The binary's libraries are read from the binary. The rest is what it cannot show.
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-    set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, libtbb-dev (>= 2021.8), poppler-utils")
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, libtbb-dev (>= 2021.8), poppler-data, poppler-utils")
     string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS
         libarchive-dev libcsv-dev libcurl4-openssl-dev libexpat1-dev libfmt-dev libgmime-3.0-dev libicu-dev
         liblua5.4-dev libmagic-dev libmodest-dev libpcre2-dev libsimdjson-dev libsqlite3-dev libssl-dev
