@@ -14,7 +14,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 weirline_library(stage_support
     SOURCES ${support_sources}
     PUBLIC weirline_config weirline_state ICU::uc
-    PRIVATE fmt::fmt PkgConfig::weirline_libzstd ZLIB::ZLIB)
+    PRIVATE weirline_found::modest m fmt::fmt PkgConfig::weirline_libzstd ZLIB::ZLIB)
 target_include_directories(weirline_stage_support PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 
 weirline_stage(read weirline_found::csv)

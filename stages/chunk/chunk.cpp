@@ -75,6 +75,9 @@ StageKind chunk_kind() {
                 "A `.tiktoken` file, which `unit: tokens` needs and which gives `chunk.tokens` with any "
                 "unit. By default there is none.")
         .option("field", &ChunkOptions::field, "The field to split; the chunks have `text` in its place.")
+        .option("markdown", &ChunkOptions::markdown,
+                "Whether the text has Markdown's headings. By default it has, unless `decode` took it from "
+                "another format and did not convert it.")
         .choice("by", &ChunkOptions::by,
                 "What decides the cuts. `similarity` embeds the sentences, and needs `url` and `model`.",
                 {{"structure", Method::structure}, {"similarity", Method::similarity}});

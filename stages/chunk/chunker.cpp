@@ -23,8 +23,23 @@ std::string_view Chunker::text_of(Call& call) const {
     return text.text();
 }
 
+// By what decode has said of the text. Other text, such as a field of an API's answer, is often Markdown.
+Markup Chunker::markup_of(Call& call) const {
+    if (rule_.markdown) return *rule_.markdown ? Markup::markdown : Markup::plain;
+    const auto& record = call.input().as<Record>();
+    const Json* doc = record.find("doc");
+    const Json* found = doc == nullptr ? nullptr : doc->find("type");
+    if (found == nullptr || doc->find("markdown") != nullptr) return Markup::markdown;
+    const std::string_view type = found->text();
+    const bool is_table = type.ends_with("/csv") || type.ends_with("-values");
+    const bool is_field = type.find("json") != std::string_view::npos ||
+                          (is_table && (rule_.field.text() != "text" || record.find("data") != nullptr));
+    const bool is_media_type = type.find('/') != std::string_view::npos;
+    return is_field || !is_media_type || type.ends_with("markdown") ? Markup::markdown : Markup::plain;
+}
+
 void Chunker::begin(Call& call, const Seams* seams) {
-    splitter_.begin(text_of(call), seams);
+    splitter_.begin(text_of(call), markup_of(call), seams);
     if (rule_.vocabulary && !rule_.vocabulary->warning().empty())
         call.notes().warn(rule_.vocabulary->warning());
     index_ = 0;

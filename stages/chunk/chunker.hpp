@@ -9,6 +9,7 @@ namespace weirline::stages {
 
 struct ChunkRule : SplitRule {
     FieldPath field{"text"};
+    std::optional<bool> markdown;
 };
 
 // Gives a record for each piece of its input's text.
@@ -20,6 +21,7 @@ public:
 
     // The parts of a step, for a worker that first finds the seams.
     std::string_view text_of(Call& call) const;
+    Markup markup_of(Call& call) const;
     void begin(Call& call, const Seams* seams = nullptr);
     Step give_next(Call& call);
 

@@ -1,6 +1,7 @@
 #include "chunk/outline.hpp"
 
 #include "chunk/ruler.hpp"
+#include "support/front_matter.hpp"
 
 #include <weirline/text.hpp>
 
@@ -51,12 +52,19 @@ std::size_t list_marker_length(std::string_view text) {
     return is_marker ? digits + 2 : 0;
 }
 
-void Outline::begin(std::string_view text) {
+void Outline::begin(std::string_view text, Markup markup) {
     text_ = text;
     position_ = 0;
     in_paragraph_ = false;
     landmarks_.clear();
     headings_ = {};
+    has_headings_ = may_close_comment_ = markup == Markup::markdown;
+    if (!has_headings_) return;
+    const std::size_t start = std::min(text.find_first_not_of("\r\n"), text.size());
+    if (const std::string_view matter = front_matter(text.substr(start)); !matter.empty()) {
+        landmarks_.push_back({start, start + matter.size()});
+        position_ = line_at(start + matter.size()).next;
+    }
 }
 
 Outline::Line Outline::line_at(std::size_t position) const {
@@ -71,7 +79,7 @@ Outline::Line Outline::line_at(std::size_t position) const {
 
 bool Outline::read_heading(const Line& line) {
     const std::size_t level = heading_level(line.text);
-    if (level == 0 || line.indent > deepest_indent) return false;
+    if (!has_headings_ || level == 0 || line.indent > deepest_indent) return false;
     std::string_view title = line.text.substr(level);
     const std::string_view unclosed = title.substr(0, title.find_last_not_of('#') + 1);
     if (!unclosed.empty() && is_ascii_space(unclosed.back())) title = unclosed;
@@ -96,6 +104,18 @@ bool Outline::read_fence(const Line& line) {
     return true;
 }
 
+// An HTML comment of several lines, whose headings are not shown.
+bool Outline::read_comment(const Line& line) {
+    if (!may_close_comment_ || !line.text.starts_with("<!--")) return false;
+    const std::size_t close = text_.find("-->", line.start);
+    may_close_comment_ = close != std::string_view::npos;
+    if (!may_close_comment_ || close < line.next) return false;
+    const Line last = line_at(close);
+    position_ = last.next;
+    landmarks_.push_back({line.start, last.stop()});
+    return true;
+}
+
 bool Outline::read_table(const Line& line) {
     if (!is_row(line.text)) return false;
     std::size_t stop = line.stop();
@@ -113,7 +133,8 @@ bool Outline::read_table(const Line& line) {
 }
 
 bool Outline::read_underlined(const Line& line) {
-    if (in_paragraph_ || position_ == text_.size() || line.indent > deepest_indent) return false;
+    if (!has_headings_ || in_paragraph_ || position_ == text_.size() || line.indent > deepest_indent)
+        return false;
     const char mark = text_[position_];
     if ((mark != '=' && mark != '-') || list_marker_length(line.text) > 0 || line.text[0] == mark)
         return false;
@@ -128,7 +149,8 @@ void Outline::read_line() {
     const Line line = line_at(position_);
     position_ = line.next;
     in_paragraph_ = !line.text.empty() && !(line.text.starts_with("# |") && read_table(line)) &&
-                    !read_heading(line) && !read_fence(line) && !read_table(line) && !read_underlined(line);
+                    !read_heading(line) && !read_fence(line) && !read_comment(line) && !read_table(line) &&
+                    !read_underlined(line);
 }
 
 const std::deque<Landmark>& Outline::up_to(std::size_t position) {

@@ -6,7 +6,11 @@
 
 namespace weirline::stages {
 
-// A heading, or else a block: fenced code or a table. Positions are in bytes, without outer white space.
+// Only Markdown has headings. In other text, a line that starts with "# " is a comment or a number.
+enum class Markup { plain, markdown };
+
+// A heading, or else a block: fenced code, a table, front matter or a comment. Positions are in bytes,
+// without outer white space.
 struct Landmark {
     std::size_t start = 0;
     std::size_t stop = 0;
@@ -22,7 +26,7 @@ using Headings = std::array<std::string_view, 6>;
 // Reads a text's Markdown structure once, from start to end, and holds only the part that is in view.
 class Outline {
 public:
-    void begin(std::string_view text);
+    void begin(std::string_view text, Markup markup);
 
     // The landmarks that have not been passed, at least as far as those that start at `position`.
     const std::deque<Landmark>& up_to(std::size_t position);
@@ -43,12 +47,15 @@ private:
     void read_line();
     bool read_heading(const Line& line);
     bool read_fence(const Line& line);
+    bool read_comment(const Line& line);
     bool read_table(const Line& line);
     bool read_underlined(const Line& line);
 
     std::string_view text_;
     std::size_t position_ = 0;
+    bool has_headings_ = false;
     bool in_paragraph_ = false;
+    bool may_close_comment_ = false;
     std::deque<Landmark> landmarks_;
     Headings headings_;
 };

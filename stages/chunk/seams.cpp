@@ -37,10 +37,10 @@ bool starts_block_of_text(std::string_view text, std::size_t line) {
 
 }  // namespace
 
-void SentenceReader::begin(std::string_view text) {
+void SentenceReader::begin(std::string_view text, Markup markup) {
     text_ = text;
     position_ = 0;
-    outline_.begin(text);
+    outline_.begin(text, markup);
 }
 
 std::size_t SentenceReader::prose_end(std::size_t start) {

@@ -12,7 +12,7 @@ namespace weirline::stages {
 // Gives a text's sentences in order. A block counts as one, and a heading is part of the next.
 class SentenceReader {
 public:
-    void begin(std::string_view text);
+    void begin(std::string_view text, Markup markup);
     // A view into the text, trimmed. Empty at the end.
     std::string_view next();
 

@@ -45,7 +45,7 @@ private:
         is_cutting_ = false;
         seams_ = {};
         text_ = chunker_.text_of(call);
-        sentences_.begin(text_);
+        sentences_.begin(text_, chunker_.markup_of(call));
         upcoming_ = sentences_.next();
         start_batch();
         if (stops_.size() == 1) stops_.clear();  // It has no neighbour to differ from.

@@ -8,11 +8,11 @@
 // its cut is sought in (after, limit].
 namespace weirline::stages {
 
-void Splitter::begin(std::string_view text, const Seams* seams) {
+void Splitter::begin(std::string_view text, Markup markup, const Seams* seams) {
     while (!text.empty() && is_ascii_space(text.back())) text.remove_suffix(1);
     text_ = text;
     seams_ = seams;
-    outline_.begin(text);
+    outline_.begin(text, markup);
     start_ = 0;
     stop_ = 0;
     stop_point_ = 0;

@@ -30,7 +30,7 @@ public:
     explicit Splitter(const SplitRule& rule) : rule_(rule), ruler_(rule.unit, rule.vocabulary.get()) {}
 
     // The text and the seams must outlive the pieces. With seams, they come before the text's structure.
-    void begin(std::string_view text, const Seams* seams = nullptr);
+    void begin(std::string_view text, Markup markup, const Seams* seams = nullptr);
     std::optional<Piece> next();
     // Those in force where the last piece starts.
     const Headings& headings() { return outline_.pass(start_); }

@@ -1,5 +1,6 @@
 #include "decode/archive.hpp"
 
+#include "decode/utf8_text.hpp"
 #include "support/handle.hpp"
 
 #include <weirline/text.hpp>
@@ -14,6 +15,7 @@ namespace weirline::stages {
 namespace {
 
 constexpr Bytes archive_block = kibibytes(64);
+constexpr Bytes longest_zip_header = kibibytes(8);
 
 // libarchive gives names in the thread's character set, and loses those that do not fit it.
 class Utf8Names {
@@ -31,11 +33,35 @@ bool is_finder_litter(std::string_view path) {
     return name.starts_with("._") || name == ".DS_Store";
 }
 
+// Keeps two paths apart when their character set is not known.
+std::string with_bytes_escaped(std::string_view path) {
+    std::string escaped;
+    for (const char& byte : path) {
+        const std::string_view one(&byte, 1);
+        escaped += is_utf8(one) ? std::string(one) : percent_encode(one);
+    }
+    return escaped;
+}
+
+// Whether the local header that `bytes` end with holds `name` as raw bytes, without the flag for UTF-8.
+// libarchive does not tell.
+bool has_raw_name(std::string_view bytes, std::string_view name) {
+    constexpr std::size_t flags_at = 6;
+    constexpr std::size_t name_at = 30;
+    constexpr char utf8_flag = 0x08;  // In the second byte of the flags.
+    const std::size_t start = bytes.rfind("PK\3\4");
+    if (start == std::string_view::npos || start + name_at > bytes.size()) return false;
+    std::string raw(bytes.substr(start + name_at, name.size()));
+    std::ranges::replace(raw, '\\', '/');
+    return (bytes[start + flags_at + 1] & utf8_flag) == 0 && raw == name;
+}
+
 class Archive final : public Container {
 public:
     // It is a tar file if there is a `tape`, and else a zip file.
-    Archive(Input* tape, std::unique_ptr<BodyStream> file, UnpackLimit& limit, Notes& notes)
-        : tape_(tape), file_(std::move(file)), limit_(limit), notes_(notes) {
+    Archive(Input* tape, std::unique_ptr<BodyStream> file, UnpackLimit& limit, Notes& notes,
+            std::optional<Charset> charset)
+        : tape_(tape), file_(std::move(file)), limit_(limit), notes_(notes), charset_(std::move(charset)) {
         if (!archive_) throw std::bad_alloc();
         const Utf8Names names(utf8_.get());
         if (tape_ != nullptr) {
@@ -53,7 +79,7 @@ public:
         archive_entry* entry = nullptr;
         while (read_header(entry)) {
             const char* path = archive_entry_pathname(entry);
-            std::string name = path == nullptr ? "unnamed" : path;
+            std::string name = path == nullptr ? "unnamed" : decoded(path);
             if (name.starts_with("./")) name.erase(0, 2);
             if (archive_entry_filetype(entry) == AE_IFDIR || is_finder_litter(name)) continue;
             if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr) {
@@ -74,6 +100,30 @@ public:
     }
 
 private:
+    std::string decoded(std::string_view path) {
+        if (is_utf8(path) && !only_looks_like_utf8(path)) return std::string(path);
+        if (charset_ && !charset_->is_utf8() && !charset_->is_wide())
+            return std::string(Utf8Text(path, *charset_).view());
+        // The zip format has a default, and tar has none.
+        return tape_ == nullptr ? std::string(Utf8Text(path, Charset{"IBM437"}).view())
+                                : with_bytes_escaped(path);
+    }
+
+    // In a character set of two bytes, such as GBK, many a short name is valid UTF-8 as well.
+    bool only_looks_like_utf8(std::string_view path) {
+        if (!file_ || !charset_ || count_code_points(path) == path.size() || charset_->is_single_byte() ||
+            charset_->name.starts_with("UTF-"))
+            return false;
+        const auto stop = static_cast<std::size_t>(archive_filter_bytes(archive_.get(), 0));
+        const std::size_t start = stop - std::min(stop, longest_zip_header.count);
+        const std::size_t position = file_->position();
+        std::string bytes;
+        file_->seek(start);
+        file_->read(bytes);
+        file_->seek(position);
+        return has_raw_name(std::string_view(bytes).substr(0, stop - start), path);
+    }
+
     bool read_header(archive_entry*& entry) {
         const int status = archive_read_next_header(archive_.get(), &entry);
         if (status == ARCHIVE_OK || status == ARCHIVE_WARN) return true;
@@ -129,6 +179,7 @@ private:
     std::unique_ptr<BodyStream> file_;
     UnpackLimit& limit_;
     Notes& notes_;
+    std::optional<Charset> charset_;
     std::string fed_;
     std::string content_ = std::string(archive_block.count, '\0');
     std::optional<Error> feed_error_;
@@ -139,12 +190,14 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Container> open_tar(Input& input, UnpackLimit& limit, Notes& notes) {
-    return std::make_unique<Archive>(&input, nullptr, limit, notes);
+std::unique_ptr<Container> open_tar(Input& input, UnpackLimit& limit, Notes& notes,
+                                    const std::optional<Charset>& charset) {
+    return std::make_unique<Archive>(&input, nullptr, limit, notes, charset);
 }
 
-std::unique_ptr<Container> open_zip(std::unique_ptr<BodyStream> file, UnpackLimit& limit, Notes& notes) {
-    return std::make_unique<Archive>(nullptr, std::move(file), limit, notes);
+std::unique_ptr<Container> open_zip(std::unique_ptr<BodyStream> file, UnpackLimit& limit, Notes& notes,
+                                    const std::optional<Charset>& charset) {
+    return std::make_unique<Archive>(nullptr, std::move(file), limit, notes, charset);
 }
 
 }  // namespace weirline::stages

@@ -2,11 +2,14 @@
 
 #include "decode/container.hpp"
 #include "decode/streams.hpp"
+#include "support/charset.hpp"
 
 namespace weirline::stages {
 
-// These give each regular file, under its path.
-std::unique_ptr<Container> open_tar(Input& input, UnpackLimit& limit, Notes& notes);
-std::unique_ptr<Container> open_zip(std::unique_ptr<BodyStream> file, UnpackLimit& limit, Notes& notes);
+// These give each regular file, under its path. `charset` is for paths that are not UTF-8.
+std::unique_ptr<Container> open_tar(Input& input, UnpackLimit& limit, Notes& notes,
+                                    const std::optional<Charset>& charset);
+std::unique_ptr<Container> open_zip(std::unique_ptr<BodyStream> file, UnpackLimit& limit, Notes& notes,
+                                    const std::optional<Charset>& charset = {});
 
 }  // namespace weirline::stages

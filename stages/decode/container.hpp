@@ -17,6 +17,7 @@ struct Part {
     std::shared_ptr<const Body> body{};
     std::shared_ptr<ByteStream> stream{};
     std::optional<std::size_t> size{};  // The stream's, if it is declared.
+    bool may_be_cut = false;            // Its container says that its end is missing.
     std::optional<Json> value{};
     std::optional<Error> error{};
 };

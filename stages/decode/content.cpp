@@ -5,8 +5,10 @@
 #include "decode/mbox.hpp"
 #include "decode/rows.hpp"
 #include "decode/sitemap.hpp"
-#include "decode/utf8_text.hpp"
 #include "decode/warc.hpp"
+
+#include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
 
 #include <fmt/format.h>
 
@@ -19,6 +21,7 @@ namespace {
 // A smaller part is kept whole even if it could be streamed, so that a failure can show it.
 constexpr Bytes always_kept = kibibytes(256);
 constexpr Bytes sniffed = kibibytes(256);
+constexpr Bytes glanced = kibibytes(1);
 constexpr std::size_t mark_size = 4;
 
 bool is_streamed(Media media) {
@@ -34,12 +37,36 @@ bool says_nothing(std::string_view type) {
     return type.empty() || type.ends_with("/octet-stream") || std::ranges::count(made_up, type) > 0;
 }
 
+bool is_written_as_text(Media media) {
+    return media == Media::text || media == Media::markdown || media == Media::html || media == Media::xml ||
+           media == Media::json || media == Media::json_lines || media == Media::csv;
+}
+
+// A control character, other than white space and escape.
+bool is_binary_byte(char byte) {
+    return static_cast<unsigned char>(byte) < ' ' && !is_ascii_space(byte) && byte != '\x1B';
+}
+
+// A PDF may be all ASCII, and a text may start with its mark, but then has no objects.
+bool starts_like_pdf(std::string_view start) {
+    return trim(start).starts_with("%PDF-") && start.find(" obj") != std::string_view::npos;
+}
+
+// Whether a server or a mail program is known to give this type to files with such a name.
+bool is_mislabelled(std::string_view declared, std::string_view by_name) {
+    if (media_of(by_name) == Media::docx)
+        return declared == "application/msword" || media_of(declared) == Media::zip;
+    return (by_name == "text/csv" && declared == "application/vnd.ms-excel") ||
+           (by_name == "text/markdown" && declared == "text/plain");
+}
+
 }  // namespace
 
 Content::Content(Part part, DecodeContext& context, bool is_input, bool is_outermost)
     : context_(context),
       is_input_(is_input),
       is_outermost_(is_outermost),
+      may_be_cut_(part.may_be_cut),
       declared_type_(part.body ? part.body->type : part.type),
       file_name_(part.body ? part.body->name : part.file_name),
       size_(part.size),
@@ -67,7 +94,7 @@ bool Content::unwrap() {
         throw StageError("too_deep", fmt::format("it is compressed more times than max_depth, {}",
                                                  context_.options.max_depth));
     input();
-    input_ = std::make_shared<Input>(unpack(input_, compression, context_.limit));
+    input_ = std::make_shared<Input>(unpack(input_, compression, context_.limit, may_be_cut_));
     loaded_.reset();
     size_.reset();
     if (compression_of(file_name_) != Compression::none) file_name_.erase(file_name_.rfind('.'));
@@ -83,11 +110,27 @@ std::string Content::stated_type() const {
     if (is_outermost_ && context_.options.type && holds(essence_of(*context_.options.type)))
         return essence_of(*context_.options.type);
     std::string declared = essence_of(declared_type_);
-    // Mail programs give Excel's type to every CSV file, and Word's old one to a DOCX file.
-    const bool is_mislabelled = (declared == "application/vnd.ms-excel" && by_name == "text/csv") ||
-                                (declared == "application/msword" && media_of(by_name) == Media::docx);
-    if (!says_nothing(declared) && !is_mislabelled && holds(declared)) return declared;
+    if (!says_nothing(declared) && !is_mislabelled(declared, by_name) && holds(declared)) return declared;
     return std::string(holds(by_name) ? by_name : "");
+}
+
+// Servers call anything text/html or text/plain, and files get saved under wrong names.
+void Content::correct_type() {
+    const DecodeOptions& options = context_.options;
+    if (is_outermost_ && (options.type || (options.field && !options.base64))) return;
+    const Media stated = media_of(type_);
+    const std::string start(head(mark_size).substr(0, glanced.count));
+    if (starts_like_pdf(start)) {
+        if (stated != Media::pdf) type_ = "application/pdf";
+    } else if (is_written_as_text(stated) && std::ranges::any_of(start, is_binary_byte)) {
+        if (labelled_charset().value_or(Charset()).is_wide()) return;
+        std::string shown = context_.reader.sniff_type(head(sniffed.count));
+        if (!says_nothing(shown) && !is_written_as_text(media_of(shown))) type_ = std::move(shown);
+    } else if ((stated == Media::html || type_ == "text/plain") &&
+               start.find("sitemaps.org/schemas/sitemap/") != std::string::npos &&
+               starts_like_sitemap(start)) {
+        type_ = "application/xml";
+    }
 }
 
 void Content::identify() {
@@ -107,7 +150,11 @@ void Content::identify() {
         const std::string_view by_name = type_for_extension(content_extension(file_name_));
         if (type_ == "text/plain" && !by_name.empty()) type_ = by_name;
     }
-    if (type_.empty()) type_ = context_.reader.sniff_type(head(sniffed.count));
+    if (type_.empty()) {
+        type_ = context_.reader.sniff_type(head(sniffed.count));
+    } else {
+        correct_type();
+    }
     media_ = media_of(type_);
     if (media_ == Media::packed) media_ = Media::unknown;
     if (media_ == Media::xml && starts_like_sitemap(head(sniffed.count).substr(0, sniffed.count)))
@@ -141,15 +188,25 @@ std::size_t Content::load(std::size_t most) {
     return loaded_->loaded.size();
 }
 
-std::optional<Charset> Content::charset() {
+std::optional<Charset> Content::labelled_charset() {
     const DecodeOptions& options = context_.options;
     // A field is text already, whatever its markup says.
     if (is_outermost_ && options.field && !options.base64) return Charset();
     if (options.charset) return options.charset;
     if (auto marked = Charset::marked(head(mark_size))) return marked;
-    std::string label = is_outermost_ && options.type ? charset_label_of(*options.type) : "";
-    if (label.empty()) label = charset_label_of(declared_type_);
-    return label.empty() ? std::nullopt : std::optional(charset_named(label));
+    const std::string label = is_outermost_ && options.type ? charset_label_of(*options.type) : "";
+    return Charset::named(label.empty() ? charset_label_of(declared_type_) : label);
+}
+
+std::optional<Charset> Content::charset() {
+    const std::optional<Charset> labelled = labelled_charset();
+    return labelled || !type_.ends_with("xml") ? labelled : Charset::declared_in_xml(head(glanced.count));
+}
+
+bool Content::gives_markdown() const {
+    const DecodeOptions& options = context_.options;
+    return options.markdown &&
+           (media_ == Media::docx || (media_ == Media::html && options.html != HtmlMode::keep));
 }
 
 std::unique_ptr<Container> Content::open(const std::string& path) {
@@ -157,13 +214,13 @@ std::unique_ptr<Container> Content::open(const std::string& path) {
         case Media::zip:
             return open_zip(std::make_unique<BodyStream>(loaded_ ? loaded_ : kept_, context_.limit,
                                                          is_input_ && layers_ == 0),
-                            context_.limit, context_.notes);
-        case Media::tar: return open_tar(input(), context_.limit, context_.notes);
+                            context_.limit, context_.notes, context_.options.charset);
+        case Media::tar: return open_tar(input(), context_.limit, context_.notes, context_.options.charset);
         case Media::warc: return open_warc(input(), context_.limit, context_.notes);
         case Media::mbox: return open_mbox(input());
         case Media::mail:
             if (is_input_ && layers_ == 0 && !input_) context_.limit.count_packed(loaded_->loaded.size());
-            return open_mail(loaded_->loaded);
+            return open_mail(loaded_->loaded, context_.options.charset);
         case Media::sitemap: return open_sitemap(input(), charset());
         case Media::csv:
         case Media::json_lines: {

@@ -37,6 +37,8 @@ public:
     bool is_scanned() const {
         return media_ == Media::html && context_.options.wants_all_text() && !needs_tree_;
     }
+    // Whether read() converts it to Markdown.
+    bool gives_markdown() const;
     // Nothing if that try fails. The next call builds the tree.
     std::optional<Document> read(std::string_view address);
     // Reads what a container has left, so that a checksum at the end is seen.
@@ -51,11 +53,14 @@ private:
     std::string_view head(std::size_t size);
     bool unwrap();
     std::string stated_type() const;
+    void correct_type();
+    std::optional<Charset> labelled_charset();
     std::optional<Charset> charset();
 
     DecodeContext& context_;
     const bool is_input_;
     const bool is_outermost_;
+    const bool may_be_cut_;
     std::string declared_type_;
     std::string file_name_;
     std::optional<std::size_t> size_;

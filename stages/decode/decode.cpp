@@ -144,6 +144,9 @@ void build(DecodeOptions options, StageDraft& draft) {
         options.type = type_for_extension(ascii_lower(*options.type));
         if (options.type->empty()) draft.problem("type", "\"type\" must be a media type such as text/html");
     }
+    if (const std::string label = charset_label_of(options.type.value_or(""));
+        !label.empty() && !Charset::named(label))
+        draft.problem("type", "the character set " + in_quotes(label) + R"( in "type" is unknown)");
     draft.default_footprint(text_footprint);
     draft.plan.shape = Shape::one_to_many;
     draft.plan.make_work = work_with<Decoder>(std::move(options));

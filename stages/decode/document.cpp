@@ -1,6 +1,7 @@
 #include "decode/document.hpp"
 
 #include "decode/docx.hpp"
+#include "decode/flowed_text.hpp"
 #include "decode/markdown_title.hpp"
 #include "decode/pdf.hpp"
 #include "decode/utf8_text.hpp"
@@ -34,6 +35,7 @@ Document DocumentReader::read(const Source& source, UnpackLimit& limit, Notes& n
     }
     if (source.media == Media::pdf) {
         PdfText pdf = pdf_text(bytes, options_.max_size, stop);
+        if (pdf.has_lost_text) notes.count("PDF files that lost text in a missing or damaged font", 1);
         return {std::move(pdf.text), std::move(pdf.title)};
     }
     if (source.media == Media::docx) {
@@ -50,7 +52,7 @@ Document DocumentReader::read(const Source& source, UnpackLimit& limit, Notes& n
     if (source.media == Media::xml && trim(text.view()).empty()) throw StageError("xml", "the XML is empty");
     if (source.media == Media::json) return {json_.parse(text.view())};
     if (source.media == Media::markdown) return {std::string(text.view()), markdown_title(text.view())};
-    return {std::string(text.view())};
+    return {unwrap_flowed(text.view(), source.body->type)};
 } catch (...) {
     html_.release();
     throw;

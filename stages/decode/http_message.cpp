@@ -20,12 +20,14 @@ std::optional<std::size_t> chunk_size(std::string_view line) {
 
 class Chunks final : public ByteStream {
 public:
-    explicit Chunks(std::shared_ptr<Input> input) : input_(std::move(input)) {}
+    Chunks(std::shared_ptr<Input> input, bool may_be_cut)
+        : input_(std::move(input)), may_be_cut_(may_be_cut) {}
 
     bool read(std::string& out) override {
         if (left_ == 0 && !ended_) begin_chunk();
         if (ended_) return false;
         const std::string_view bytes = input_->peek().substr(0, left_);
+        if (bytes.empty() && may_be_cut_) return false;
         if (bytes.empty()) fail();
         out += bytes;
         input_->skip(bytes.size());
@@ -44,6 +46,8 @@ private:
             input_->skip(line.size());
             line = input_->peek_line(longest_size_line);
         }
+        ended_ = may_be_cut_ && !line.ends_with('\n');
+        if (ended_) return;
         const std::optional<std::size_t> size = chunk_size(line);
         if (!size) fail();
         input_->skip(line.size());
@@ -52,6 +56,7 @@ private:
     }
 
     std::shared_ptr<Input> input_;
+    bool may_be_cut_;
     std::size_t left_ = 0;
     bool ended_ = false;
 };
@@ -81,9 +86,9 @@ std::string_view Headers::operator[](std::string_view name) const {
     return found == values_.end() ? std::string_view() : found->second;
 }
 
-std::shared_ptr<ByteStream> without_chunks(std::shared_ptr<Input> input) {
+std::shared_ptr<ByteStream> without_chunks(std::shared_ptr<Input> input, bool may_be_cut) {
     if (!chunk_size(input->peek_line(longest_size_line))) return input;
-    return std::make_shared<Chunks>(std::move(input));
+    return std::make_shared<Chunks>(std::move(input), may_be_cut);
 }
 
 }  // namespace weirline::stages

@@ -21,7 +21,8 @@ private:
     bool is_complete_ = false;
 };
 
-// Undoes the chunked transfer coding, unless the crawler has done so and kept the header.
-std::shared_ptr<ByteStream> without_chunks(std::shared_ptr<Input> input);
+// Undoes the chunked transfer coding, unless the crawler has done so and kept the header. If the
+// response `may_be_cut`, it is read as far as it goes.
+std::shared_ptr<ByteStream> without_chunks(std::shared_ptr<Input> input, bool may_be_cut);
 
 }  // namespace weirline::stages

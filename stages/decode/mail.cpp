@@ -1,11 +1,10 @@
 #include "decode/mail.hpp"
 
-#include "support/charset.hpp"
+#include "decode/mail_headers.hpp"
+#include "decode/mbox.hpp"
 #include "support/handle.hpp"
 
 #include <weirline/text.hpp>
-
-#include <gmime/gmime.h>
 
 #include <algorithm>
 #include <mutex>
@@ -16,23 +15,15 @@ namespace {
 
 template <class T>
 using Object = Handle<T, g_object_unref>;
-using Text = Handle<char, g_free>;
-
-std::string or_empty(const char* text) { return text == nullptr ? "" : text; }
 
 bool has_type(GMimeObject* object, const char* type, const char* subtype) {
     return g_mime_content_type_is_type(g_mime_object_get_content_type(object), type, subtype) != 0;
 }
 
-std::string file_name_of(GMimeObject* object) {
-    const char* name = g_mime_object_get_content_disposition_parameter(object, "filename");
-    return or_empty(name != nullptr ? name : g_mime_object_get_content_type_parameter(object, "name"));
-}
-
 // Whether it is the message's own text, and not something attached.
 bool is_own_text(GMimeObject* object) {
-    return GMIME_IS_PART(object) && has_type(object, "text", "*") && file_name_of(object).empty() &&
-           g_mime_part_is_attachment(GMIME_PART(object)) == 0;
+    return GMIME_IS_PART(object) && has_type(object, "text", "*") &&
+           MailHeaders().file_name(object).empty() && g_mime_part_is_attachment(GMIME_PART(object)) == 0;
 }
 
 std::string content_of(GMimeObject* object) {
@@ -57,21 +48,33 @@ std::string content_of(GMimeObject* object) {
 
 bool is_blank_text(GMimeObject* object) { return is_own_text(object) && trim(content_of(object)).empty(); }
 
-std::string addresses(InternetAddressList* list) {
-    return or_empty(Text(internet_address_list_to_string(list, nullptr, FALSE)).get());
+// Mail programs that write raw bytes into headers use the character set of the message's text.
+std::optional<Charset> charset_of_text(GMimeMessage* message) {
+    GMimeObject* object = g_mime_message_get_mime_part(message);
+    while (GMIME_IS_MULTIPART(object) && g_mime_multipart_get_count(GMIME_MULTIPART(object)) > 0)
+        object = g_mime_multipart_get_part(GMIME_MULTIPART(object), 0);
+    if (object == nullptr) return std::nullopt;
+    const auto charset =
+        Charset::named(or_empty(g_mime_object_get_content_type_parameter(object, "charset")));
+    return charset && charset->name.starts_with("UTF-") ? std::nullopt : charset;
 }
 
-Json::Object describe_message(GMimeMessage* message) {
-    GDateTime* date = g_mime_message_get_date(message);
-    const std::string subject = or_empty(g_mime_message_get_subject(message));
-    return {{"title", subject},
-            {"subject", subject},
-            {"from", addresses(g_mime_message_get_from(message))},
-            {"to", addresses(g_mime_message_get_to(message))},
-            {"cc", addresses(g_mime_message_get_cc(message))},
-            {"date",
-             date == nullptr ? "" : or_empty(Text(g_date_time_format(date, "%Y-%m-%dT%H:%M:%S%:z")).get())},
-            {"message_id", or_empty(g_mime_message_get_message_id(message))}};
+// Where the text starts, if no empty line parts it from the headers. GMime would drop its first paragraph.
+std::optional<std::size_t> unparted_text(std::string_view message) {
+    std::optional<std::size_t> text;
+    std::size_t start = 0;
+    while (start < message.size() && message[start] != '\n' && message[start] != '\r') {
+        const std::string_view line = message.substr(start, message.find('\n', start) - start);
+        if (is_header_line(line)) {
+            // A stray line would shift the digits of such a body.
+            if (ascii_lower(trim(line)).ends_with("base64")) return std::nullopt;
+            text.reset();
+        } else if (!text && start > 0 && !is_ascii_space(line.front())) {
+            text = start;
+        }
+        start += line.size() + 1;
+    }
+    return text;
 }
 
 // Plain text is what its author wrote. Failing that, the last is the richest.
@@ -88,14 +91,19 @@ int best_alternative(GMimeMultipart* multipart) {
 
 class Mail final : public Container {
 public:
-    explicit Mail(std::string_view bytes) {
+    Mail(std::string_view bytes, const std::optional<Charset>& charset) {
         static std::once_flag initialised;
         std::call_once(initialised, g_mime_init);
         if (bytes.starts_with(utf8_bom)) bytes.remove_prefix(utf8_bom.size());
         while (!bytes.empty() && is_ascii_space(bytes.front())) bytes.remove_prefix(1);
-        if (!bytes.empty()) parse(bytes);
+        if (const std::optional<std::size_t> text = unparted_text(bytes)) {
+            parse(std::string(bytes).insert(*text, "\n"));
+        } else if (!bytes.empty()) {
+            parse(bytes);
+        }
         if (!message_) throw StageError("corrupt", "it is not a mail message, which starts with headers");
-        doc_ = describe_message(message_.get());
+        headers_ = MailHeaders(charset ? charset : charset_of_text(message_.get()));
+        doc_ = headers_.describe(message_.get());
         GMimeObject* top = g_mime_message_get_mime_part(message_.get());
         // GMime takes a message of headers alone for a cut one.
         if (top != nullptr && bytes.ends_with('\n') && is_blank_text(top)) damage_.reset();
@@ -152,23 +160,26 @@ private:
     }
 
     Part part_for(GMimeObject* object) {
-        const std::string file_name = file_name_of(object);
+        const std::string file_name = headers_.file_name(object);
         Part part{.name = file_name.empty() ? std::to_string(next_) : file_name, .doc = doc_};
         while (!names_.insert(part.name).second) part.name = std::to_string(next_) + "-" + part.name;
         if (GMIME_IS_MULTIPART(object)) {
             part.error = Error{"encrypted", "the message is encrypted"};
             return part;
         }
-        std::string type =
-            or_empty(Text(g_mime_content_type_get_mime_type(g_mime_object_get_content_type(object))).get());
-        if (const char* charset = g_mime_object_get_content_type_parameter(object, "charset"))
-            type.append("; charset=").append(charset);
+        std::string type = or_empty(
+            GlibText(g_mime_content_type_get_mime_type(g_mime_object_get_content_type(object))).get());
+        for (const char* name : {"charset", "format", "delsp"}) {
+            if (const char* value = g_mime_object_get_content_type_parameter(object, name))
+                type.append("; ").append(name).append("=").append(value);
+        }
         part.body = std::make_shared<const Body>(Body{content_of(object), std::move(type), file_name});
         return part;
     }
 
     std::optional<const char*> damage_;
     Object<GMimeMessage> message_;
+    MailHeaders headers_;
     Json::Object doc_;
     std::vector<GMimeObject*> leaves_;
     std::set<std::string> names_;
@@ -178,6 +189,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Container> open_mail(std::string_view bytes) { return std::make_unique<Mail>(bytes); }
+std::unique_ptr<Container> open_mail(std::string_view bytes, const std::optional<Charset>& charset) {
+    return std::make_unique<Mail>(bytes, charset);
+}
 
 }  // namespace weirline::stages

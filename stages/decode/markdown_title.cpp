@@ -1,5 +1,7 @@
 #include "decode/markdown_title.hpp"
 
+#include "support/front_matter.hpp"
+
 #include <weirline/text.hpp>
 
 #include <algorithm>
@@ -20,14 +22,14 @@ std::string_view take_line(std::string_view& text) {
 
 // Removes the front matter, if there is any.
 std::string_view take_front_title(std::string_view& text) {
-    std::string_view rest = text;
-    std::string_view title;
-    if (trim(take_line(rest)) != "---") return {};
-    while (!rest.empty()) {
-        const std::string_view line = take_line(rest);
-        if (line.starts_with("title:")) title = trim(line.substr(line.find(':') + 1));
-        if (trim(line) != "---") continue;
-        text = rest;
+    constexpr std::string_view key = "title";
+    std::string_view matter = front_matter(text);
+    text.remove_prefix(matter.size());
+    while (!matter.empty()) {
+        const std::string_view line = take_line(matter);
+        const std::string_view rest = line.starts_with(key) ? trim(line.substr(key.size())) : "";
+        if (rest.find_first_of(":=") != 0) continue;
+        const std::string_view title = trim(rest.substr(1));
         const bool is_quoted =
             title.size() > 1 && title.find_first_of("\"'") == 0 && title.back() == title.front();
         return is_quoted ? title.substr(1, title.size() - 2) : title;
@@ -55,6 +57,8 @@ std::string markdown_title(std::string_view text) {
             if (line.starts_with(fence)) fence = {};
         } else if (line.starts_with("```") || line.starts_with("~~~")) {
             fence = line.substr(0, line.find_first_not_of(line.front()));
+        } else if (line.starts_with("<!--") && line.find("-->") == std::string_view::npos) {
+            text.remove_prefix(std::min(text.find("-->"), text.size()));
         } else if (hashes > 0 && hashes < best && is_ascii_space(line[hashes])) {
             best = hashes;
             title = without_hashes(line.substr(hashes));

@@ -15,13 +15,6 @@ constexpr std::string_view separator = "From ";
 
 bool is_empty_line(std::string_view line) { return line == "\n" || line == "\r\n"; }
 
-bool is_header(std::string_view line) {
-    const std::size_t colon = line.find(':');
-    return colon > 0 && colon != std::string_view::npos && !line.substr(colon).starts_with("://") &&
-           std::ranges::all_of(line.substr(0, colon),
-                               [](char letter) { return letter > ' ' && letter <= '~'; });
-}
-
 // As in "From ann@example.com Mon Jan  1 09:30:00 2024".
 bool has_timestamp(std::string_view line) {
     std::string shape(line);
@@ -57,7 +50,7 @@ private:
         const std::string_view line = input_.peek_line(longest_line, from);
         if (!line.starts_with(separator)) return false;
         const int signs = int(follows_empty_line) + int(has_timestamp(line));
-        return signs + int(is_header(input_.peek_line(longest_line, from + line.size()))) >= 2;
+        return signs + int(is_header_line(input_.peek_line(longest_line, from + line.size()))) >= 2;
     }
 
     bool read_message(std::string& out) {
@@ -93,10 +86,17 @@ private:
 
 }  // namespace
 
+bool is_header_line(std::string_view line) {
+    const std::size_t colon = line.find(':');
+    return colon > 0 && colon != std::string_view::npos && !line.substr(colon).starts_with("://") &&
+           std::ranges::all_of(line.substr(0, colon),
+                               [](char letter) { return letter > ' ' && letter <= '~'; });
+}
+
 bool starts_like_mbox(std::string_view bytes) {
     const std::size_t end = bytes.substr(0, longest_line).find('\n');
     if (!bytes.starts_with(separator) || end == std::string_view::npos) return false;
-    return has_timestamp(bytes.substr(0, end)) && is_header(bytes.substr(end + 1, longest_line));
+    return has_timestamp(bytes.substr(0, end)) && is_header_line(bytes.substr(end + 1, longest_line));
 }
 
 std::unique_ptr<Container> open_mbox(Input& input) { return std::make_unique<Mbox>(input); }

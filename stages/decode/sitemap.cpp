@@ -26,8 +26,7 @@ private:
 
 class Sitemap final : public Container, private XmlReader {
 public:
-    Sitemap(ByteStream& input, const std::optional<Charset>& charset)
-        : XmlReader(charset ? "UTF-8" : nullptr), input_(input) {
+    Sitemap(ByteStream& input, const std::optional<Charset>& charset) : XmlReader("UTF-8"), input_(input) {
         if (charset && !charset->is_utf8()) decoder_.emplace(*charset);
     }
 
@@ -54,12 +53,23 @@ private:
         }
     }
 
-    // Extensions have elements of the same names, such as image:loc, further down.
+    // Some generators wrap the list in another, so an entry may be at any depth. Extensions have elements
+    // of the same names, such as image:loc, in other namespaces.
     void on_start(const XmlElement& element) override {
-        if (depth() == 1) {
-            is_index_ = element.name == "sitemapindex";
-            space_ = element.space;
-        } else if (depth() == 3 && (element.space == space_ || element.space.empty())) {
+        if (entry_depth_ == 0) {
+            if (element.name == "urlset" || element.name == "sitemapindex") {
+                in_index_ = element.name == "sitemapindex";
+                list_space_ = element.space;
+                list_depth_ = depth();
+            }
+            const bool is_own = element.space == list_space_ || depth() == list_depth_ + 1;
+            if (!is_own || (element.name != "url" && element.name != "sitemap" && element.name != "loc"))
+                return;
+            entry_depth_ = depth();
+            entry_space_ = element.space;
+            if (element.name == "loc") open_ = &loc_;
+        } else if (depth() == entry_depth_ + 1 &&
+                   (element.space == list_space_ || element.space == entry_space_ || element.space.empty())) {
             open_ = element.name == "loc" ? &loc_ : element.name == "lastmod" ? &lastmod_ : nullptr;
             if (open_ != nullptr) open_->clear();
         }
@@ -70,11 +80,11 @@ private:
     }
 
     void on_end(const XmlElement& element) override {
-        if (depth() == 3) open_ = nullptr;
-        if (depth() != 2) return;
+        if (depth() <= entry_depth_ + 1) open_ = nullptr;
+        if (depth() != entry_depth_) return;
+        entry_depth_ = 0;
         const std::string loc = std::exchange(loc_, {});
         const std::string lastmod = std::exchange(lastmod_, {});
-        if (element.name != "url" && element.name != "sitemap") return;
         Part& entry = entries_.emplace_back(Part{.name = std::to_string(++number_)});
         if (std::max(loc.size(), lastmod.size()) > longest_value.count) {
             entry.error =
@@ -84,7 +94,7 @@ private:
         } else {
             entry.value = Json::Object{{"loc", std::string(trim(loc))},
                                        {"lastmod", std::string(trim(lastmod))},
-                                       {"index", is_index_}};
+                                       {"index", in_index_ || element.name == "sitemap"}};
         }
     }
 
@@ -92,12 +102,15 @@ private:
     std::optional<CharsetDecoder> decoder_;
     std::deque<Part> entries_;
     std::optional<Error> error_;
-    std::string space_;
+    std::string list_space_;
+    std::string entry_space_;
+    std::size_t list_depth_ = 0;
+    std::size_t entry_depth_ = 0;  // Zero outside an entry.
     std::string loc_;
     std::string lastmod_;
     std::string* open_ = nullptr;
     std::size_t number_ = 0;
-    bool is_index_ = false;
+    bool in_index_ = false;
     bool ended_ = false;
 };
 

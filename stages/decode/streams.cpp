@@ -15,15 +15,18 @@ constexpr Bytes block_size = kibibytes(64);
 
 class Unpacked final : public ByteStream {
 public:
-    Unpacked(std::shared_ptr<Input> packed, Compression compression, UnpackLimit& limit)
-        : packed_(std::move(packed)), decompressor_(Decompressor::make(compression)), limit_(limit) {}
+    Unpacked(std::shared_ptr<Input> packed, Compression compression, UnpackLimit& limit, bool may_be_cut)
+        : packed_(std::move(packed)),
+          decompressor_(Decompressor::make(compression)),
+          limit_(limit),
+          may_be_cut_(may_be_cut) {}
 
     bool read(std::string& out) override {
         const std::size_t before = out.size();
         while (out.size() == before) {
             std::string_view bytes = packed_->peek(has_more_ ? 0 : 1);
             if (bytes.empty() && !has_more_) {
-                decompressor_->check_complete();
+                if (!may_be_cut_) decompressor_->check_complete();
                 return false;
             }
             const std::size_t offered = bytes.size();
@@ -38,6 +41,7 @@ private:
     std::shared_ptr<Input> packed_;
     std::unique_ptr<Decompressor> decompressor_;
     UnpackLimit& limit_;
+    bool may_be_cut_;
     bool has_more_ = false;
 };
 
@@ -99,9 +103,9 @@ Compression compression_marked(std::string_view bytes) {
                                                                        : Compression::none;
 }
 
-std::shared_ptr<ByteStream> unpack(std::shared_ptr<Input> packed, Compression compression,
-                                   UnpackLimit& limit) {
-    return std::make_shared<Unpacked>(std::move(packed), compression, limit);
+std::shared_ptr<ByteStream> unpack(std::shared_ptr<Input> packed, Compression compression, UnpackLimit& limit,
+                                   bool may_be_cut) {
+    return std::make_shared<Unpacked>(std::move(packed), compression, limit, may_be_cut);
 }
 
 }  // namespace weirline::stages

@@ -54,7 +54,8 @@ private:
 
 // By the first bytes.
 Compression compression_marked(std::string_view bytes);
-std::shared_ptr<ByteStream> unpack(std::shared_ptr<Input> packed, Compression compression,
-                                   UnpackLimit& limit);
+// If the data `may_be_cut`, it is read as far as it goes.
+std::shared_ptr<ByteStream> unpack(std::shared_ptr<Input> packed, Compression compression, UnpackLimit& limit,
+                                   bool may_be_cut);
 
 }  // namespace weirline::stages

@@ -2,18 +2,9 @@
 
 #include "support/charset.hpp"
 
-#include <weirline/error.hpp>
-#include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
 namespace weirline::stages {
-
-inline Charset charset_named(const std::string& label) {
-    const std::optional<Charset> charset = Charset::named(label);
-    if (!charset)
-        throw StageError("charset", "the character set " + in_quotes(label) + " is unknown; set \"charset\"");
-    return *charset;
-}
 
 // A document's bytes as UTF-8. They are copied only if they have to change.
 class Utf8Text {

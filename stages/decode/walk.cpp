@@ -35,6 +35,10 @@ void set_member(Json::Object& object, const std::string& name, Json value) {
     (found == object.end() ? object.emplace_back(Json::Member{name, {}}) : *found).value = std::move(value);
 }
 
+bool is_truncated(const Json::Object& doc) {
+    return std::ranges::count(doc, "truncated", &Json::Member::name) > 0;
+}
+
 Json describe_part(const std::string& type, std::optional<std::string> title, const std::string& path,
                    const Json::Object& known) {
     Json::Object doc{{"type", type}};
@@ -56,7 +60,8 @@ Walk::Walk(DecodeContext context, std::shared_ptr<const Body> body, Bookmark sta
       address_(std::move(address)),
       is_on_disk_(body->unread.has_value()),
       memory_(is_on_disk_ ? disk_buffers.count : 0) {
-    frames_.push_back({.content = Content({.body = std::move(body)}, context_, true, start_.depth == 0),
+    frames_.push_back({.content = Content({.body = std::move(body), .may_be_cut = is_truncated(doc)},
+                                          context_, true, start_.depth == 0),
                        .path = start_.body_part,
                        .doc = std::move(doc),
                        .memory = memory_});
@@ -143,6 +148,7 @@ std::optional<Finding> Walk::decode() {
         frame.is_ready = false;
         return std::nullopt;
     }
+    if (frame.content.gives_markdown()) set_member(frame.doc, "markdown", true);
     Finding found{
         .field = frame.content.media() == Media::json ? "data" : "text",
         .content = std::move(document->content),
@@ -176,6 +182,7 @@ std::optional<Finding> Walk::take_part() {
     }
     Json::Object doc = frame.doc;
     for (auto& [name, value] : part->doc) set_member(doc, name, std::move(value));
+    part->may_be_cut = is_truncated(doc);
     const std::optional<Error> error = std::move(part->error);
     frames_.push_back({.content = Content(std::move(*part), context_, false, false),
                        .path = std::move(path),

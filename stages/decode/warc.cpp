@@ -26,6 +26,15 @@ std::string path_of(std::string_view url) {
     return path == std::string_view::npos ? "" : std::string(url.substr(path));
 }
 
+// Whether a Content-Range such as "bytes 0-99/100" covers all of its document.
+bool is_whole_range(std::string_view range) {
+    constexpr std::string_view from_start = "bytes 0-";
+    const std::size_t slash = range.find('/');
+    if (!range.starts_with(from_start) || slash == std::string_view::npos) return false;
+    const auto last = number_in(range.substr(from_start.size(), slash - from_start.size()));
+    return last && *last + 1 == number_in(range.substr(slash + 1));
+}
+
 class Warc final : public Container {
 public:
     Warc(Input& input, UnpackLimit& limit, Notes& notes) : input_(input), limit_(limit), notes_(notes) {}
@@ -113,6 +122,8 @@ private:
         std::string_view url = headers["warc-target-uri"];
         // The grammar of WARC 1.0 puts it in brackets, and its examples do not.
         if (url.starts_with('<') && url.ends_with('>')) url = url.substr(1, url.size() - 2);
+        if (kind == "revisit")
+            notes_.count("WARC revisit records skipped, which repeat an earlier capture", 1);
         if ((kind != "response" && kind != "resource" && kind != "conversion") || url.starts_with("dns:"))
             return false;
 
@@ -125,10 +136,11 @@ private:
         const bool is_http =
             essence_of(part.type) == "application/http" ||
             (kind == "response" && url.starts_with("http") && input_.peek(5).starts_with("HTTP/"));
+        truncated_ = headers["warc-truncated"];
         if (is_http && !read_response(part)) return false;
-        if (const std::string_view reason = headers["warc-truncated"]; !reason.empty()) {
-            part.doc.push_back({"truncated", std::string(reason)});
-            notes_.count("WARC records that their crawler had cut short", 1);
+        if (!truncated_.empty()) {
+            part.doc.push_back({"truncated", truncated_});
+            notes_.count("WARC records that hold only a part of their document", 1);
         }
         return true;
     }
@@ -141,18 +153,31 @@ private:
             notes_.count("WARC responses skipped because their status is not 2xx", 1);
             return false;
         }
-        part.stream = ascii_lower(headers["transfer-encoding"]).ends_with("chunked") ? without_chunks(message)
-                                                                                     : message;
+        if (truncated_.empty()) truncated_ = why_incomplete(headers, *message);
+        const bool is_chunked = ascii_lower(headers["transfer-encoding"]).ends_with("chunked");
+        part.stream = is_chunked ? without_chunks(message, !truncated_.empty()) : message;
 
         // gzip and zstd are known by their first bytes, like those of any part.
         const std::string coding = ascii_lower(headers["content-encoding"]);
         if (coding == "deflate") {
-            part.stream =
-                unpack(std::make_shared<Input>(std::move(part.stream)), Compression::deflate, limit_);
+            part.stream = unpack(std::make_shared<Input>(std::move(part.stream)), Compression::deflate,
+                                 limit_, !truncated_.empty());
         } else if (coding.ends_with("br") || coding.ends_with("compress")) {
             throw StageError("unsupported", "cannot undo the Content-Encoding " + in_quotes(coding));
         }
         return true;
+    }
+
+    // Empty if the response's headers give no sign that a part of its body is missing.
+    std::string why_incomplete(const Headers& headers, Input& body) const {
+        constexpr std::size_t partial_content = 206;
+        if (status_ == partial_content && !is_whole_range(headers["content-range"])) return "range";
+        // A crawler may undo a coding and keep the headers, whose length is then of no use.
+        const bool is_as_sent =
+            headers["transfer-encoding"].empty() &&
+            (headers["content-encoding"].empty() || compression_marked(body.peek(4)) != Compression::none);
+        const std::size_t size = body.peek(0).size() + left_;
+        return is_as_sent && size < number_in(headers["content-length"]).value_or(0) ? "unspecified" : "";
     }
 
     Headers read_head(Input& message, Part& part) {
@@ -173,6 +198,7 @@ private:
     std::size_t number_ = 0;
     std::size_t left_ = 0;  // Of the current record's block.
     std::size_t status_ = 0;
+    std::string truncated_;  // Why the current record is, if it is.
     bool damage_is_known_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <weirline/error.hpp>
 #include <weirline/text.hpp>
 
+#include <myencoding/encoding.h>
 #include <unicode/ucnv_cb.h>
 
 #include <algorithm>
@@ -10,14 +11,29 @@
 namespace weirline::stages {
 namespace {
 
-// Text labelled with the first is commonly written in the second, its superset, and browsers read it so.
-constexpr std::array<std::pair<const char*, const char*>, 7> web_supersets{{{"ISO-8859-1", "windows-1252"},
-                                                                            {"US-ASCII", "windows-1252"},
-                                                                            {"ISO-8859-9", "windows-1254"},
-                                                                            {"TIS-620", "windows-874"},
-                                                                            {"GB2312", "gb18030"},
-                                                                            {"GBK", "gb18030"},
-                                                                            {"EUC-KR", "windows-949"}}};
+// Text labelled with the first is commonly written in the second, its superset.
+constexpr auto supersets = std::to_array<std::pair<const char*, const char*>>({
+    {"ISO-8859-1", "windows-1252"},
+    {"US-ASCII", "windows-1252"},
+    {"ISO-8859-9", "windows-1254"},
+    {"cp874", "windows-874"},
+    {"GB2312", "gb18030"},
+    {"GBK", "gb18030"},
+    {"cp950", "Big5"},
+    {"EUC-KR", "windows-949"},
+    {"cp949", "windows-949"},
+    {"ISO-2022-JP", "ISO-2022-JP-1"},
+});
+constexpr std::size_t longest_declaration = 1024;
+
+// The standard name for one of the web's labels. Any other label stays as it is.
+std::string web_name(const std::string& label) {
+    myencoding_t encoding{};
+    // The web's Big5 includes Hong Kong's characters, and ICU's does not.
+    if (label.empty() || label == "big5-hkscs" || !myencoding_by_name(label.data(), label.size(), &encoding))
+        return label;
+    return myencoding_name_by_id(encoding, nullptr);
+}
 
 std::string_view icu_name(const char* label) {
     UErrorCode status = U_ZERO_ERROR;
@@ -36,9 +52,9 @@ void replace_and_count(const void* counter, UConverterToUnicodeArgs* arguments, 
 }  // namespace
 
 std::optional<Charset> Charset::named(std::string_view label) {
-    const std::string_view name = icu_name(std::string(trim(label)).c_str());
+    const std::string_view name = icu_name(web_name(ascii_lower(trim(label))).c_str());
     if (name.empty()) return std::nullopt;
-    for (const auto& [subset, superset] : web_supersets) {
+    for (const auto& [subset, superset] : supersets) {
         if (name == icu_name(subset)) return Charset{superset};
     }
     return Charset{std::string(name)};
@@ -54,10 +70,30 @@ std::optional<Charset> Charset::marked(std::string_view bytes) {
     return Charset{name};
 }
 
+std::optional<Charset> Charset::declared_in_xml(std::string_view bytes) {
+    constexpr auto nowhere = std::string_view::npos;
+    std::string_view declaration = trim(bytes.substr(0, longest_declaration));
+    if (!declaration.starts_with("<?xml")) return std::nullopt;
+    declaration = declaration.substr(0, declaration.find('>'));
+    const std::size_t quote = declaration.find_first_of("\"'", declaration.find("encoding"));
+    if (quote == nowhere) return std::nullopt;
+    declaration.remove_prefix(quote + 1);
+    const std::optional<Charset> declared = named(declaration.substr(0, declaration.find_first_of("\"'")));
+    // A declaration that could be read as ASCII cannot be in UTF-16, whatever it says.
+    return declared && declared->is_wide() ? Charset() : declared;
+}
+
+bool Charset::is_single_byte() const {
+    UErrorCode status = U_ZERO_ERROR;
+    const Handle<UConverter, ucnv_close> converter(ucnv_open(name.c_str(), &status));
+    return converter && ucnv_getMaxCharSize(converter.get()) == 1;
+}
+
 void read_config(const Config& config, Charset& charset) {
     const std::optional<Charset> named = Charset::named(config.text);
     if (!named) reject(config, "a character set such as utf-8, windows-1252 or shift_jis");
-    charset = *named;
+    // The option comes before a byte order mark, so plain "utf-16" has to heed the mark itself.
+    charset = icu_name(config.text.c_str()) == "UTF-16" ? Charset{"UTF-16"} : *named;
 }
 
 CharsetDecoder::CharsetDecoder(const Charset& charset) {

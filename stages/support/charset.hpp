@@ -15,12 +15,16 @@ namespace weirline::stages {
 
 // A character set that ICU knows, by its ICU name.
 struct Charset {
-    // Labels mean what they mean on the web, so "latin-1" is windows-1252.
+    // Labels mean what they mean on the web, so "latin-1" is windows-1252. Nothing if it names none.
     static std::optional<Charset> named(std::string_view label);
     // The one that a byte order mark at the start of `bytes` declares.
     static std::optional<Charset> marked(std::string_view bytes);
+    // The one in the XML declaration at the start of `bytes`.
+    static std::optional<Charset> declared_in_xml(std::string_view bytes);
 
     bool is_utf8() const { return name == "UTF-8"; }
+    bool is_wide() const { return name.starts_with("UTF-16") || name.starts_with("UTF-32"); }
+    bool is_single_byte() const;
 
     std::string name = "UTF-8";
 };

@@ -240,6 +240,7 @@ bool Subprocess::read_output(std::string& output) { return read_piece(output_, o
 
 bool Subprocess::read_errors() {
     if (!read_piece(errors_, error_tail_)) return false;
+    if (error_watcher_) error_watcher_(error_tail_);
     error_tail_.erase(0, error_tail_.size() - std::min(error_tail_.size(), error_tail_size.count));
     return true;
 }

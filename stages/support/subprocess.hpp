@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -65,6 +66,8 @@ public:
     const ExitStatus& status() const { return *status_; }
     const std::string& error_tail() const { return error_tail_; }
     void forget_errors() { error_tail_.clear(); }
+    // `watcher` sees each new piece of standard error, behind the tail so far, before the tail is cut.
+    void watch_errors(std::function<void(std::string_view)> watcher) { error_watcher_ = std::move(watcher); }
 
 private:
     Event wait(bool for_room, std::string& output, const std::stop_token& stop, TimePoint deadline);
@@ -81,6 +84,7 @@ private:
     FileDescriptor stopped_;
     std::array<FileDescriptor, 2> lifeline_;
     std::string error_tail_;
+    std::function<void(std::string_view)> error_watcher_;
     std::optional<ExitStatus> status_;
 };
 

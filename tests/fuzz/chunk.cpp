@@ -39,7 +39,7 @@ bool is_blank(std::string_view text) { return std::ranges::all_of(text, is_ascii
 stages::Seams seams_of(std::string_view text) {
     stages::Seams seams;
     stages::SentenceReader sentences;
-    sentences.begin(text);
+    sentences.begin(text, stages::Markup::markdown);
     std::size_t covered = 0;
     for (std::string_view sentence = sentences.next(); !sentence.empty(); sentence = sentences.next()) {
         const auto start = static_cast<std::size_t>(sentence.data() - text.data());
@@ -61,7 +61,7 @@ void check_pieces(const stages::SplitRule& rule, std::string_view text, const st
         return rule.unit == Unit::bytes ? part.size() : count_code_points(part);
     };
     stages::Splitter splitter(rule);
-    splitter.begin(text, seams);
+    splitter.begin(text, stages::Markup::markdown, seams);
     std::size_t covered = 0;
     while (const std::optional<stages::Piece> piece = splitter.next()) {
         const std::string_view chunk = piece->text;

@@ -11,11 +11,11 @@
 namespace weirline::stages {
 namespace {
 
-std::optional<Charset> other_than_utf8(const std::string& label) {
-    if (label.empty()) return std::nullopt;
+std::optional<Charset> other_than_utf8(const std::string& label, std::string_view bytes) {
+    const std::optional<Charset> declared =
+        label.empty() ? Charset::declared_in_xml(bytes) : Charset::named(label);
     // A declaration that could be read as ASCII cannot be in UTF-16, whatever it says.
-    const Charset declared = charset_named(label);
-    return declared.name.starts_with("UTF-") ? std::nullopt : std::optional(declared);
+    return declared && declared->name.starts_with("UTF-") ? std::nullopt : declared;
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ std::optional<Page> read_without_tree(std::string_view bytes, const std::optiona
                                       const std::stop_token& stop) {
     std::optional<Utf8Text> text(std::in_place, bytes, charset.value_or(Charset()));
     std::optional<ScannedPage> page = scan_page(text->view(), stop);
-    if (const auto declared = charset || !page ? std::nullopt : other_than_utf8(page->charset_label)) {
+    if (const auto declared = charset || !page ? std::nullopt : other_than_utf8(page->charset_label, bytes)) {
         page.reset();
         page = scan_page(text.emplace(bytes, *declared).view(), stop);
     }
@@ -36,7 +36,7 @@ Page PageReader::read(std::string_view bytes, const std::optional<Charset>& char
                       const std::stop_token& stop) {
     std::optional<Utf8Text> text(std::in_place, bytes, charset.value_or(Charset()));
     tree_.parse(text->view(), stop);
-    if (const auto declared = charset ? std::nullopt : other_than_utf8(tree_.declared_charset())) {
+    if (const auto declared = charset ? std::nullopt : other_than_utf8(tree_.declared_charset(), bytes)) {
         tree_.release();
         tree_.parse(text.emplace(bytes, *declared).view(), stop);
     }

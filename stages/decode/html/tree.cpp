@@ -1,6 +1,7 @@
 #include "decode/html/tree.hpp"
 
 #include "decode/media_type.hpp"
+#include "support/charset.hpp"
 
 #include <weirline/error.hpp>
 #include <weirline/text.hpp>
@@ -33,8 +34,9 @@ void refuse_deep_html() {
 }
 
 std::string meta_charset(std::string_view charset, std::string_view http_equiv, std::string_view content) {
-    if (!charset.empty()) return std::string(charset);
-    return ascii_lower(http_equiv) == "content-type" ? charset_label_of(content) : "";
+    std::string label(charset);
+    if (label.empty() && ascii_lower(http_equiv) == "content-type") label = charset_label_of(content);
+    return Charset::named(label) ? label : "";
 }
 
 void HtmlTree::parse(std::string_view utf8, const std::stop_token& stop) {
