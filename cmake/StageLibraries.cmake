@@ -3,7 +3,7 @@
 # Sets `missing` to those that are not installed.
 function(weirline_find_stage_libraries missing)
     set(absent "")
-    foreach(request CURL:7.88 fmt ICU:COMPONENTS:uc OpenSSL:COMPONENTS:Crypto simdjson SQLite3 yaml-cpp ZLIB PkgConfig)
+    foreach(request CURL:7.88 fmt ICU:COMPONENTS:i18n:uc OpenSSL:COMPONENTS:Crypto simdjson SQLite3 yaml-cpp ZLIB PkgConfig)
         string(REPLACE ":" ";" request ${request})
         list(GET request 0 name)
         find_package(${request} QUIET)

@@ -25,7 +25,7 @@ weirline_library(html
     SOURCES ${html_sources}
     PRIVATE weirline_stage_support fmt::fmt weirline_found::modest m PkgConfig::weirline_gmime_3_0)
 weirline_stage(decode
-    weirline_html weirline_stage_read OpenSSL::Crypto PkgConfig::weirline_expat
+    weirline_html weirline_stage_read ICU::i18n OpenSSL::Crypto PkgConfig::weirline_expat
     PkgConfig::weirline_gmime_3_0 PkgConfig::weirline_libarchive PkgConfig::weirline_libmagic)
 weirline_stage(embed weirline_stage_fetch CURL::libcurl)
 weirline_stage(chunk ${kinds} CURL::libcurl OpenSSL::Crypto PkgConfig::weirline_libpcre2_8)

@@ -39,7 +39,7 @@ Document DocumentReader::read(const Source& source, UnpackLimit& limit, Notes& n
         return {std::move(pdf.text), std::move(pdf.title)};
     }
     if (source.media == Media::docx) {
-        DocxText docx = docx_text(source.body, options_.markdown, options_.max_size, limit, notes);
+        DocxText docx = docx_text(source.body, {options_.markdown, options_.max_size, limit, notes, stop});
         return {std::move(docx.text), std::move(docx.title)};
     }
     const Utf8Text text(bytes, source.charset.value_or(Charset()));

@@ -1,39 +1,74 @@
 #pragma once
 
-#include "support/byte_stream.hpp"
-
-#include <map>
-#include <optional>
-#include <string_view>
+#include "decode/office_package.hpp"
+#include "decode/symbol_fonts.hpp"
 
 namespace weirline::stages {
 
-struct XmlElement;
+inline constexpr int list_levels = 9;
 
-// What makes a paragraph of a DOCX file a heading or an item of a list.
-struct ParagraphRole {
-    static constexpr std::size_t levels = 9;
+enum class Shift { none, raised, lowered };
 
-    // Takes what an element among a paragraph's or a style's properties says.
+// The properties of a run that change its text. An empty one is left to a style.
+struct RunProperties {
+    // Takes what a child of `rPr` says.
     void read(const XmlElement& element);
+    void inherit(const RunProperties& base);
 
-    std::string style;                   // Of a style: the one that it is based on.
-    std::optional<std::size_t> outline;  // From 0. `levels` means plain text.
-    std::optional<std::string> list;     // "0" means none.
-    std::size_t list_level = 0;
+    std::optional<Font> font;
+    std::optional<Shift> shift;
+    std::optional<int> position;  // Above the line, in half points.
+    std::optional<int> size;      // In half points.
+    std::optional<bool> hidden;
+    std::optional<bool> struck;
+    std::optional<bool> struck_twice;
 };
 
-struct DocxStyles {
-    // From word/styles.xml and word/numbering.xml.
-    void read(ByteStream& xml);
-    // Fills in what the paragraph leaves to its style.
-    ParagraphRole complete(ParagraphRole role) const;
-    // The first item's number, or nothing for bullets.
-    std::optional<std::size_t> first_number(const std::string& list, std::size_t level) const;
+// The properties that make a paragraph a heading, an item of a list, code or a drop cap.
+struct ParagraphProperties {
+    // Takes what an element within `pPr` says.
+    void read(const XmlElement& element);
+    void inherit(const ParagraphProperties& base);
 
-    std::map<std::string, ParagraphRole> styles;
-    std::map<std::string, std::string> list_schemes;
-    std::map<std::pair<std::string, std::size_t>, std::size_t> numbered_levels;
+    std::optional<int> outline;  // From 0. `list_levels` means body text.
+    std::optional<int> list;     // 0 means none.
+    std::optional<int> list_level;
+    std::optional<int> indent;  // In twentieths of a point.
+    std::optional<bool> is_drop_cap;
+    std::optional<bool> is_code;
+};
+
+struct DocxStyle {
+    std::string id;
+    std::string based_on;
+    ParagraphProperties paragraph;
+    RunProperties run;
+};
+
+// A document's styles, each with what it inherits.
+class DocxStyles {
+public:
+    DocxStyles();
+
+    // From word/styles.xml.
+    void read(ByteStream& xml, SizeLimit& tables);
+
+    // The default paragraph style stands in for one that is not defined.
+    const DocxStyle& paragraph_style(std::string_view id) const;
+    // Null for one that is not defined.
+    const DocxStyle* find(std::string_view id) const;
+    // Fills in what a run leaves to its styles and to the document's defaults.
+    RunProperties complete(RunProperties run, const DocxStyle* run_style,
+                           const DocxStyle& paragraph_style) const;
+    const std::string& language() const { return language_; }
+
+private:
+    class Reader;
+
+    std::map<std::string, DocxStyle, std::less<>> styles_;
+    DocxStyle default_paragraph_;
+    RunProperties default_run_;
+    std::string language_ = "en";
 };
 
 }  // namespace weirline::stages

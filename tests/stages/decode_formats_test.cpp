@@ -142,7 +142,7 @@ TEST_CASE("a WARC file gives its documents, with their transfer undone") {
 
 TEST_CASE("a DOCX file gives its headings, lists and tables") {
     const Finished run = decode(Workspace(), "a.docx", sample_docx());
-    CHECK(field(run.out, "text") == "Plan\n\nKept\ntoo\n\none\ndot\ntwo\n\na b\n1|2 3");
+    CHECK(field(run.out, "text") == "Plan\n\nKept\ntoo\n\n1. one\ndot\n2. two\n\na\tb\n1|2\t3");
     CHECK(field(run.out, "doc.title") == "Plan");
     CHECK(field(decode(Workspace(), "a.docx", sample_docx(), "markdown: true").out, "text") ==
           "## Plan\n\nKept\ntoo\n\n1. one\n   - dot\n2. two\n\n| a | b |\n| --- | --- |\n| 1\\|2 | 3 |");
