@@ -10,6 +10,8 @@
 namespace weirline::stages {
 namespace {
 
+constexpr std::size_t longest_shown_id = 100;
+
 // Deleted text, moved text's old place, old properties, and second renderings of a drawing.
 bool is_ignored(std::string_view name) {
     return name == "del" || name == "moveFrom" || name == "Fallback" || name.ends_with("Change");
@@ -130,7 +132,7 @@ private:
     void insert_document(std::string_view id) {
         const std::string* text = inserted_(id);
         if (text == nullptr) {
-            throw StageError("corrupt", "the DOCX file imports the part " + in_quotes(id.substr(0, 100)) +
+            throw StageError("corrupt", "the DOCX file imports the part " + in_quotes(repair_utf8(std::string(id.substr(0, longest_shown_id)))) +
                                             ", which it does not hold; save it again in Word");
         }
         write_carried();

@@ -83,7 +83,7 @@ private:
             text +=
                 lowered_mark + arguments[0] + shift_end_mark + raised_mark + arguments[1] + shift_end_mark;
             text += " " + arguments[2];
-        } else if (kind == 'o' && count == 2 && arguments[0].starts_with(raised_mark)) {
+        } else if (kind == 'o' && count == 2 && arguments[0].starts_with(raised_mark) && arguments[0].ends_with(shift_end_mark)) {
             text += arguments[1] + "(" + arguments[0].substr(1, arguments[0].size() - 2) + ")";
         } else {
             std::string list;

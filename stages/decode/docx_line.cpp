@@ -87,9 +87,10 @@ Shift DocxLine::shift_of(const RunProperties& run) const {
 }
 
 void DocxLine::append(std::string_view text, Shift shift, bool stands_apart) {
-    if ((stands_apart || last_stands_apart_) && shift == last_shift_ && is_alphanumeric(last_byte_) &&
-        is_alphanumeric(text.front()))
-        text_ += ' ';
+    const bool would_join = (stands_apart || last_stands_apart_) && shift == last_shift_ && is_alphanumeric(last_byte_) && is_alphanumeric(text.front());
+// A note's mark after a formula is no power of its last term.
+const bool would_index = last_stands_apart_ && last_shift_ == Shift::none && shift != Shift::none;
+if (would_join || would_index) text_ += ' ';
     shift == Shift::none ? text_.append(text) : text_.append(with_shift_marks(text, shift));
     drops_spaces_ = false;
     last_shift_ = shift;

@@ -204,8 +204,9 @@ std::string DocxWriter::labelled(const ListLabel& label, std::string_view text) 
     text = trim(text);
     size_.add(label.text.size());
     if (label.text.empty() || text.empty()) return label.text + std::string(text);
-    const bool starts_with_digit = text.front() >= '0' && text.front() <= '9';
-    return label.text + (label.touches_text && !starts_with_digit ? "" : " ") + std::string(text);
+    // Only scripts without spaces, such as Chinese, do without one, or a label would run into a word or a number.
+const bool touches = label.touches_text && is_continuation_byte(label.text.back());
+return label.text + (touches ? "" : " ") + std::string(text);
 }
 
 }  // namespace weirline::stages

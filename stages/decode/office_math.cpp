@@ -35,7 +35,7 @@ bool starts_loosely(std::string_view text) {
 
 std::string bracketed(std::string_view text) { return "(" + std::string(text) + ")"; }
 
-// As a divisor or a power, several letters are a product and need brackets.
+// Beside a slash or as a power, several letters are a product and need brackets.
 std::string as_factor(std::string_view text) {
     std::string operand = as_operand(text);
     const bool is_letters =
@@ -90,8 +90,8 @@ public:
         if (node_.is_deleted) return contents();
         if (name == "f") return {fraction()};
         if (name == "sSup" || name == "sSub" || name == "sSubSup") return scripted(indices("sub", "sup"));
-        if (name == "limLow") return scripted(indices("lim", ""));
-        if (name == "limUpp") return scripted(indices("", "lim"));
+        if (name == "limLow") return {{as_operand(text("e")) + indices("lim", ""), Shape::indexed}};
+if (name == "limUpp") return {{as_operand(text("e")) + indices("", "lim"), Shape::indexed}};
         if (name == "sPre") return {{bracketed(indices("sub", "sup")) + text("e"), Shape::indexed}};
         if (name == "rad") return {root()};
         if (name == "nary") return large_operator();
@@ -150,7 +150,7 @@ private:
         if (above.empty() && below.empty()) return {};
         // Without a bar it is a stack, such as a binomial coefficient. Word's own linear form has this sign.
         const char* bar = property("type", "") == "noBar" ? "¦" : "/";
-        return {as_operand(above) + bar + as_factor(below), Shape::fraction};
+        return {as_factor(above) + bar + as_factor(below), Shape::fraction};
     }
 
     std::string indices(std::string_view lower_name, std::string_view upper_name) const {
@@ -169,7 +169,10 @@ private:
         if (written.empty()) return base;
         const bool is_open =
             !base.empty() && (base.back().shape == Shape::fraction || base.back().shape == Shape::indexed);
-        return {{(is_open ? bracketed(joined(base)) : joined(base)) + written, Shape::indexed}};
+        if (is_open || base.empty()) return {{(is_open ? bracketed(joined(base)) : "") + written, Shape::indexed}};
+Terms all = base;
+all.back() = {joined({base.back()}) + written, Shape::indexed};
+return all;
     }
 
     Term root() const {
@@ -180,8 +183,9 @@ private:
 
     Terms large_operator() const {
         const std::string sign = property("chr", "");
-        const std::string head = (sign.empty() ? "∫" : sign) + indices("sub", "sup");
-        return {{head + " " + text("e"), Shape::indexed}};
+        Terms all{{(sign.empty() ? "∫" : sign) + indices("sub", "sup"), Shape::indexed}};
+for (const Term& term : argument("e")) all.push_back(term);
+return all;
     }
 
     Terms delimited() const {
@@ -200,7 +204,7 @@ private:
         std::string rows = list("; ");
         // An ampersand only aligns the rows.
         std::ranges::replace(rows, '&', ' ');
-        return {rows, Shape::indexed};
+        return {rows, Shape::fraction};
     }
 
     Term barred() const {

@@ -17,7 +17,7 @@ public:
             plain,     // Typed text.
             closed,    // It ends in a bracket.
             indexed,   // It ends in an index or a limit.
-            fraction,  // It has a slash outside of any brackets.
+            fraction,  // It has a slash, or the semicolons of rows, outside of any brackets.
             matrix     // Rows that have no brackets yet.
         };
         std::string text;
@@ -47,7 +47,7 @@ public:
 private:
     std::vector<Node> open_;
     std::size_t property_depth_ = 0;
-    SizeLimit size_{mebibytes(8), "a formula is", "the limit"};
+    SizeLimit size_{mebibytes(2), "a formula is", "the limit"};
 };
 
 }  // namespace weirline::stages
