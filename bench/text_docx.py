@@ -2,8 +2,9 @@
 
 Usage: python3 bench/text_docx.py [FOLDER...]
 
-Neither is right on every file. LibreOffice's text has the labels of lists, and no formulas, notes or text boxes.
-Pandoc's has those, and makes up its own labels. So the last list has the words on which both disagree with us.
+Neither is right on every file. LibreOffice's text has the labels of lists, and no formulas or notes.
+Pandoc's has those, and makes up its own labels. So the last list has the words on which both disagree
+with us.
 """
 
 import shutil
@@ -61,7 +62,7 @@ def main() -> None:
     files = sorted(file for folder in folders for file in folder.rglob("*.docx"))
     if not files:
         sys.exit("there are no DOCX files: name a folder that has some")
-    ours = {file: "".join(record["text"] for record in records) for file, records in our_records(files).items()}
+    ours = {file: "".join(one["text"] for one in records) for file, records in our_records(files).items()}
     commands = {
         "LibreOffice": ["soffice", "--headless", "--convert-to", "txt:Text (encoded):UTF8"],
         "pandoc": ["pandoc", "--lua-filter", "convert.lua"],

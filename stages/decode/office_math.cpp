@@ -183,7 +183,7 @@ return all;
 
     Terms large_operator() const {
         const std::string sign = property("chr", "");
-        Terms all{{(sign.empty() ? "∫" : sign) + indices("sub", "sup"), Shape::indexed}};
+        Terms all{{(sign.empty() ? "∫" : sign) + indices("sub", "sup") + " ", Shape::closed}};
 for (const Term& term : argument("e")) all.push_back(term);
 return all;
     }

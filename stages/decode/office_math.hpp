@@ -15,7 +15,7 @@ public:
     struct Term {
         enum class Shape {
             plain,     // Typed text.
-            closed,    // It ends in a bracket.
+            closed,    // It ends in a bracket or a space.
             indexed,   // It ends in an index or a limit.
             fraction,  // It has a slash, or the semicolons of rows, outside of any brackets.
             matrix     // Rows that have no brackets yet.
