@@ -51,7 +51,7 @@ std::string page_or_text(const Body& body, const DocxOptions& options) {
 
 // The page is the first of its parts that is HTML or text. The others are what the page refers to.
 std::string web_archive_text(const Body& body, const DocxOptions& options) {
-    const auto archive = open_mail(body.loaded);
+    const auto archive = open_mail(body.loaded, std::nullopt);
     while (const std::optional<Part> part = archive->next()) {
         if (part->error) throw StageError(*part->error);
         const std::string type = imported_type(*part->body);
