@@ -13,12 +13,23 @@ bool adapts(const StagePlan& plan) {
 // Those that a Retry-After pauses come first: the named limits, or else the host, or else the stage.
 std::vector<Limit> limits_of(const StagePlan& plan, const Limit& hosts) {
     std::vector<Limit> limits = plan.options.limits;
-    if (limits.empty() && plan.host_of) limits.push_back(hosts.per<Value>(plan.host_of));
+    // Behind limits that many hosts share, a host of the stage's own lets one be halted alone.
+    if (plan.host_of && std::ranges::none_of(limits, &Limit::is_keyed))
+        limits.push_back((limits.empty() ? hosts : Limit({.name = "hosts"})).per<Value>(plan.host_of));
     if (limits.empty() || plan.options.rate) {
         const Limit own({.name = plan.name, .rate = plan.options.rate});
         limits.push_back(plan.cost_of ? own.cost<Value>(plan.cost_of) : own);
     }
     return limits;
+}
+
+limits::ThrottleScope throttle_scope(const StagePlan& plan, const std::vector<Limit>& limits) {
+    limits::ThrottleScope scope{std::max<std::size_t>(1, plan.options.limits.size()), {}};
+    const bool has_keys = std::ranges::any_of(limits, &Limit::is_keyed);
+    for (std::size_t index = 0; index < limits.size(); ++index) {
+        if (has_keys ? limits[index].is_keyed() : index < scope.paused) scope.halted.push_back(index);
+    }
+    return scope;
 }
 
 // 0 if it is not known.
@@ -43,7 +54,7 @@ bool Guard::is_needed(const StagePlan& plan) {
 Guard::Guard(const StagePlan& plan, const Run& run)
     : limits(limits_of(plan, run.hosts)),
       contender(plan.options.priority, run.identity, run.ring),
-      retries(plan.options.retry, std::max<std::size_t>(1, plan.options.limits.size()), run.seed),
+      retries(plan.options.retry, throttle_scope(plan, limits), run.seed),
       lobby(plan.options.ordered || plan.shape == Shape::batch,
             plan.options.retry.queue.value_or(plan.options.buffer.items)) {
     if (adapts(plan)) auto_cap.emplace(plan.options.concurrency.count, calls_a_second(limits));

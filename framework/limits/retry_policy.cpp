@@ -11,6 +11,9 @@ namespace {
 using Standing = Ticket::Standing;
 
 constexpr Duration verdict_interval = std::chrono::milliseconds(50);
+// A wait is at least the time already spent waiting, divided by this. So endless short waits grow, and the
+// calls that they cost are few.
+constexpr int wait_growth_divisor = 10;
 
 Turnstile::BreakerView breakers_of(const Ticket& ticket, TimePoint now) {
     Turnstile::BreakerView all;
@@ -67,6 +70,8 @@ void RetryPolicy::judge(Ticket& ticket, Permit& permit, Setback setback, TimePoi
         return fail(ticket, retry_.attempts > 1 ? "not repeated, since it may have taken effect" : "");
     }
 
+    // A stage with one attempt never repeats a call.
+    if (told_to_wait && retry_.attempts > 1) --ticket.spent;
     const Turnstile::BreakerView breakers = breakers_of(ticket, now);
     const bool pardoned = take_pardon(ticket, breakers);
     const bool has_attempts = ticket.spent < retry_.attempts;
@@ -79,16 +84,34 @@ void RetryPolicy::judge(Ticket& ticket, Permit& permit, Setback setback, TimePoi
 }
 
 bool RetryPolicy::obey_retry_after(Ticket& ticket, TimePoint now, TimePoint deadline) const {
-    const Duration wait = std::clamp(*ticket.error->retry_after, Duration(), forever);
-    const TimePoint until = now + wait;
-    if (until > deadline || until > latest_start(ticket)) {
-        fail(ticket, "its Retry-After of " + to_string(wait) + " would pass " +
-                         (until > deadline ? "the deadline" : "retry.within, " + to_string(retry_.within)));
+    const Duration asked = std::clamp(*ticket.error->retry_after, Duration(), forever);
+    const std::string within = "retry.within, " + to_string(retry_.within);
+    if (now + asked > deadline || asked > retry_.within) {
+        halt(ticket, now + asked,
+             "its Retry-After of " + to_string(asked) + " would pass " +
+                 (now + asked > deadline ? "the deadline" : within));
         return false;
     }
-    for (const Demand& demand : std::span(ticket.demands).first(pausable_)) demand.at->pause_until(until);
-    ticket.not_before = std::max(ticket.not_before, until);
+    const auto after = [&](Duration waited) {
+        return now + std::max(asked, std::min(waited / wait_growth_divisor, retry_.max_backoff));
+    };
+    TimePoint until = now;
+    for (const std::size_t index : scope_.halted) {
+        Turnstile& service = *ticket.demands[index].at;
+        until = std::max(until, after(service.throttled_for()));
+        if (service.note_throttle(now, until) <= retry_.within) continue;
+        halt(ticket, now + retry_.within, "the service has done nothing but ask for waits for " + within);
+        return false;
+    }
+    for (const Demand& demand : std::span(ticket.demands).first(scope_.paused)) demand.at->pause_until(until);
+    ticket.not_before = std::max({ticket.not_before, until, after(now - ticket.first_try)});
     return true;
+}
+
+void RetryPolicy::halt(Ticket& ticket, TimePoint until, const std::string& why) const {
+    fail(ticket, why);
+    for (const std::size_t index : scope_.halted)
+        ticket.demands[index].at->halt_until(until, ticket.error->message);
 }
 
 void RetryPolicy::review(Ticket& ticket, TimePoint now) const {
@@ -113,6 +136,11 @@ void RetryPolicy::note_refusal(Ticket& ticket, const Contender::Refusal& refusal
                              "the breaker of the limit " + in_quotes(limit.name) + " gave up after " +
                                  to_string(limit.breaker->give_up) + " of failures" + last,
                              Severity::transient};
+        fail(ticket);
+    } else if (obstacle.kind == Turnstile::Obstacle::halted) {
+        ticket.error =
+            Error{"rate_limit", "not called, because of an earlier answer: " + refusal.at->halt_reason(),
+                  Severity::transient};
         fail(ticket);
     } else if (obstacle.kind == Turnstile::Obstacle::queue_full) {
         const LimitOptions& limit = refusal.at->options();

@@ -35,12 +35,17 @@ struct Setback {
     bool may_repeat = true;
 };
 
+// Which of a ticket's demands stand for the service that sends a Retry-After.
+struct ThrottleScope {
+    std::size_t paused = 1;           // This many, from the first, wait for it.
+    std::vector<std::size_t> halted;  // The narrowest ones, which refuse calls if it is too long.
+};
+
 // Decides, for one stage, whether and when a failed call is made again.
 class RetryPolicy {
 public:
-    // `pausable` is how many of a ticket's demands, from the first, a Retry-After pauses.
-    RetryPolicy(const Retry& retry, std::size_t pausable, std::uint64_t seed)
-        : retry_(retry), pausable_(pausable), budget_(retry.budget), random_(seed) {}
+    RetryPolicy(const Retry& retry, ThrottleScope scope, std::uint64_t seed)
+        : retry_(retry), scope_(std::move(scope)), budget_(retry.budget), random_(seed) {}
 
     void begin_call(Ticket& ticket, TimePoint now);
     // After a transient error: gives the permit back, and sets the ticket's standing and its time.
@@ -53,12 +58,13 @@ public:
 
 private:
     bool obey_retry_after(Ticket& ticket, TimePoint now, TimePoint deadline) const;
+    void halt(Ticket& ticket, TimePoint until, const std::string& why) const;
     Duration backoff(std::size_t failures);
     TimePoint latest_start(const Ticket& ticket) const { return ticket.first_try + retry_.within; }
     void fail_for_time(Ticket& ticket) const;
 
     const Retry retry_;
-    const std::size_t pausable_;
+    const ThrottleScope scope_;
     RetryBudget budget_;
     std::minstd_rand random_;
 };

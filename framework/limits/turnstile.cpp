@@ -38,6 +38,32 @@ void Turnstile::pause_until(TimePoint time) {
     if (shared_rate_) shared_rate_->pause_until(time);
 }
 
+Duration Turnstile::note_throttle(TimePoint now, TimePoint until) {
+    const std::lock_guard lock(mutex_);
+    // Calls that are refused together ask for the same wait, which counts once.
+    const TimePoint from = std::max(now, throttled_until_);
+    if (until > from) throttled_for_ += until - from;
+    throttled_until_ = std::max(from, until);
+    return throttled_for_;
+}
+
+Duration Turnstile::throttled_for() const {
+    const std::lock_guard lock(mutex_);
+    return throttled_for_;
+}
+
+void Turnstile::halt_until(TimePoint time, std::string reason) {
+    const std::lock_guard lock(mutex_);
+    throttled_for_ = {};
+    halted_until_ = std::max(halted_until_, time);
+    halt_reason_ = std::move(reason);
+}
+
+std::string Turnstile::halt_reason() const {
+    const std::lock_guard lock(mutex_);
+    return halt_reason_;
+}
+
 Turnstile::BreakerView Turnstile::view_breaker(TimePoint now) const {
     const std::lock_guard lock(mutex_);
     if (!circuit_) return {};
@@ -66,7 +92,7 @@ void Turnstile::describe(LimitReport& report) const {
 
 bool Turnstile::is_owed(TimePoint now) const {
     const std::lock_guard lock(mutex_);
-    return paused_until_ > now || (pacer_ && !pacer_->is_paid(now));
+    return paused_until_ > now || halted_until_ > now || (pacer_ && !pacer_->is_paid(now));
 }
 
 bool Turnstile::remembers_failures() const {
@@ -82,6 +108,7 @@ Turnstile::Obstacle Turnstile::obstacle_for(const Contender& contender, const Re
     }
     TimePoint until = TimePoint::min();
     if (!request.resumes) {
+        if (now < halted_until_) return {Obstacle::halted};
         if (circuit_ && circuit_->is_open()) {
             if (circuit_->wants_probe(now)) {
                 if (!request.may_probe) return {Obstacle::wants_probe};
@@ -132,6 +159,7 @@ bool Turnstile::enter(const Contender& contender, const Request& request, TimePo
 
 void Turnstile::leave(Evidence evidence, bool probe, TimePoint now, const void* run) {
     --calls_;
+    if (evidence == Evidence::healthy) throttled_for_ = {};
     if (circuit_) circuit_->end_call(evidence, probe, now);
     if (Contender* first = first_in_line()) first->nudge(run);
 }

@@ -29,7 +29,7 @@ class Turnstile {
 public:
     // Why a call cannot start.
     struct Obstacle {
-        enum Kind { none, wait, wants_probe, given_up, queue_full };
+        enum Kind { none, wait, wants_probe, given_up, queue_full, halted };
         Kind kind = none;
         TimePoint until = TimePoint::max();  // Without a time, the first in line is nudged.
         enum Cause { cap, rate, pause };
@@ -56,6 +56,12 @@ public:
     const LimitOptions& options() const { return *options_; }
     void retune(const Bounds& bounds);
     void pause_until(TimePoint time);
+    // The service has asked for a wait until then. Gives the sum of such waits since a call last went well.
+    Duration note_throttle(TimePoint now, TimePoint until);
+    Duration throttled_for() const;
+    // Until then calls do not wait: they fail, with this reason.
+    void halt_until(TimePoint time, std::string reason);
+    std::string halt_reason() const;
     BreakerView view_breaker(TimePoint now) const;
     std::size_t calls() const;
     std::size_t waiting() const;
@@ -92,6 +98,10 @@ private:
     std::shared_ptr<Gate> bell_;  // Through which it is told of that.
     std::optional<Circuit> circuit_;
     TimePoint paused_until_ = TimePoint::min();
+    Duration throttled_for_{};
+    TimePoint throttled_until_ = TimePoint::min();
+    TimePoint halted_until_ = TimePoint::min();
+    std::string halt_reason_;
     std::vector<Contender*> line_;
     std::size_t bulk_passed_over_ = 0;
 };

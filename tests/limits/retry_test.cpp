@@ -86,7 +86,7 @@ TEST_CASE("a Retry-After pauses every stage on the limit") {
         service.visits, [&](const Visit& visit) { return visit.began > told && visit.began < told + 7s; }));
 }
 
-TEST_CASE("a wait that would pass the deadline or retry.within fails its item now, and pauses nothing") {
+TEST_CASE("a wait that would pass the deadline or retry.within fails the items now, without more calls") {
     const bool has_deadline = GENERATE(true, false);
     Rig rig({.policy = FailurePolicy::partial, .deadline = has_deadline ? 5s : forever});
     // Each wait passes one of the two limits alone.
@@ -94,9 +94,18 @@ TEST_CASE("a wait that would pass the deadline or retry.within fails its item no
     Service service([wait](const Visit& visit) {
         return visit.item == 0 ? Answer{1ms, unavailable(wait)} : Answer{1ms};
     });
-    CHECK(rig.run(service, 10, {.concurrency = 1, .retry = {.attempts = 3}}).items.ok == 9);
-    CHECK(rig.clock->elapsed() == 10ms);
+    CHECK(rig.run(service, 10, {.concurrency = 1, .retry = {.attempts = 3}}).items.failed == 10);
+    CHECK(rig.clock->elapsed() == 1ms);
+    CHECK(service.visits.size() == 1);
     CHECK_THAT(rig.failures.at(0).error.message, Contains(has_deadline ? "deadline" : "retry.within"));
+}
+
+TEST_CASE("endless short waits grow, and end at retry.within") {
+    Rig rig;
+    Service service([](const Visit&) { return Answer{1ms, unavailable(10ms)}; });
+    CHECK(rig.run(service, 5000, {.concurrency = 4, .retry = {.attempts = 3}}).items.failed == 5000);
+    CHECK(rig.clock->elapsed() < 11min);
+    CHECK(service.visits.size() < 4 * 200);
 }
 
 TEST_CASE("a call that times out is tried again") {
