@@ -28,7 +28,8 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
     set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, libtbb-dev (>= 2021.8), poppler-data, poppler-utils")
     string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS
-        libarchive-dev libcsv-dev libcurl4-openssl-dev libexpat1-dev libfmt-dev libgmime-3.0-dev libicu-dev
+        libarchive-dev libbrotli-dev libcsv-dev libcurl4-openssl-dev libexpat1-dev libfmt-dev
+        libgmime-3.0-dev libicu-dev libidn2-dev
         liblua5.4-dev libmagic-dev libmodest-dev libpcre2-dev libsimdjson-dev libsqlite3-dev libssl-dev
         libyaml-cpp-dev libzstd-dev pkg-config zlib1g-dev)
     include(CPack)

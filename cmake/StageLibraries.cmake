@@ -13,7 +13,7 @@ function(weirline_find_stage_libraries missing)
     endforeach()
 
     # The C++ build of Lua raises errors as exceptions, so they run our destructors.
-    foreach(name cpp-httplib expat gmime-3.0 libarchive libmagic libnats libpcre2-8 libzstd lua5.4-c++)
+    foreach(name cpp-httplib expat gmime-3.0 libarchive libbrotlidec libidn2 libmagic libnats libpcre2-8 libzstd lua5.4-c++)
         string(MAKE_C_IDENTIFIER weirline_${name} prefix)
         if(PkgConfig_FOUND)
             pkg_check_modules(${prefix} QUIET IMPORTED_TARGET ${name})

@@ -14,11 +14,11 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 weirline_library(stage_support
     SOURCES ${support_sources}
     PUBLIC weirline_config weirline_state ICU::uc
-    PRIVATE weirline_found::modest m fmt::fmt PkgConfig::weirline_libzstd ZLIB::ZLIB)
+    PRIVATE weirline_found::modest m fmt::fmt PkgConfig::weirline_libbrotlidec PkgConfig::weirline_libzstd ZLIB::ZLIB)
 target_include_directories(weirline_stage_support PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 
 weirline_stage(read weirline_found::csv)
-weirline_stage(fetch CURL::libcurl)
+weirline_stage(fetch CURL::libcurl PkgConfig::weirline_libidn2)
 target_compile_definitions(weirline_stage_fetch PRIVATE WEIRLINE_VERSION="${PROJECT_VERSION}")
 file(GLOB html_sources CONFIGURE_DEPENDS decode/html/*.cpp)
 weirline_library(html

@@ -157,13 +157,15 @@ private:
         const bool is_chunked = ascii_lower(headers["transfer-encoding"]).ends_with("chunked");
         part.stream = is_chunked ? without_chunks(message, !truncated_.empty()) : message;
 
-        // gzip and zstd are known by their first bytes, like those of any part.
-        const std::string coding = ascii_lower(headers["content-encoding"]);
-        if (coding == "deflate") {
-            part.stream = unpack(std::make_shared<Input>(std::move(part.stream)), Compression::deflate,
-                                 limit_, !truncated_.empty());
-        } else if (coding.ends_with("br") || coding.ends_with("compress")) {
-            throw StageError("unsupported", "cannot undo the Content-Encoding " + in_quotes(coding));
+        const std::vector<Compression> codings = content_codings(headers["content-encoding"]);
+        for (std::size_t left = codings.size(); left-- > 0;) {
+            // gzip and zstd are known by their first bytes, since a crawler may have undone them already.
+            const bool has_mark = codings[left] == Compression::gzip || codings[left] == Compression::zstd;
+            if (has_mark && left == 0) break;
+            const auto packed = std::make_shared<Input>(std::move(part.stream));
+            const Compression coding = has_mark ? compression_marked(packed->peek(4)) : codings[left];
+            part.stream =
+                coding == Compression::none ? packed : unpack(packed, coding, limit_, !truncated_.empty());
         }
         return true;
     }

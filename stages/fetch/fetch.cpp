@@ -58,14 +58,15 @@ private:
 void build(FetchOptions options, StageDraft& draft) {
     options.complete(draft);
     for (std::string& host : options.hosts) {
-        host = ascii_lower(host);
-        if (host.empty() || host.find('/') != std::string::npos)
-            draft.problem("hosts", in_quotes(host) + " is not a host's name, such as example.com");
+        const std::optional<std::string> pattern = host_pattern(host);
+        if (!pattern) draft.problem("hosts", in_quotes(host) + " is not a host's name, such as example.com");
+        host = pattern.value_or(host);
     }
     if (draft.options.find("hosts") != nullptr && options.hosts.empty())
         draft.problem("hosts", "an empty \"hosts\" allows no request");
     for (std::string& name : options.keep_headers) name = name == "true" ? "*" : ascii_lower(name);
     default_ca_file(options);
+    options.secret_headers = secret_headers_in(draft.options);
 
     StagePlan& plan = draft.plan;
     draft.default_to_network_calls();

@@ -36,7 +36,7 @@ void HeadReader::add_field(std::string name, std::string_view value, Named<std::
     latest_ = earlier - headers.begin();
     if (earlier == headers.end()) {
         headers.emplace_back(std::move(name), value);
-    } else if (earlier->second != value) {
+    } else if (earlier->second != value || name == "content-encoding") {
         earlier->second.append(", ").append(value);
     }
 }

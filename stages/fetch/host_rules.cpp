@@ -2,12 +2,27 @@
 
 #include "fetch/private_address.hpp"
 
+#include <weirline/text.hpp>
+
 #include <netdb.h>
 #include <sys/socket.h>
 
 #include <array>
 
 namespace weirline::stages {
+namespace {
+
+// These say what the client is and wants, and never who it is. Any other may be a credential.
+bool is_harmless(std::string_view header) {
+    constexpr std::array<std::string_view, 14> names{
+        "accept",        "accept-charset",   "accept-encoding",  "accept-language",
+        "cache-control", "content-encoding", "content-language", "if-modified-since",
+        "if-none-match", "if-range",         "pragma",           "prefer",
+        "range",         "user-agent"};
+    return std::ranges::count(names, ascii_lower(header)) > 0;
+}
+
+}  // namespace
 
 void move_request(Request& request, Url next, const HttpSettings& settings) {
     if (!next.has_origin_of(request.url)) {
@@ -15,7 +30,10 @@ void move_request(Request& request, Url next, const HttpSettings& settings) {
             throw StageError("host", "it leads to " + next.site() +
                                          R"(, and the body holds a secret; list who may get it in "hosts")");
         }
-        request.headers.clear();
+        std::erase_if(request.headers, [&](const auto& header) {
+            return !is_harmless(header.first) ||
+                   std::ranges::count(settings.secret_headers, header.first) > 0;
+        });
     }
     request.url = std::move(next);
 }

@@ -15,7 +15,7 @@ namespace weirline::stages {
 struct Request {
     Url url;
     std::string method;
-    Named<std::string> headers;  // The user's. They go to the first origin only.
+    Named<std::string> headers;  // The user's. Only harmless ones go beyond the first origin.
     std::optional<std::string> body;
     std::string content_type;
     bool idempotent = true;
@@ -34,8 +34,8 @@ struct Response {
     Url url;
     Named<std::string> headers;  // Names in lower case, and repeats joined by commas.
     std::string body;
-    Compression encoding = Compression::none;  // Of `body`.
-    bool is_from_public_address = false;       // Or one led to it.
+    std::vector<Compression> codings;     // Of `body`. The last is the one to undo first.
+    bool is_from_public_address = false;  // Or one led to it.
 };
 
 // One status, or a class such as 2xx.
@@ -55,6 +55,7 @@ struct HttpSettings {
     Bytes max_size = mebibytes(64);
     std::vector<std::string> hosts;
     std::optional<std::string> ca_file;
+    std::vector<std::string> secret_headers;  // The names of those that hold a secret.
 };
 
 }  // namespace weirline::stages

@@ -4,6 +4,16 @@
 #include <weirline/text.hpp>
 
 namespace weirline::stages {
+namespace {
+
+// A server and its proxy may both name gzip, though the body was packed once.
+bool is_repeated_label(const Response& unpacked) {
+    const std::vector<Compression>& codings = unpacked.codings;
+    return codings.size() > 1 && codings.back() == Compression::gzip &&
+           codings[codings.size() - 2] == Compression::gzip && !unpacked.body.starts_with("\x1F\x8B");
+}
+
+}  // namespace
 
 void HttpCall::send(Request request, Call& call) {
     what_ = request.method + " " + request.url.public_text();
@@ -26,12 +36,14 @@ bool HttpCall::receive(Call& call) {
 
     if (transfer_->error()) throw StageError(*transfer_->error());
     Response& received = response();
-    if (received.encoding == Compression::none) return true;
-    if (!unpacker_) unpacker_.emplace(std::move(received.body), received.encoding, settings_.max_size);
-    if (!unpacker_->run(call)) return false;
-    received.body = unpacker_->take();
-    received.encoding = Compression::none;
-    unpacker_.reset();
+    for (; !received.codings.empty(); received.codings.pop_back()) {
+        if (!unpacker_)
+            unpacker_.emplace(std::move(received.body), received.codings.back(), settings_.max_size);
+        if (!unpacker_->run(call)) return false;
+        received.body = unpacker_->take();
+        unpacker_.reset();
+        if (is_repeated_label(received)) received.codings.pop_back();
+    }
     return true;
 }
 
@@ -39,14 +51,17 @@ bool HttpCall::receive(Call& call) {
 std::string HttpCall::complaint(const Error& error) const {
     if (error.kind != "http") return "";
     const Response& received = transfer_->response();
-    std::string text;
-    std::string_view packed = received.body;
+    std::string text = received.body;
     try {
-        if (const auto decompressor = Decompressor::make(received.encoding)) decompressor->step(packed, text);
+        for (auto coding = received.codings.rbegin(); coding != received.codings.rend(); ++coding) {
+            const std::string packed = std::exchange(text, {});
+            std::string_view rest = packed;
+            Decompressor::make(*coding)->step(rest, text);
+        }
     } catch (const StageError&) {
         return "";
     }
-    const std::string_view body = trim(received.encoding == Compression::none ? packed : text);
+    const std::string_view body = trim(text);
     return body.starts_with('<') ? "" : std::string(body);
 }
 

@@ -14,6 +14,12 @@ public:
         : client_(client), settings_(settings), secrets_(secrets) {}
 
     bool is_under_way() const { return transfer_ != nullptr; }
+    // Whether the server is giving, or has given, an accepted answer to the request under way.
+    bool is_accepted() const {
+        const Transfer::State state = transfer_->state();
+        return state == Transfer::State::wants_room ||
+               (state == Transfer::State::done && !transfer_->error());
+    }
     void send(Request request, Call& call);
     // Returns false if the call has to wait. Throws StageError, also for a status that is not accepted.
     bool receive(Call& call);

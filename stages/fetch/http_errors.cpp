@@ -1,35 +1,12 @@
 #include "fetch/http_errors.hpp"
 
-#include <charconv>
-#include <ctime>
+#include "fetch/retry_after.hpp"
 
 namespace weirline::stages {
-namespace {
 
-std::optional<std::time_t> date_in(std::string_view text) {
-    const std::time_t time = curl_getdate(std::string(text).c_str(), nullptr);
-    return time < 0 ? std::nullopt : std::optional(time);
+bool is_throttled(const Response& response) {
+    return response.status == 429 || (response.status == 403 && retry_after(response));
 }
-
-std::optional<Duration> retry_after(const Response& response) {
-    using Seconds = std::chrono::duration<double>;
-    const std::string_view text = response.header("retry-after");
-    if (text.empty()) return std::nullopt;
-    double seconds = 0;
-    const char* const end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, seconds, std::chars_format::fixed).ptr != end) {
-        const auto until = date_in(text);
-        if (!until) return std::nullopt;
-        // By the server's own clock where it gives it, since ours may differ.
-        const auto sent = date_in(response.header("date"));
-        const Seconds now = std::chrono::system_clock::now().time_since_epoch();
-        seconds = static_cast<double>(*until) - (sent ? static_cast<double>(*sent) : now.count());
-    }
-    if (!(seconds > 0)) return Duration();
-    return std::chrono::duration_cast<Duration>(std::min<Seconds>(Seconds(seconds), forever));
-}
-
-}  // namespace
 
 Error status_error(const Response& response) {
     const long status = response.status;

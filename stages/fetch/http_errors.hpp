@@ -10,6 +10,8 @@
 
 namespace weirline::stages {
 
+// Whether a rate limit turned the request away, so that it had no effect.
+bool is_throttled(const Response& response);
 // For a status that is not accepted.
 Error status_error(const Response& response);
 // `detail` may be empty.

@@ -29,6 +29,16 @@ bool fits_in_header(std::string_view value) {
         value, [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\t'; });
 }
 
+std::vector<std::string> secret_headers_in(const Config& options) {
+    std::vector<std::string> names;
+    if (const Config* headers = options.find("headers")) {
+        for (const Config& header : headers->children) {
+            if (header.holds_secret()) names.push_back(header.key);
+        }
+    }
+    return names;
+}
+
 void default_ca_file(HttpSettings& settings) {
     for (const char* variable : {"CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
         if (const char* path = std::getenv(variable); path != nullptr && *path != '\0' && !settings.ca_file)

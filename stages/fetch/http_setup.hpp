@@ -13,6 +13,8 @@ inline constexpr Bytes http_call_footprint = kibibytes(48);
 
 bool is_http_token(std::string_view text);
 bool fits_in_header(std::string_view value);
+// For HttpSettings::secret_headers, from a stage's options.
+std::vector<std::string> secret_headers_in(const Config& options);
 
 // Takes `ca_file` from the environment, unless it is given.
 void default_ca_file(HttpSettings& settings);

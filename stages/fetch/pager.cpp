@@ -88,8 +88,16 @@ std::string Pager::cursor_in(std::string_view text, JsonParser& parser) const {
                                   std::string(describe(cursor->type())) + ", not text or a number");
 }
 
+// A token in base64 may start with a slash too, but has no question mark.
+bool Pager::is_parameter(std::string_view cursor) const {
+    if (!paging_.param) return false;
+    const std::string start = ascii_lower(cursor.substr(0, cursor.find("//")));
+    const bool is_whole_url = start.size() < cursor.size() && (start == "http:" || start == "https:");
+    return !is_whole_url && !(cursor.find_first_of("/?") == 0 && cursor.find('?') != std::string_view::npos);
+}
+
 Url Pager::url_for(std::string_view cursor) const {
-    return paging_.param ? request_.url.with_parameter(*paging_.param, cursor) : Url::parse(cursor);
+    return is_parameter(cursor) ? request_.url.with_parameter(*paging_.param, cursor) : Url::parse(cursor);
 }
 
 std::string Pager::point_after(const Response& response, std::string_view body, JsonParser& parser) const {
@@ -99,7 +107,7 @@ std::string Pager::point_after(const Response& response, std::string_view body, 
         throw StageError("pages", "the cursor " + in_quotes(paging_.next->text()) +
                                       R"( is not a URL; name its query parameter in "param")");
     }
-    if (!paging_.param) cursor = response.url.resolve(cursor).text();
+    if (!is_parameter(cursor)) cursor = response.url.resolve(cursor).text();
     if (!paging_.max && page_ >= Paging::most_pages)
         throw StageError("pages", "there are more than " + std::to_string(Paging::most_pages) + " pages");
     if (seen_.contains(hash_of(url_for(cursor))))
@@ -111,10 +119,11 @@ void Pager::go_to(std::string_view point, const HttpSettings& settings) {
     const auto [gap, problem] = std::from_chars(point.begin(), point.end(), page_);
     if (problem != std::errc() || gap == point.end())
         throw StageError("pages", R"("resume_point" must be a page's number and its cursor)");
-    Url next = url_for({gap + 1, point.end()});
+    const std::string_view cursor(gap + 1, point.end());
+    Url next = url_for(cursor);
     seen_.insert(hash_of(next));
-    // With `param`, the host is still the one that the pipeline gave.
-    if (*gap == '!' && !paging_.param) request_.is_from_public_address = true;
+    // A parameter leaves the host as it was.
+    if (*gap == '!' && !is_parameter(cursor)) request_.is_from_public_address = true;
     move_request(request_, std::move(next), settings);
 }
 

@@ -32,6 +32,7 @@ public:
 
 private:
     std::string cursor_in(std::string_view text, JsonParser& parser) const;
+    bool is_parameter(std::string_view cursor) const;
     Url url_for(std::string_view cursor) const;
 
     const Paging& paging_;

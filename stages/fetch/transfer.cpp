@@ -3,7 +3,6 @@
 #include "fetch/http_errors.hpp"
 #include "fetch/unpacker.hpp"
 
-#include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
 #include <charconv>
@@ -16,14 +15,6 @@ constexpr std::size_t most_redirects = 10;
 constexpr Bytes largest_unwanted_body = kibibytes(64);
 constexpr Bytes least_growth = kibibytes(128);
 constexpr Bytes largest_read = kibibytes(64);
-
-Compression encoding_named(const std::string& name) {
-    if (name.empty() || name == "identity") return Compression::none;
-    if (name == "gzip" || name == "x-gzip") return Compression::gzip;
-    if (name == "deflate") return Compression::deflate;
-    if (name == "zstd") return Compression::zstd;
-    throw StageError("unsupported", "the body has the encoding " + in_quotes(name));
-}
 
 bool describes_body(std::string_view header) {
     const std::string name = ascii_lower(header);
@@ -92,7 +83,7 @@ bool Transfer::may_send(std::string_view address, int port) {
 bool Transfer::withdraw() {
     Sending before = Sending::not_yet;
     return sending_.compare_exchange_strong(before, Sending::withdrawn) ||
-           (state() == State::done && response_.status == 429 && !has_taken_effect_);
+           (state() == State::done && is_throttled(response_) && !has_taken_effect_);
 }
 
 void Transfer::allow() {
@@ -149,7 +140,7 @@ void Transfer::begin_body() {
     wants_body_ = settings_.accepts(response_.status);
     const std::string_view length = response_.header("content-length");
     std::from_chars(length.begin(), length.end(), announced_);
-    response_.encoding = encoding_named(ascii_lower(response_.header("content-encoding")));
+    response_.codings = content_codings(response_.header("content-encoding"));
 }
 
 std::size_t Transfer::take_body(std::string_view bytes) {
@@ -169,7 +160,7 @@ std::size_t Transfer::take_body(std::string_view bytes) {
 std::size_t Transfer::take_wanted(std::string_view bytes) {
     std::size_t most = settings_.max_size.count;
     // Packing can make a body a little larger.
-    if (response_.encoding != Compression::none) most += most / 8 + largest_unwanted_body.count;
+    if (!response_.codings.empty()) most += most / 8 + largest_unwanted_body.count;
     const std::size_t size = response_.body.size() + bytes.size();
     if (std::max(size, announced_) > most) throw StageError(too_large(settings_.max_size));
     if (std::max(size, announced_) > allowance_) {

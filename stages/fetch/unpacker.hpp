@@ -6,7 +6,7 @@
 
 namespace weirline::stages {
 
-// Undoes a body's Content-Encoding, within `max_size` and the run's memory. libcurl would inflate a
+// Undoes one coding of a body, within `max_size` and the run's memory. libcurl would inflate a
 // whole network buffer at once, also for a paused transfer, and takes a cut stream for a whole one.
 class Unpacker {
 public:

@@ -6,6 +6,7 @@
 #include <weirline/text.hpp>
 
 #include <curl/curl.h>
+#include <idn2.h>
 
 #include <algorithm>
 
@@ -14,7 +15,7 @@ namespace {
 
 constexpr auto nowhere = std::string_view::npos;
 
-// Encodes what people leave bare in a path or a query. An international host name is left to libcurl.
+// Encodes what people leave bare in a path or a query. The host is left as it is.
 std::string encode_bare(std::string_view text) {
     const std::size_t slashes = text.find("//");
     const bool has_host = slashes != nowhere && text.find_first_of("/?#") == slashes;
@@ -39,7 +40,38 @@ std::string part_of(CURLU* url, CURLUPart part, unsigned flags = 0) {
     return text == nullptr ? "" : text;
 }
 
+bool is_ascii(std::string_view text) {
+    return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
+}
+
+// libcurl would convert by the process's locale, which is not UTF-8 in most services and containers.
+std::optional<std::string> ascii_host(const std::string& name) {
+    // The older rules still allow names such as those with an emoji, which browsers open.
+    for (const int rules : {IDN2_NONTRANSITIONAL, IDN2_TRANSITIONAL}) {
+        char* converted = nullptr;
+        const int status = idn2_to_ascii_8z(name.c_str(), &converted, IDN2_NFC_INPUT | rules);
+        const Handle<char, idn2_free> owned(converted);
+        if (status != IDN2_OK) continue;
+        // A character such as the full-width slash is mapped to one that would end the host.
+        const std::string_view host = converted;
+        if (!host.empty() && host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-._") == nowhere)
+            return std::string(host);
+    }
+    return std::nullopt;
+}
+
 }  // namespace
+
+std::optional<std::string> host_pattern(std::string_view entry) {
+    if (entry.empty() || entry.find('/') != nowhere) return std::nullopt;
+    std::string pattern = ascii_lower(entry);
+    if (is_ascii(pattern)) return pattern;
+    const std::size_t start = pattern.starts_with("*.") ? 2 : 0;
+    const std::size_t length = std::min(pattern.find(':'), pattern.size()) - start;
+    const std::optional<std::string> host = ascii_host(pattern.substr(start, length));
+    if (!host) return std::nullopt;
+    return pattern.replace(start, length, *host);
+}
 
 Url Url::parse(std::string_view text) { return parse(nullptr, text); }
 
@@ -63,8 +95,15 @@ Url Url::parse(const std::string* base, std::string_view text) {
         throw StageError("url", std::string("not a URL: ") + curl_url_strerror(problem));
 
     Url url;
-    url.text_ = part_of(handle.get(), CURLUPART_URL);
     url.host_ = ascii_lower(part_of(handle.get(), CURLUPART_HOST));
+    if (!is_ascii(url.host_)) {
+        const std::optional<std::string> host = ascii_host(url.host_);
+        if (!host || curl_url_set(handle.get(), CURLUPART_HOST, host->c_str(), 0) != CURLUE_OK)
+            throw StageError("url", "the URL's host is not a valid international name");
+        // Full-width digits may have become an address, which parsing puts in its usual form.
+        return parse(nullptr, part_of(handle.get(), CURLUPART_URL));
+    }
+    url.text_ = part_of(handle.get(), CURLUPART_URL);
     url.port_ = part_of(handle.get(), CURLUPART_PORT, CURLU_DEFAULT_PORT);
     url.path_ = part_of(handle.get(), CURLUPART_PATH);
     if (url.text_.find('@') != nowhere) {

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace weirline::stages {
 
-// An http or https URL. Its errors are StageErrors, which never quote it: it may hold a secret.
+// An http or https URL, with an international host name in its ASCII form.
+// Its errors are StageErrors, which never quote it: it may hold a secret.
 class Url {
 public:
     Url() = default;
@@ -40,5 +42,8 @@ private:
     std::string port_;
     std::string path_;
 };
+
+// An entry of `hosts` as Url::is_named_in() takes it. Empty if it cannot name a host.
+std::optional<std::string> host_pattern(std::string_view entry);
 
 }  // namespace weirline::stages

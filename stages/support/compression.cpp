@@ -3,19 +3,23 @@
 #include "support/handle.hpp"
 
 #include <weirline/error.hpp>
+#include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
+#include <brotli/decode.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
+#include <optional>
 
 namespace weirline::stages {
 namespace {
 
 constexpr std::size_t block_size = std::size_t{32} << 10U;
 constexpr int gzip_window = MAX_WBITS + 16;
+constexpr std::size_t most_codings = 5;
 
 [[noreturn]] void corrupt(const std::string& message) { throw StageError("corrupt", message); }
 
@@ -76,6 +80,59 @@ public:
 
 private:
     z_stream stream_{};
+    bool complete_ = true;
+};
+
+// HTTP's "deflate" should have zlib's wrapper, and some servers leave it out.
+class DeflateReader final : public Decompressor {
+public:
+    bool step(std::string_view& input, std::string& out) override {
+        if (!inflater_ && input.empty()) return false;
+        if (!inflater_) inflater_.emplace((input.front() & 0x8F) == Z_DEFLATED ? MAX_WBITS : -MAX_WBITS);
+        return inflater_->step(input, out);
+    }
+
+    void check_complete() const override {
+        if (inflater_) inflater_->check_complete();
+    }
+
+private:
+    std::optional<Inflater> inflater_;
+};
+
+class BrotliReader final : public Decompressor {
+public:
+    BrotliReader() {
+        if (!state_) throw std::bad_alloc();
+    }
+
+    bool step(std::string_view& input, std::string& out) override {
+        if (complete_ && input.empty()) return false;
+        if (BrotliDecoderIsFinished(state_.get()) != 0) corrupt("bad Brotli data: bytes follow its end");
+        out.resize(out.size() + block_size);
+        std::size_t unread = input.size();
+        std::size_t room = block_size;
+        const auto* from = reinterpret_cast<const std::uint8_t*>(input.data());
+        auto* to = reinterpret_cast<std::uint8_t*>(out.data() + out.size() - block_size);
+        const BrotliDecoderResult result =
+            BrotliDecoderDecompressStream(state_.get(), &unread, &from, &room, &to, nullptr);
+        input.remove_prefix(input.size() - unread);
+        out.resize(out.size() - room);
+        if (result == BROTLI_DECODER_RESULT_ERROR) {
+            corrupt(std::string("bad Brotli data: ") +
+                    BrotliDecoderErrorString(BrotliDecoderGetErrorCode(state_.get())));
+        }
+        complete_ = result == BROTLI_DECODER_RESULT_SUCCESS;
+        return !input.empty() || room == 0;
+    }
+
+    void check_complete() const override {
+        if (!complete_) corrupt("the Brotli data is cut short");
+    }
+
+private:
+    Handle<BrotliDecoderState, BrotliDecoderDestroyInstance> state_{
+        BrotliDecoderCreateInstance(nullptr, nullptr, nullptr)};
     bool complete_ = true;
 };
 
@@ -148,10 +205,34 @@ std::string content_extension(std::string_view path) {
     return extension_of(compression_of(path) == Compression::none ? path : path.substr(0, path.rfind('.')));
 }
 
+std::vector<Compression> content_codings(std::string_view header) {
+    std::vector<Compression> codings;
+    while (!header.empty()) {
+        const std::string_view label = header.substr(0, header.find(','));
+        header.remove_prefix(std::min(label.size() + 1, header.size()));
+        const std::string name = ascii_lower(trim(label));
+        if (name == "gzip" || name == "x-gzip") codings.push_back(Compression::gzip);
+        if (name == "deflate") codings.push_back(Compression::deflate);
+        if (name == "zstd") codings.push_back(Compression::zstd);
+        if (name == "br") codings.push_back(Compression::brotli);
+        // These are real codings, so ignoring one would pass its bytes off as the content.
+        if (name == "compress" || name == "x-compress" || name == "dcb" || name == "dcz" ||
+            name == "aes128gcm")
+            throw StageError("unsupported", "cannot undo the Content-Encoding " + in_quotes(name));
+        if (codings.size() > most_codings) {
+            throw StageError("unsupported", "the Content-Encoding lists more than " +
+                                                std::to_string(most_codings) + " codings");
+        }
+    }
+    return codings;
+}
+
 std::unique_ptr<Decompressor> Decompressor::make(Compression compression) {
     if (compression == Compression::none) return nullptr;
     if (compression == Compression::zstd) return std::make_unique<ZstdReader>();
-    return std::make_unique<Inflater>(compression == Compression::gzip ? gzip_window : MAX_WBITS);
+    if (compression == Compression::brotli) return std::make_unique<BrotliReader>();
+    if (compression == Compression::deflate) return std::make_unique<DeflateReader>();
+    return std::make_unique<Inflater>(gzip_window);
 }
 
 std::unique_ptr<Compressor> Compressor::make(Compression compression) {

@@ -3,15 +3,19 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weirline::stages {
 
-enum class Compression { none, gzip, deflate, zstd };
+enum class Compression { none, gzip, deflate, zstd, brotli };
 
 // By the name's ending, .gz or .zst.
 Compression compression_of(std::string_view path);
 // The extension before any such ending: "csv" for "a.csv.gz".
 std::string content_extension(std::string_view path);
+// The codings of a Content-Encoding header, in the order in which they were applied. A label that names none,
+// such as "UTF-8", is ignored. Throws StageError for a coding that cannot be undone, and for too many.
+std::vector<Compression> content_codings(std::string_view header);
 
 // Its errors are StageErrors of the kind "corrupt".
 class Decompressor {
