@@ -1,5 +1,6 @@
 #include "builtin.hpp"
 #include "embed/embedder.hpp"
+#include "fetch/http_setup.hpp"
 
 #include <weirline/suggest.hpp>
 
@@ -12,6 +13,7 @@ struct Batching : RequestBounds {
 
 struct EmbedOptions : EmbeddingOptions {
     FieldPath field{"text"};
+    std::optional<Template> input;
     std::string into = "embedding";
     Batching batch;
 };
@@ -54,6 +56,7 @@ private:
     void start(Call& call) {
         std::vector<TextToEmbed> texts;
         inputs_.clear();
+        rendered_.clear();
         for (std::size_t index = 0; index < call.batch_size(); ++index) {
             try {
                 texts.push_back(text_of(call.input_at(index).as<Record>()));
@@ -66,7 +69,8 @@ private:
         is_under_way_ = true;
     }
 
-    TextToEmbed text_of(const Record& record) const {
+    TextToEmbed text_of(const Record& record) {
+        if (options_.input) return {rendered_.emplace_back(options_.input->render(record))};
         const Json& value = record.at(options_.field);
         if (!value.is(Json::Type::string)) {
             throw StageError("type", "the field " + in_quotes(options_.field.text()) + " is " +
@@ -98,7 +102,8 @@ private:
     const EmbedOptions& options_;
     const FieldPath chunk_tokens_{"chunk.tokens"};
     Embedder embedder_;
-    std::vector<std::size_t> inputs_;  // Where each text stands in the batch.
+    std::vector<std::size_t> inputs_;   // Where each text stands in the batch.
+    std::deque<std::string> rendered_;  // The texts that `input` has made.
     bool is_under_way_ = false;
 };
 
@@ -121,6 +126,13 @@ private:
 void build(EmbedOptions options, StageDraft& draft) {
     options.complete(draft);
     if (options.into.empty()) draft.problem("into", R"("into" must name a field)");
+    if (options.input && draft.options.find("field") != nullptr)
+        draft.problem("input", R"(give "field" or "input", not both)");
+    if (options.input && options.input->is_literal())
+        draft.problem("input",
+                      R"("input" is a template, and needs a field in it, such as "passage: {{text}}")");
+    // The rendered texts are one more copy.
+    if (options.input) draft.default_footprint({http_call_footprint, 2});
     StagePlan& plan = draft.plan;
     plan.shape = Shape::batch;
     plan.batch.items = std::min(options.batch.items, RequestBounds::most_items);
@@ -136,6 +148,9 @@ StageKind embed_kind() {
     OptionSet<EmbedOptions> options;
     add_embedding_options(options)
         .option("field", &EmbedOptions::field, "The field to embed.")
+        .option(
+            "input", &EmbedOptions::input,
+            "A template for the text to embed, such as `passage: {{text}}`. By default, `field` as it is.")
         .option("into", &EmbedOptions::into, "The field for the vector.")
         .add(
             {"batch",

@@ -31,14 +31,29 @@ public:
     std::vector<Embedding> take();
 
 private:
-    using Group = std::vector<std::size_t>;  // The texts of one request. Without any, it is the probe.
+    using Group = std::vector<std::size_t>;  // The texts of one request.
+    using Outcome = RequestWindow::Outcome;
+    // A request for a harmless text, which goes ahead of the first group. It shows who is at fault.
+    enum class Probe {
+        none,
+        of_options,  // Texts were rejected, and none has been accepted yet.
+        of_health,   // The first group was answered with 500.
+    };
 
     bool consult_cache(Call& call);
     void form_groups();
-    bool make_request(Call& call);
+    std::size_t tokens_of(std::size_t index) const;
+    std::size_t id_of(const Group& group) const;
+    bool send(Call& call);
+    bool receive(Call& call);
+    void leave_window(Outcome outcome);
     void accept(const std::string& body, Call& call);
     void handle_failure(Error error);
+    void handle_server_error(const Error& error);
+    void handle_rejection(const Error& error);
+    void blame_first_group();
     void split(const Group& group);
+    void fail_all(const Error& error);
     void fail(const Group& group, const Error& error);
     Group take_group();
 
@@ -53,6 +68,11 @@ private:
     std::vector<detail::Digest> keys_;
     std::vector<std::size_t> first_alike_;  // Of equal texts, only the first is looked up or sent.
     std::deque<Group> groups_;
+    Probe probe_ = Probe::none;
+    std::optional<Error> server_error_;  // The first group's, if the service was up just before it.
+    std::optional<RequestWindow::Request> in_window_;
+    bool awaits_window_ = false;
+    bool has_seen_service_up_ = false;
     bool has_groups_ = false;
     bool has_asked_ = false;
     std::size_t rejections_ = 0;

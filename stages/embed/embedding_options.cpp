@@ -23,6 +23,18 @@ void check_headers(const EmbeddingOptions& options, StageDraft& draft) {
     }
 }
 
+void check_params(const EmbeddingOptions& options, StageDraft& draft) {
+    for (const auto& [name, value] : options.params) {
+        if (name == "model" || name == "dimensions")
+            draft.problem("params",
+                          in_quotes(name) + R"( is an option of its own, so take it out of "params")");
+        if (name == "input")
+            draft.problem("params", R"("params" cannot give "input", which holds the texts)");
+        if (name == "encoding_format" && value.text() != "float")
+            draft.problem("params", R"(vectors are read as numbers, so "encoding_format" can only be float)");
+    }
+}
+
 }  // namespace
 
 void read_config(const Config& config, CacheOptions& cache) {
@@ -56,6 +68,12 @@ void EmbeddingOptions::complete(StageDraft& draft) {
     if (model.empty()) draft.problem("model", R"("model" must name an embedding model)");
     api_key = std::string(trim(api_key));
     check_headers(*this, draft);
+    check_params(*this, draft);
+    secret_headers = secret_headers_in(draft.options);
+    const StageOptions& stage = draft.plan.options;
+    timeout = stage.timeout.value_or(forever);
+    attempts = stage.retry.attempts;
+    has_fixed_concurrency = stage.concurrency.rule == Concurrency::Rule::fixed;
 
     if (cache.path.empty()) return;
     // Declared like folders, which several stages may share and --fresh leaves alone.

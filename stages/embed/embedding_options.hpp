@@ -32,7 +32,14 @@ struct EmbeddingOptions {
     std::string api_key;
     std::optional<std::size_t> dimensions;
     Named<std::string> headers;
+    Named<Json> params;
     CacheOptions cache;
+
+    // Found by complete().
+    std::vector<std::string> secret_headers;
+    Duration timeout = forever;
+    std::size_t attempts = 1;
+    bool has_fixed_concurrency = false;
 };
 
 // `Options` derives from EmbeddingOptions. A kind that embeds only sometimes passes `always` as false.
@@ -51,6 +58,9 @@ OptionSet<Options>& add_embedding_options(OptionSet<Options>& options, bool alwa
         .option("headers", &EmbeddingOptions::headers,
                 "More request headers: names, each with a text. By default there are none.",
                 {.secrecy = Secrecy::headers})
+        .option(
+            "params", &EmbeddingOptions::params,
+            "More fields for the request's body, such as `input_type: document`. By default there are none.")
         .option("cache", &EmbeddingOptions::cache,
                 "`{path, max_size}`: a file that keeps vectors between runs, within 1GiB unless `max_size` "
                 "says otherwise. By default there is none.",

@@ -11,8 +11,9 @@ namespace {
 // Room for 2,048 vectors of 4,096 numbers, each on an indented line.
 constexpr Bytes largest_answer = mebibytes(256);
 
-HttpSettings http_settings() {
+HttpSettings http_settings(const EmbeddingOptions& options) {
     HttpSettings settings;
+    settings.secret_headers = options.secret_headers;
     settings.max_size = largest_answer;
     default_ca_file(settings);
     check_ca_file(settings);
@@ -35,14 +36,26 @@ Request blank_request(const EmbeddingOptions& options) {
     return request;
 }
 
+// Those that may change a vector, in an order of their own. Empty if there are none.
+std::string params_in_key(const EmbeddingOptions& options) {
+    Json::Object members;
+    for (const auto& [name, value] : options.params) {
+        if (name != "user" && name != "encoding_format") members.push_back({name, value});
+    }
+    std::ranges::sort(members, {}, &Json::Member::name);
+    return members.empty() ? "" : to_json(std::move(members));
+}
+
 }  // namespace
 
 EmbeddingService::EmbeddingService(EmbeddingOptions options, const PipelineFacts& facts,
                                    const StageSetup& setup)
     : options_(std::move(options)),
-      settings_(http_settings()),
+      settings_(http_settings(options_)),
       secrets_(facts.secrets),
       blank_request_(blank_request(options_)),
+      params_in_key_(params_in_key(options_)),
+      window_(options_.timeout, !options_.has_fixed_concurrency && options_.timeout < forever),
       client_(settings_, affordable_connections(setup.concurrency, setup.notes)) {
     // The pipeline knows only the secrets that came from a ${name}.
     secrets_.add("api_key", options_.api_key);
@@ -57,7 +70,7 @@ Request EmbeddingService::request_for(std::span<const std::string_view> texts) c
 
 detail::Digest EmbeddingService::key_of(std::string_view text) const {
     return detail::digest_of({blank_request_.url.public_text(), options_.model,
-                              std::to_string(options_.dimensions.value_or(0)), text});
+                              std::to_string(options_.dimensions.value_or(0)) + params_in_key_, text});
 }
 
 }  // namespace weirline::stages

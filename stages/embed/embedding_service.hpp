@@ -1,5 +1,6 @@
 #pragma once
 
+#include "embed/request_window.hpp"
 #include "embed/vector_cache.hpp"
 #include "fetch/http_client.hpp"
 
@@ -21,6 +22,7 @@ public:
     const HttpSettings& settings() const { return settings_; }
     const Secrets& secrets() const { return secrets_; }
     HttpClient& client() { return client_; }
+    RequestWindow& window() { return window_; }
     // Null if there is none.
     VectorCache* cache() { return cache_ ? &*cache_ : nullptr; }
 
@@ -31,6 +33,8 @@ private:
     const HttpSettings settings_;
     Secrets secrets_;
     Request blank_request_;
+    const std::string params_in_key_;
+    RequestWindow window_;
     HttpClient client_;
     std::optional<VectorCache> cache_;
 };

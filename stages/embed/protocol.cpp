@@ -1,5 +1,7 @@
 #include "embed/protocol.hpp"
 
+#include <weirline/text.hpp>
+
 #include <fmt/format.h>
 
 #include <charconv>
@@ -37,6 +39,14 @@ std::size_t median_length(const std::vector<Embedding>& embeddings) {
     return lengths.empty() ? 0 : lengths[lengths.size() / 2];
 }
 
+// No status or code tells this apart from an outage or a rate limit.
+bool says_too_large(std::string_view message) {
+    const std::string text = ascii_lower(message);
+    return std::ranges::any_of(std::array{"too large", "input is too long", "input too long", "too big",
+                                          "context length", "context size"},
+                               [&](const char* words) { return text.find(words) != std::string::npos; });
+}
+
 }  // namespace
 
 std::optional<std::size_t> count_in(const Json* number) {
@@ -56,6 +66,7 @@ bool is_vector(const Json& value) {
 std::string request_body(const EmbeddingOptions& options, std::span<const std::string_view> texts) {
     std::string body = R"({"model":)" + to_json(options.model);
     if (options.dimensions) body += R"(,"dimensions":)" + std::to_string(*options.dimensions);
+    for (const auto& [name, value] : options.params) body += "," + to_json(name) + ":" + to_json(value);
     body += R"(,"input":[)";
     for (const std::string_view& text : texts) {
         if (&text != texts.data()) body += ',';
@@ -94,7 +105,7 @@ Complaint read_complaint(const std::string& body) {
     try {
         parsed = JsonParser().parse(body);
     } catch (const StageError&) {
-        return {body};
+        return {.message = body, .says_too_large = says_too_large(body)};
     }
     const Json* inner = parsed.find("error");
     const Json& error = inner == nullptr ? parsed : *inner;
@@ -103,7 +114,8 @@ Complaint read_complaint(const std::string& body) {
     const std::string_view parameter = text_of(error, "param");
     return {.message = message.empty() ? body : std::string(message),
             .quota_is_spent = code == "insufficient_quota" || text_of(error, "type") == "insufficient_quota",
-            .blames_options = parameter == "model" || parameter == "dimensions" || code == "model_not_found"};
+            .blames_options = parameter == "model" || parameter == "dimensions" || code == "model_not_found",
+            .says_too_large = says_too_large(message.empty() ? body : message)};
 }
 
 }  // namespace weirline::stages

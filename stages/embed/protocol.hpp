@@ -26,6 +26,7 @@ struct Complaint {
     std::string message;
     bool quota_is_spent = false;
     bool blames_options = false;  // So any input would get it.
+    bool says_too_large = false;  // Of the request, or of a text in it.
 };
 
 // Even where each byte is a token, the true count is no more than twice this.
