@@ -14,6 +14,8 @@ using namespace std::chrono_literals;
 
 constexpr Duration bucket_lifetime = 7 * 24h;
 constexpr Bytes largest_bucket = mebibytes(256);
+// Newer clusters give this code, which libnats 3.4 has no name for, while another write is being stored.
+constexpr int wrong_last_sequence_in_cluster = 10164;
 // A server that is shutting down refuses for a moment.
 constexpr Duration refusal_patience = 1s;
 
@@ -22,26 +24,37 @@ constexpr Duration refusal_patience = 1s;
 Bucket::Bucket(const NatsConnection& connection, const char* name, const std::stop_token& stop)
     : connection_(connection), name_(name), action_("use the bucket " + name_) {
     connection.insist(action_, stop, [this](jsErrCode& code) {
-        code = JSClusterNotAvailErr;  // It gives no code, and another process may be creating it too.
+        code = JSClusterNotAvailErr;  // Any error may pass, since another process may be creating it too.
         return find_or_create();
     });
 }
 
 natsStatus Bucket::find_or_create() const {
-    kvStore* found = nullptr;
-    natsStatus status = js_KeyValue(&found, connection_.jet_stream(), name_.c_str());
-    if (status == NATS_NOT_FOUND) {
-        kvConfig config;
-        kvConfig_Init(&config);
-        config.Bucket = name_.c_str();
-        config.History = 1;
-        config.TTL = bucket_lifetime.count();
+    const std::string stream = "KV_" + name_;
+    jsStreamInfo* found = nullptr;
+    const natsStatus status =
+        js_GetStreamInfo(&found, connection_.jet_stream(), stream.c_str(), nullptr, nullptr);
+    const StreamInfo owned(found);
+    if (status != NATS_NOT_FOUND) return status;
+    const std::string all_keys = "$KV." + name_ + ".>";
+    const char* subjects = all_keys.c_str();
+    // What makes a stream a bucket that keeps one value for each key.
+    const auto config_for = [&](std::int64_t replicas) {
+        jsStreamConfig config;
+        jsStreamConfig_Init(&config);
+        config.Name = stream.c_str();
+        config.Subjects = &subjects;
+        config.SubjectsLen = 1;
+        config.MaxMsgsPerSubject = 1;
+        config.MaxAge = bucket_lifetime.count();
         config.MaxBytes = static_cast<std::int64_t>(largest_bucket.count);
-        config.Replicas = static_cast<int>(connection_.replicas());
-        status = js_CreateKeyValue(&found, connection_.jet_stream(), &config);
-    }
-    kvStore_Destroy(found);
-    return status;
+        config.Discard = js_DiscardNew;
+        config.AllowRollup = config.DenyDelete = config.AllowDirect = true;
+        config.Replicas = replicas;
+        return config;
+    };
+    jsErrCode code{};
+    return connection_.add_stream(config_for, code);
 }
 
 std::optional<Bucket::Entry> Bucket::read(const std::string& key) {
@@ -77,7 +90,8 @@ std::optional<std::uint64_t> Bucket::write(const std::string& key, std::int64_t 
     const natsStatus status = js_Publish(&answer, connection_.jet_stream(), subject_of(key).c_str(),
                                          digits.data(), static_cast<int>(digits.size()), &expected, &code);
     const Handle<jsPubAck, jsPubAck_Destroy> owned(answer);
-    if (status != NATS_OK && code != JSStreamWrongLastSequenceErr) {
+    if (status != NATS_OK && code != JSStreamWrongLastSequenceErr &&
+        static_cast<int>(code) != wrong_last_sequence_in_cluster) {
         note_failure(key, status, code);
         return std::nullopt;
     }

@@ -1,8 +1,10 @@
 #include "nats/connection.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <condition_variable>
 #include <mutex>
+#include <thread>
 
 namespace weirline::stages {
 namespace {
@@ -10,6 +12,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration between_attempts = 100ms;
+constexpr int usual_replicas = 3;
+// A cluster of three that is just starting looks like one of two.
+constexpr Duration third_server_patience = 2s;
 constexpr std::int64_t ping_milliseconds = 5000;
 // libnats 3.4 leaves out a signature whose first byte is 0, so one login in 256 is refused for no fault of
 // the credentials. Each try has a new nonce to sign.
@@ -66,8 +71,17 @@ bool is_passing(natsStatus status, jsErrCode code) {
     constexpr std::array codes{JSClusterNotAvailErr,  JSClusterNotLeaderErr,  JSClusterNoPeersErr,
                                JSClusterNotActiveErr, JSClusterIncompleteErr, JSStreamOfflineErr,
                                JSConsumerOfflineErr,  JSNotEnabledErr,        JSNotEnabledForAccountErr};
+    // These are newer than libnats 3.4, which has no names for them.
+    constexpr std::array newer_codes{
+        10158,  // A message with this id is still being stored.
+        10163,  // A write to this subject is still being stored.
+        10167,  // Too many requests are queued for the stream.
+        10194,  // The stream is offline, with a reason.
+        10195,  // The consumer is.
+    };
     // A leader that steps down during a publish gives no code.
     return std::ranges::count(statuses, status) + std::ranges::count(codes, code) > 0 ||
+           std::ranges::count(newer_codes, static_cast<int>(code)) > 0 ||
            reason_for(status).starts_with("raft: ");
 }
 
@@ -78,6 +92,13 @@ std::string reason_for(natsStatus status) {
     // The library begins with its own file and line.
     if (why.starts_with('(') && why.find("): ") != std::string::npos) why.erase(0, why.find("): ") + 3);
     return status == NATS_NO_RESPONDERS ? why + "; JetStream may be off (nats-server -js)" : why;
+}
+
+std::int64_t number_in(const Json& object, std::string_view name) {
+    std::int64_t number = 0;
+    if (const Json* member = object.find(name))
+        std::from_chars(member->text().begin(), member->text().end(), number);
+    return number;
 }
 
 bool sleep_unless(const std::stop_token& stop, Duration time) {
@@ -108,15 +129,56 @@ NatsConnection::NatsConnection(const NatsAccess& access, const std::stop_token& 
     jet_stream_.reset(context);
 }
 
-std::int64_t NatsConnection::replicas() const {
-    constexpr int usual = 3;
-    if (access_.replicas > 0) return static_cast<std::int64_t>(access_.replicas);
+int NatsConnection::known_servers() const {
     char** servers = nullptr;
     int count = 0;
     natsConnection_GetServers(core(), &servers, &count);
     std::for_each(servers, servers + count, std::free);
     std::free(servers);
-    return count >= usual ? usual : 1;
+    return count;
+}
+
+// A cluster with no_advertise names none of its other servers, so only asking for the copies shows its size.
+natsStatus NatsConnection::add_stream(const std::function<jsStreamConfig(std::int64_t)>& config_for,
+                                      jsErrCode& code) const {
+    const auto add = [&](std::int64_t replicas) {
+        jsStreamConfig config = config_for(replicas);
+        const natsStatus status = js_AddStream(nullptr, jet_stream(), &config, nullptr, &code);
+        return code == JSStreamNameExistErr ? NATS_OK : status;  // Another process was quicker.
+    };
+    if (access_.replicas > 0) return add(static_cast<std::int64_t>(access_.replicas));
+    const TimePoint give_up = std::chrono::steady_clock::now() + third_server_patience;
+    while (true) {
+        const natsStatus status = add(usual_replicas);
+        if (code == JSStreamReplicasNotSupportedErr || code == JSNoLimitsErr) return add(1);
+        if (code != JSClusterNoPeersErr || known_servers() >= usual_replicas ||
+            reason_for(status).find("offline") != std::string::npos)
+            return status;
+        if (std::chrono::steady_clock::now() >= give_up) return add(1);
+        std::this_thread::sleep_for(between_attempts);
+    }
+}
+
+Json NatsConnection::ask(const std::string& action, const std::string& subject, const std::string& request,
+                         const std::stop_token& stop) const {
+    Json answer;
+    insist(action, stop, [&](jsErrCode& code) {
+        natsMsg* reply = nullptr;
+        const natsStatus status = natsConnection_RequestString(&reply, core(), subject.c_str(),
+                                                               request.c_str(), request_milliseconds);
+        const NatsMessage owned(reply);
+        if (status != NATS_OK) return status;
+        answer = JsonParser().parse(
+            {natsMsg_GetData(reply), static_cast<std::size_t>(natsMsg_GetDataLength(reply))});
+        const Json* error = answer.find("error");
+        if (error == nullptr) return NATS_OK;
+        code = static_cast<jsErrCode>(number_in(*error, "err_code"));
+        const Json* description = error->find("description");
+        if (!is_passing(NATS_ERR, code))
+            fail(action, to_text(description == nullptr ? *error : *description));
+        return NATS_TIMEOUT;
+    });
+    return answer;
 }
 
 void NatsConnection::insist(const std::string& action, const std::stop_token& stop,

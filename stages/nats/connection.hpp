@@ -25,7 +25,14 @@ public:
     natsConnection* core() const { return core_.get(); }
     jsCtx* jet_stream() const { return jet_stream_.get(); }
     bool is_up() const { return natsConnection_Status(core()) == NATS_CONN_STATUS_CONNECTED; }
-    std::int64_t replicas() const;
+
+    // Creates a stream, unless another process just has. `config_for` gets the number of copies: `replicas`,
+    // or else three where the servers can keep that many.
+    natsStatus add_stream(const std::function<jsStreamConfig(std::int64_t)>& config_for,
+                          jsErrCode& code) const;
+    // Calls JetStream's API through insist(). Unlike the library's structs, the answer has every field.
+    Json ask(const std::string& action, const std::string& subject, const std::string& request,
+             const std::stop_token& stop) const;
 
     // Repeats `attempt` through the outages and elections that `connect_within` allows for.
     void insist(const std::string& action, const std::stop_token& stop,
@@ -38,6 +45,8 @@ public:
     [[noreturn]] void fail(const std::string& action, const std::string& why) const;
 
 private:
+    int known_servers() const;
+
     const NatsAccess& access_;
     std::string name_;  // Without credentials.
     Handle<natsConnection, natsConnection_Destroy> core_;
@@ -48,6 +57,8 @@ private:
 bool is_passing(natsStatus status, jsErrCode code);
 // Why this thread's latest call of the library gave this status.
 std::string reason_for(natsStatus status);
+// A member of one of the server's JSON objects, or 0 if it is absent.
+std::int64_t number_in(const Json& object, std::string_view name);
 // Says whether the whole time has passed.
 bool sleep_unless(const std::stop_token& stop, Duration time);
 

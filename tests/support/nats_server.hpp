@@ -48,6 +48,7 @@ public:
     struct Heard {
         std::string subject;
         std::string text;
+        std::string reply;  // The subject for an answer, if one is wanted.
     };
 
     NatsClient(int port, const std::string& subjects) : connection_(port) {
@@ -60,8 +61,10 @@ public:
     }
     Heard next() {
         connection_.read_to("MSG ");
-        Heard heard{connection_.read_to(" "), {}};
-        connection_.read_to("\r\n");
+        Heard heard{connection_.read_to(" "), {}, {}};
+        connection_.read_to(" ");
+        const std::string rest = connection_.read_to("\r\n");
+        if (rest.find(' ') != std::string::npos) heard.reply = rest.substr(0, rest.find(' '));
         heard.text = connection_.read_to("\r\n");
         return heard;
     }
