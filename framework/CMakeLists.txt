@@ -7,7 +7,7 @@ target_compile_features(weirline_headers INTERFACE cxx_std_20)
 weirline_export(weirline_headers internal_headers)
 
 weirline_library(plan
-    SOURCES plan/error.cpp plan/suggest.cpp plan/units.cpp plan/validate.cpp
+    SOURCES plan/container.cpp plan/error.cpp plan/suggest.cpp plan/units.cpp plan/validate.cpp
     PUBLIC weirline_headers)
 
 weirline_library(observe

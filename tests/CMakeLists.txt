@@ -55,7 +55,8 @@ if(with_stages)
         list(FILTER product_sources INCLUDE REGEX "${WEIRLINE_TEST_FILES}")
         set_source_files_properties(${product_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     endif()
-    weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support weirline_html weirline_stage_support)
+    weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support weirline_html weirline_stage_support
+        weirline_stage_transform PkgConfig::weirline_lua5_4_c__)
 endif()
 
 if(with_stages)

@@ -200,7 +200,7 @@ void Dataflow::start(Slot& slot, std::size_t input_bytes) {
 
 // A call's time runs while it computes or waits for its answer, and not while it waits for the run.
 void Dataflow::start_clock(Slot& slot) {
-    if (!slot.stage.plan.options.timeout) return;
+    if (!slot.stage.plan.options.timeout || slot.stage.plan.wiring.times_itself) return;
     slot.timed_from = timers_.now();
     timers_.arm(slot.timeout_timer, slot.timed_from + slot.time_left);
 }

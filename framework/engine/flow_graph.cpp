@@ -85,7 +85,8 @@ void FlowGraph::work_until_idle() { nodes_->graph->wait_for_all(); }
 void FlowGraph::run_isolated(const std::function<void()>& work) { tbb::this_task_arena::isolate(work); }
 
 std::size_t FlowGraph::available_threads() {
-    return std::min(static_cast<std::size_t>(tbb::info::default_concurrency()), threads_allowed());
+    return std::min({static_cast<std::size_t>(tbb::info::default_concurrency()), threads_allowed(),
+                     detail::container_limits().cores});
 }
 
 }  // namespace weirline::engine

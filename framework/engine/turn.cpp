@@ -131,6 +131,11 @@ void Turn::run_steps() {
     }
     if (stage_.is_source() && emitted_ >= stage_.plan.wiring.most_items) {
         worker_->abandon();  // The turn ends as done, without a step.
+    } else if (continued_ && emitted_ >= stage_.plan.wiring.most_items) {
+        worker_->abandon();
+        output_ = &slot_.products.front().value;
+        record_step(Step::done);
+        slot_.published.store(made_, std::memory_order_release);
     } else if (stage_.is_source()) {
         run_steps_as<Plain::source>();
     } else if (stage_.plan.shape != Shape::one_to_one) {

@@ -56,6 +56,51 @@ void cut_after(const std::string& last, std::vector<LoadedStage>& stages) {
     stages = std::move(kept);
 }
 
+bool calls_a_service(const StagePlan& plan) {
+    return plan.role == Role::inner && (plan.host_of || plan.execution == Execution::blocking ||
+                                        plan.options.rate || !plan.options.limits.empty());
+}
+
+// Takes the place of `stage` below its producers, and passes on only the first records.
+LoadedStage sampler_before(StagePlan& stage, std::size_t most) {
+    const WorkFactory make_work = [most, name = stage.name] {
+        return stateless_work([most, name, seen = std::make_shared<std::size_t>()](Call& call) {
+            if ((*seen)++ < most) call.emit_value(std::move(call.input()), call.input_bytes());
+            if (*seen == most + 1)
+                call.notes().warn("the trial gave " + in_quotes(name) + " only its first " +
+                                  std::to_string(most));
+            return Step::done;
+        })();
+    };
+    const std::string name = stage.name + " (trial)";
+    return {.plan = {.name = name,
+                     .options = {.concurrency = 1},
+                     .from = std::exchange(stage.from, {name}),
+                     .when = std::exchange(stage.when, nullptr),
+                     .otherwise = std::exchange(stage.otherwise, false),
+                     .make_work = make_work,
+                     .wiring = {.is_hidden = true}}};
+}
+
+// One item may become thousands of records, and a trial must not pay for them all.
+void bound_calls(std::vector<LoadedStage>& stages, std::size_t most) {
+    std::vector<LoadedStage> bounded;
+    std::set<std::string> multiplying;
+    for (LoadedStage& stage : stages) {
+        StagePlan& plan = stage.plan;
+        const bool gets_many = std::ranges::any_of(
+            plan.from, [&](const std::string& name) { return multiplying.contains(name); });
+        if (gets_many || (plan.role == Role::inner && plan.shape == Shape::one_to_many))
+            multiplying.insert(plan.name);
+        if (calls_a_service(plan)) {
+            if (plan.shape == Shape::one_to_many) plan.wiring.most_items = most;
+            if (gets_many) bounded.push_back(sampler_before(plan, most));
+        }
+        bounded.push_back(std::move(stage));
+    }
+    stages = std::move(bounded);
+}
+
 }  // namespace
 
 std::vector<LoadedStage> trial_of(std::vector<LoadedStage> stages, const Trial& trial, LoadedStage printer) {
@@ -72,6 +117,7 @@ std::vector<LoadedStage> trial_of(std::vector<LoadedStage> stages, const Trial& 
         replace_work(stage, repeats ? Role::sink : Role::inner);
         if (!repeats) printed.push_back(plan.name);
     }
+    if (trial.items) bound_calls(stages, *trial.items);
     printer.plan.name = "(print)";
     printer.items = {};
     stages.push_back(std::move(printer));

@@ -1,4 +1,6 @@
 #include "commands.hpp"
+#include "console.hpp"
+#include "formatting.hpp"
 
 #include <weirline/output_file.hpp>
 #include <weirline/runner.hpp>
@@ -125,9 +127,10 @@ private:
             flags_.is_retry = true;
             exit_code_ = retry_failures(load_to_run(Purpose::retry), flags_);
         })));
-        CLI::App& dismiss = with_pipeline(add("dismiss", "Gives up on standing failures",
-                                              {"job.yaml", "job.yaml --stage decode --kind unsupported"},
-                                              [this] { std::cerr << dismiss_failures(load({}), choice_); }));
+        CLI::App& dismiss =
+            with_pipeline(add("dismiss", "Gives up on standing failures",
+                              {"job.yaml", "job.yaml --stage decode --kind unsupported"},
+                              [this] { std::cerr << printable_lines(dismiss_failures(load({}), choice_)); }));
         dismiss.add_option("--stage", choice_.stage, "Only those of this stage")->type_name("STAGE");
         dismiss.add_option("--kind", choice_.kind, "Only those whose error is of this kind")
             ->type_name("KIND");
@@ -143,12 +146,12 @@ private:
     void add_describing_commands() {
         with_pipeline(add("check", "Validates a pipeline, and prints every bound",
                           {"job.yaml --set urls=more.txt"},
-                          [this] { std::cout << describe_bounds(load({})); }));
+                          [this] { std::cout << printable_lines(describe_bounds(load({}))); }));
         with_pipeline(add("status", "Says what is done, has failed and is left", {"job.yaml"}, [this] {
-            std::cout << describe_status(load({.purpose = Purpose::survey}), flags_);
+            std::cout << printable_lines(describe_status(load({.purpose = Purpose::survey}), flags_));
         }));
         add("why", "Says which limit held a run back", {"report.json"},
-            [this] { std::cout << explain_report(subject_); })
+            [this] { std::cout << printable_lines(explain_report(subject_)); })
             .add_option("REPORT", subject_, "What --report wrote")
             ->required();
         with_pipeline(add("graph", "Draws a pipeline with its bounds",
@@ -233,19 +236,20 @@ private:
 }  // namespace
 
 int run_command_line(int argc, const char* const* argv, const Registry& registry) {
+    runner::reserve_standard_streams();
     // These then come as errors from write(), where they can be explained.
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     try {
         return CommandLine(registry).run(argc, argv);
     } catch (const PipelineError& error) {
-        std::cerr << error.what() << '\n';
+        std::cerr << runner::printable_lines(error.what()) << '\n';
         return exit_code::wrong_pipeline;
     } catch (const std::invalid_argument& error) {
-        std::cerr << "weirline: " << error.what() << '\n';
+        std::cerr << "weirline: " << runner::printable_lines(error.what()) << '\n';
         return exit_code::usage;
     } catch (const std::exception& error) {
-        std::cerr << "weirline: " << error.what() << '\n';
+        std::cerr << "weirline: " << runner::printable_lines(error.what()) << '\n';
         return exit_code::failed;
     }
 }

@@ -77,10 +77,25 @@ std::string format_seconds(double seconds) {
 
 std::string format_share(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
+std::string printable_lines(std::string_view text) {
+    // Invalid bytes include the controls of terminals that do not use UTF-8.
+    const std::string valid = repair_utf8(std::string(text));
+    std::string shown;
+    for (std::size_t at = 0; at < valid.size(); ++at) {
+        const bool is_c1 = valid[at] == '\xC2' && static_cast<unsigned char>(valid[at + 1]) < 0xA0;
+        const auto code = static_cast<unsigned char>(valid[is_c1 ? ++at : at]);
+        if (is_c1 || code == 0x7F || (code < ' ' && code != '\n')) {
+            shown += fmt::format("\\x{:02x}", code);
+        } else {
+            shown += valid[at];
+        }
+    }
+    return shown;
+}
+
 std::string printable(std::string text) {
-    std::ranges::replace_if(
-        text, [](char byte) { return static_cast<unsigned char>(byte) < ' ' || byte == '\x7F'; }, ' ');
-    return text;
+    std::ranges::replace_if(text, is_ascii_space, ' ');
+    return printable_lines(text);
 }
 
 }  // namespace weirline::runner

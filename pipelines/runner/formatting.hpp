@@ -20,7 +20,9 @@ std::string format_seconds(double seconds);
 std::string format_share(double share);
 // In lines that fit 80 columns, with the first taken to start at `indent`.
 std::string wrapped(const std::string& text, std::size_t indent);
-// With spaces for control characters, which a terminal would obey.
+// With control characters spelt out, as in \x1b, since a terminal would obey them.
+std::string printable_lines(std::string_view text);
+// The same as one line.
 std::string printable(std::string text);
 
 }  // namespace weirline::runner

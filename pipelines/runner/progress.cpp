@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include <condition_variable>
-#include <iostream>
 
 namespace weirline::runner {
 namespace {
@@ -55,8 +54,9 @@ std::string redrawing(const std::vector<std::string>& lines) {
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(const Run& run, const Pipeline& pipeline, const RunFlags& flags)
-    : run_(run), pipeline_(pipeline), style_(flags.progress) {
+ProgressDisplay::ProgressDisplay(const Run& run, const Pipeline& pipeline, const RunFlags& flags,
+                                 Console& console)
+    : run_(run), pipeline_(pipeline), console_(console), style_(flags.progress) {
     if (style_ == Progress::none) return;
     const Duration interval = flags.interval.value_or(style_ == Progress::live   ? 200ms
                                                       : style_ == Progress::json ? 1s
@@ -65,36 +65,36 @@ ProgressDisplay::ProgressDisplay(const Run& run, const Pipeline& pipeline, const
         std::mutex alone;
         std::unique_lock lock(alone);
         std::condition_variable_any alarm;
-        while (!alarm.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) show();
+        while (!alarm.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) show(stop);
     });
 }
 
 ProgressDisplay::~ProgressDisplay() {
     thread_ = {};
-    if (has_drawn_) std::cerr << erase_below;
+    if (has_drawn_) console_.print(erase_below);
 }
 
 void ProgressDisplay::announce(const std::string& line) {
     const std::lock_guard lock(printing_);
     // A terminal has echoed "^C" where the cursor is.
-    std::cerr << fmt::format("{}{}\n",
-                             std::exchange(has_drawn_, false) ? erase_below
-                             : ::isatty(STDERR_FILENO) != 0   ? "\n"
-                                                              : "",
-                             line);
+    console_.print(fmt::format("{}{}\n",
+                               std::exchange(has_drawn_, false) ? erase_below
+                               : ::isatty(STDERR_FILENO) != 0   ? "\n"
+                                                                : "",
+                               line));
 }
 
-void ProgressDisplay::show() {
+void ProgressDisplay::show(const std::stop_token& stop) {
     const Report report = run_.snapshot();
     const Secrets& secrets = pipeline_.facts->secrets;
     const Moment moment{pipeline_.plan.name, report, seconds_left(report)};
     const std::lock_guard lock(printing_);
     if (style_ == Progress::json) {
-        std::cerr << report_json(report, secrets, false);
+        console_.print(report_json(report, secrets, false), stop);
     } else if (style_ == Progress::plain) {
-        std::cerr << secrets.hide(progress_line(moment)) + '\n';
+        console_.print(secrets.hide(progress_line(moment)) + '\n', stop);
     } else if (!is_in_background()) {
-        std::cerr << secrets.hide(redrawing(live_frame(moment, present_screen())));
+        console_.print(secrets.hide(redrawing(live_frame(moment, present_screen()))), stop);
         has_drawn_ = true;
     }
 }

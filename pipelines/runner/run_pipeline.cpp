@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "formatting.hpp"
 #include "metrics.hpp"
 #include "progress.hpp"
 #include "signals.hpp"
@@ -9,8 +10,6 @@
 #include <fmt/format.h>
 #include <malloc.h>
 #include <sys/resource.h>
-
-#include <iostream>
 
 namespace weirline::runner {
 namespace {
@@ -41,18 +40,18 @@ int exit_code_for(Status status, int signal) {
     return exit_code::failed;
 }
 
-Report drive(const Pipeline& pipeline, SignalWatch& signals, const RunFlags& flags) {
+Report drive(const Pipeline& pipeline, SignalWatch& signals, const RunFlags& flags, Console& console) {
     Run run(pipeline.plan);
     std::optional<MetricsServer> metrics;
     if (!flags.metrics_address.empty()) {
         metrics.emplace(flags.metrics_address, [&] {
             return metrics_text(pipeline.plan.name, run.snapshot(), pipeline.facts->secrets);
         });
-        if (!flags.quiet) std::cerr << fmt::format("Metrics are at http://{}/metrics\n", metrics->address());
     }
-    ProgressDisplay display(run, pipeline, flags);
+    ProgressDisplay display(run, pipeline, flags, console);
     const std::jthread watching = signals.watch([&](int count) {
         if (count == 1) {
+            console.stop_waiting();
             run.stop();
             if (!flags.quiet && flags.progress != Progress::json)
                 display.announce(
@@ -65,6 +64,10 @@ Report drive(const Pipeline& pipeline, SignalWatch& signals, const RunFlags& fla
             std::_Exit(exit_code::signal_base + signals.first_signal());
         }
     });
+    for (const std::string& warning : pipeline.warnings)
+        console.print("warning: " + printable(pipeline.facts->secrets.hide(warning)) + '\n');
+    if (metrics && !flags.quiet)
+        console.print(fmt::format("Metrics are at http://{}/metrics\n", metrics->address()));
     return run.drive();
 }
 
@@ -77,17 +80,19 @@ int run_pipeline(const Pipeline& pipeline, const RunFlags& flags) {
     std::optional<OutputFile> report_file;
     if (!flags.report_path.empty()) report_file.emplace(flags.report_path, std::stop_token());
 
-    for (const std::string& warning : pipeline.warnings)
-        std::cerr << "warning: " << pipeline.facts->secrets.hide(warning) << '\n';
+    Console console(pipeline.plan.options.deadline);
     SignalWatch signals;
-    const Report report = drive(pipeline, signals, flags);
-    std::cerr << (flags.progress == Progress::json ? report_json(report, pipeline.facts->secrets)
-                                                   : summarise(pipeline, report, flags));
+    const Report report = drive(pipeline, signals, flags, console);
+    const Secrets& secrets = pipeline.facts->secrets;
+    const int code = exit_code_for(report.status, signals.first_signal());
+    const std::jthread watching = signals.watch([&](int /*count*/) { console.stop_waiting(); });
+    console.print(flags.progress == Progress::json ? report_json(report, secrets)
+                                                   : printable_lines(summarise(pipeline, report, flags)));
     if (report_file) {
-        std::ignore = report_file->write(report_json(report, pipeline.facts->secrets));
+        std::ignore = report_file->write(report_json(report, secrets));
         report_file->publish();
     }
-    return exit_code_for(report.status, signals.first_signal());
+    return code;
 }
 
 }  // namespace weirline::runner

@@ -8,7 +8,7 @@
 
 namespace weirline::runner {
 
-// Takes SIGINT and SIGTERM on a thread of its own. Make it before any other thread, which then
+// Takes SIGINT, SIGTERM and SIGHUP on a thread of its own. Make it before any other thread, which then
 // inherits the signals blocked.
 class SignalWatch {
 public:

@@ -78,9 +78,13 @@ public:
             path_ = *options_.path;
             const std::optional<std::string> path = walk_.next();
             if (!path && !has_given_) call.notes().warn(shown_path() + " gave no records");
+            if (path) {
+                path_ = *path;
+                open(call);
+            }
+            // A rate counts records, and opening a file of rows gives none.
+            if (!path || reader_) call.waive_cost();
             if (!path) return Step::done;
-            path_ = *path;
-            open(call);
         } catch (const StageError& trouble) {
             Error error = trouble.error();
             if (error.kind == "stopped" && call.stop_token().stop_requested()) return Step::done;

@@ -1,6 +1,7 @@
 #include "transform/evaluator.hpp"
 
 #include "transform/lua_helpers.hpp"
+#include "transform/lua_numbers.hpp"
 #include "transform/lua_values.hpp"
 
 #include <weirline/error.hpp>
@@ -54,10 +55,11 @@ const char* hint_for_comparison(std::string_view message) {
 
 }  // namespace
 
-Evaluator::Evaluator(std::optional<Duration> timeout) : timeout_(timeout) {
+Evaluator::Evaluator() {
     sandbox_.protect([this](lua_State* lua) {
         const std::array<luaL_Reg, 5> helpers{
             {{"get", get}, {"len", len}, {"words", lua_words}, {"sha256", lua_sha256}, {nullptr, nullptr}}};
+        open_long_integers(lua);
         lua_pushglobaltable(lua);
         lua_pushlightuserdata(lua, this);
         luaL_setfuncs(lua, helpers.data(), 1);
@@ -71,6 +73,11 @@ Evaluator::Evaluator(std::optional<Duration> timeout) : timeout_(timeout) {
         scope_ = reserve_reference(lua);
         record_table_ = reserve_reference(lua);
     });
+}
+
+void Evaluator::allow(Duration timeout) {
+    timeout_ = timeout;
+    ends_at_ = std::chrono::steady_clock::now() + std::min(timeout, forever);
 }
 
 Evaluator& Evaluator::self(lua_State* lua) {
@@ -169,8 +176,10 @@ void Evaluator::run(const LuaCode& code, const Record& record, const std::stop_t
         finish(lua);
     };
     try {
-        sandbox_.protect(body, stop, timeout_);
+        sandbox_.protect(body, stop, ends_at_);
     } catch (const StageError& error) {
+        if (error.error().kind == "timeout" && !stop.stop_requested())
+            throw StageError("timeout", "the expression was stopped after " + to_string(timeout_));
         if (missed_field_) throw StageError("missing_field", error.what());
         if (const char* hint = hint_for_comparison(error.what()))
             throw StageError("expression", error.what() + std::string(hint));

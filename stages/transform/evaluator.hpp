@@ -13,8 +13,10 @@ namespace weirline::stages {
 // Errors are StageErrors. For one thread at a time; the code must outlive the evaluator.
 class Evaluator {
 public:
-    // Without a timeout, only the stop token ends a call.
-    explicit Evaluator(std::optional<Duration> timeout = std::nullopt);
+    Evaluator();
+
+    // The calls from now on share this time. Until it is set, only the stop token ends a call.
+    void allow(Duration timeout);
 
     bool holds(const Expression& condition, const Record& record, const std::stop_token& stop);
     Json value_of(const Expression& expression, const Record& record, const std::stop_token& stop);
@@ -32,7 +34,8 @@ private:
     static int get(lua_State* lua);
     static int len(lua_State* lua);
 
-    std::optional<Duration> timeout_;
+    Duration timeout_{};
+    TimePoint ends_at_ = TimePoint::max();
     LuaSandbox sandbox_;
     std::map<const LuaCode*, int> compiled_;
     int scope_metatable_ = 0;

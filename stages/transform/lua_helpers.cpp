@@ -1,5 +1,7 @@
 #include "transform/lua_helpers.hpp"
 
+#include "transform/lua_numbers.hpp"
+
 #include <weirline/detail/byte_block.hpp>
 #include <weirline/text.hpp>
 
@@ -42,7 +44,8 @@ int lua_words(lua_State* lua) {
 
 int lua_sha256(lua_State* lua) {
     std::size_t size = 0;
-    const auto* text = reinterpret_cast<const unsigned char*>(luaL_checklstring(lua, 1, &size));
+    const auto* text = reinterpret_cast<const unsigned char*>(
+        long_integer_at(lua, 1).empty() ? luaL_checklstring(lua, 1, &size) : luaL_tolstring(lua, 1, &size));
     std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
     SHA256(text, size, digest.data());
     lua_pushstring(lua, fmt::format("{:02x}", fmt::join(digest, "")).c_str());

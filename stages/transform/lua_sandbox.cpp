@@ -1,35 +1,22 @@
 #include "transform/lua_sandbox.hpp"
 
+#include "transform/lua_library.hpp"
+
 #include <weirline/error.hpp>
 
-#include <array>
 #include <cstdlib>
 
 namespace weirline::stages {
 namespace {
 
-constexpr int instructions_between_checks = 10'000;
-
-void open_libraries(lua_State* lua) {
-    const std::array<luaL_Reg, 5> libraries{{{LUA_GNAME, luaopen_base},
-                                             {LUA_STRLIBNAME, luaopen_string},
-                                             {LUA_TABLIBNAME, luaopen_table},
-                                             {LUA_MATHLIBNAME, luaopen_math},
-                                             {LUA_UTF8LIBNAME, luaopen_utf8}}};
-    for (const luaL_Reg& library : libraries) luaL_requiref(lua, library.name, library.func, 1);
-    // These load code, print, or run code where it cannot be stopped: in a finaliser or an error handler.
-    for (const char* name : {"dofile", "load", "loadfile", "print", "warn", "collectgarbage", "getmetatable",
-                             "setmetatable", "xpcall", "_G"}) {
-        lua_pushnil(lua);
-        lua_setglobal(lua, name);
-    }
-}
+// Few, because one instruction may call a function that goes through a whole long text.
+constexpr int instructions_between_checks = 250;
 
 }  // namespace
 
 LuaSandbox::LuaSandbox() : lua_(lua_newstate(allocate, this)) {
     if (!lua_) throw std::bad_alloc();
-    protect(open_libraries);
+    protect(open_lua_libraries);
 }
 
 void* LuaSandbox::allocate(void* sandbox, void* block, std::size_t old_size, std::size_t new_size) {
@@ -57,10 +44,10 @@ void LuaSandbox::check_time(lua_State* lua, lua_Debug* /*event*/) {
 }
 
 void LuaSandbox::protect(const std::function<void(lua_State*)>& body, const std::stop_token& stop,
-                         std::optional<Duration> timeout) {
+                         TimePoint ends_at) {
     lua_State* const lua = lua_.get();
     stop_ = &stop;
-    ends_at_ = timeout ? std::chrono::steady_clock::now() + *timeout : TimePoint::max();
+    ends_at_ = ends_at;
     interrupted_ = false;
     lua_sethook(lua, check_time, LUA_MASKCOUNT, instructions_between_checks);
     // A large buffer is allocated without a collection first, so earlier calls' garbage must not count.
@@ -75,9 +62,7 @@ void LuaSandbox::protect(const std::function<void(lua_State*)>& body, const std:
     });
     lua_pushlightuserdata(lua, const_cast<std::function<void(lua_State*)>*>(&body));
     const int status = lua_pcall(lua, 1, 0, 0);
-    if (interrupted_)
-        throw StageError("timeout",
-                         "the expression was stopped" + (timeout ? " after " + to_string(*timeout) : ""));
+    if (interrupted_) throw StageError("timeout", "the expression was stopped");
     if (status == LUA_OK) return;
     const std::string message =
         lua_type(lua, -1) == LUA_TSTRING ? lua_tostring(lua, -1) : "an error without a message";

@@ -22,13 +22,14 @@ public:
     LuaSandbox& operator=(const LuaSandbox&) = delete;
 
     // Runs `body` on an empty stack, and throws any Lua error as a StageError. The code is stopped by
-    // `stop`, or after `timeout` if there is one.
+    // `stop`, or at `ends_at`.
     void protect(const std::function<void(lua_State*)>& body, const std::stop_token& stop = {},
-                 std::optional<Duration> timeout = std::nullopt);
+                 TimePoint ends_at = TimePoint::max());
+    // Raises a Lua error if the code has to stop. A C function that may take long calls it now and then.
+    static void check_time(lua_State* lua, lua_Debug* event = nullptr);
 
 private:
     static void* allocate(void* sandbox, void* block, std::size_t old_size, std::size_t new_size);
-    static void check_time(lua_State* lua, lua_Debug* event);
 
     std::size_t allocated_ = 0;
     const std::stop_token* stop_ = nullptr;

@@ -1,5 +1,7 @@
 #include "transform/lua_values.hpp"
 
+#include "transform/lua_numbers.hpp"
+
 #include <weirline/text.hpp>
 #include <weirline/units.hpp>
 
@@ -21,8 +23,25 @@ const Json* origin_of(lua_State* lua, int index, int origins) {
     return origin;
 }
 
-void push_number(lua_State* lua, const Json& number) {
-    if (lua_stringtonumber(lua, std::string(number.text()).c_str()) == 0) lua_pushnumber(lua, NAN);
+// Notes the digits that the double on top of the stack came from. Two spellings of one double cancel out.
+void remember_digits(lua_State* lua, const Json& number, int origins) {
+    if (lua_type(lua, -1) != LUA_TNUMBER || lua_isinteger(lua, -1) != 0 || std::isnan(lua_tonumber(lua, -1)))
+        return;
+    lua_pushvalue(lua, -1);
+    const bool is_new = lua_rawget(lua, origins) == LUA_TNIL;
+    const auto* earlier = static_cast<const Json*>(lua_touserdata(lua, -1));
+    const bool is_clear = is_new || (earlier != nullptr && earlier->text() == number.text());
+    lua_copy(lua, -2, -1);
+    lua_pushlightuserdata(lua, is_clear ? const_cast<Json*>(&number) : nullptr);
+    lua_rawset(lua, origins);
+}
+
+bool has_more_digits_than_a_double(std::string_view token) {
+    constexpr std::ptrdiff_t digits_of_a_double = 17;
+    if (std::ssize(token) <= digits_of_a_double) return false;
+    token = token.substr(0, token.find_first_of("eE"));
+    token.remove_prefix(std::min(token.find_first_not_of("-0."), token.size()));
+    return std::ssize(token) - std::ranges::count(token, '.') > digits_of_a_double;
 }
 
 bool is_unchanged_number(lua_State* lua, int index, const Json& before) {
@@ -74,6 +93,7 @@ public:
             case LUA_TNIL: return {};
             case LUA_TBOOLEAN: return lua_toboolean(lua_, index) != 0;
             case LUA_TNUMBER: return pull_number(index, before);
+            case LUA_TUSERDATA: return Json::from_number_token(long_integer_at(lua_, index)).value_or(Json());
             case LUA_TSTRING: return pull_string(index, before);
             case LUA_TTABLE: return pull_table(index, depth);
             default:
@@ -93,6 +113,7 @@ private:
         if (before != nullptr && before->is(Json::Type::number) && is_unchanged_number(lua_, index, *before))
             return *before;
         if (lua_isinteger(lua_, index) != 0) return lua_tointeger(lua_, index);
+        if (const Json* origin = origin_of(lua_, index, origins_)) return *origin;
         const double number = lua_tonumber(lua_, index);
         if (!std::isfinite(number)) luaL_error(lua_, "the result is not a finite number");
         return Json::from_double(number);
@@ -160,14 +181,15 @@ private:
     std::size_t spent_ = 0;
 };
 
-}  // namespace
-
-void push_json(lua_State* lua, const Json& value, int origins) {
+void push_value(lua_State* lua, const Json& value, int origins) {
     luaL_checkstack(lua, stack_for_a_level, nullptr);
     switch (value.type()) {
         case Json::Type::null: lua_pushnil(lua); return;
         case Json::Type::boolean: lua_pushboolean(lua, static_cast<int>(value.is_true())); return;
-        case Json::Type::number: push_number(lua, value); return;
+        case Json::Type::number:
+            push_number(lua, value);
+            if (has_more_digits_than_a_double(value.text())) remember_digits(lua, value, origins);
+            return;
         case Json::Type::string: lua_pushlstring(lua, value.text().data(), value.text().size()); return;
         case Json::Type::array:
         case Json::Type::object: break;
@@ -175,17 +197,25 @@ void push_json(lua_State* lua, const Json& value, int origins) {
     lua_createtable(lua, static_cast<int>(value.array().size()), static_cast<int>(value.object().size()));
     lua_Integer position = 0;
     for (const Json& element : value.array()) {
-        push_json(lua, element, origins);
+        push_value(lua, element, origins);
         lua_rawseti(lua, -2, ++position);
     }
     for (const Json::Member& member : value.object()) {
         lua_pushlstring(lua, member.name.data(), member.name.size());
-        push_json(lua, member.value, origins);
+        push_value(lua, member.value, origins);
         lua_rawset(lua, -3);
     }
     lua_pushvalue(lua, -1);
     lua_pushlightuserdata(lua, const_cast<Json*>(&value));
     lua_rawset(lua, origins);
+}
+
+}  // namespace
+
+void push_json(lua_State* lua, const Json& value, int origins) {
+    push_value(lua, value, origins);
+    // Inside a table, doing so for every number would double the cost of a vector.
+    if (value.is(Json::Type::number)) remember_digits(lua, value, origins);
 }
 
 Json pull_json(lua_State* lua, int index, int origins, const Json* before) {

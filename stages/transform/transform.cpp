@@ -24,6 +24,7 @@ struct TransformSettings : TransformOptions {
     std::vector<FieldPath> set_targets;
     std::vector<std::pair<FieldPath, FieldPath>> renames;
     std::vector<FieldPath> old_names;
+    std::optional<Duration> element_timeout{};
 };
 
 struct Watches {
@@ -52,6 +53,7 @@ public:
         } else {
             element.set_learnt("item", value, call.notes(), "set \"as\" to use another name");
         }
+        if (settings_.element_timeout) lua().allow(*settings_.element_timeout);
         try {
             transform(std::move(element), call);
         } catch (const StageError& error) {
@@ -140,8 +142,12 @@ void build(TransformOptions options, StageDraft& draft) {
     } catch (const std::invalid_argument& problem) {
         draft.problem("set", problem.what());
     }
-    if (settings.each) draft.plan.shape = Shape::one_to_many;
     draft.plan.options.timeout = draft.plan.options.timeout.value_or(default_timeout);
+    if (settings.each) {
+        draft.plan.shape = Shape::one_to_many;
+        draft.plan.wiring.times_itself = true;
+        settings.element_timeout = draft.plan.options.timeout;
+    }
     draft.plan.make_work = [settings = std::move(settings)] {
         return std::make_unique<TransformWork>(settings);
     };
@@ -171,8 +177,9 @@ std::function<Condition()> compile_lua_condition(const Config& expression) {
     const auto code = std::make_shared<Expression>();
     read_config(expression, *code);
     return [code]() -> Condition {
-        return [code, evaluator = std::make_shared<Evaluator>(default_timeout)](const Value& item,
-                                                                                const std::stop_token& stop) {
+        return [code, evaluator = std::make_shared<Evaluator>()](const Value& item,
+                                                                 const std::stop_token& stop) {
+            evaluator->allow(default_timeout);
             return evaluator->holds(*code, item.as<Record>(), stop);
         };
     };

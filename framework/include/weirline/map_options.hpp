@@ -16,7 +16,7 @@ struct MapOptions {
     Priority priority = Priority::bulk;
     Footprint footprint{};
 
-    Bytes memory = mebibytes(256);
+    Bytes memory = detail::default_memory();
     std::optional<Duration> deadline{};
     // The longest input that a form which collects its results takes.
     std::size_t max_results = 10'000'000;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weirline/clock.hpp>
+#include <weirline/detail/container.hpp>
 #include <weirline/error.hpp>
 #include <weirline/limit.hpp>
 #include <weirline/units.hpp>
@@ -150,8 +151,8 @@ struct RunOptions {
     std::function<void(Failure&)> on_failure{};
     AbortAbove abort_above{};
     // For the bytes that items and calls hold. Each stage may pass it by one call, so that any item can
-    // finish.
-    Bytes memory = mebibytes(256);
+    // finish. By default 256 MiB, or a quarter of the container's limit if that is less.
+    Bytes memory = detail::default_memory();
     // For the whole run, waiting included. What is unfinished then is cancelled.
     std::optional<Duration> deadline{};
     // Makes every stage ordered.

@@ -17,7 +17,10 @@ struct StageWiring {
     // Each step gives or takes one item, and needs nothing of its Call but that item, fail() and the stop
     // token. So the engine may carry an item through a whole chain of such stages in one go.
     bool is_plain = false;
-    // For a source: it ends after this many items.
+    // The worker applies `options.timeout` itself, to each part of an input.
+    bool times_itself = false;
+    // A source ends after this many items. A stage that makes several calls for one input, such as for its
+    // pages, makes no further call once that input has given this many.
     std::size_t most_items = no_bound;
     std::shared_ptr<Port> port{};
 
