@@ -22,7 +22,7 @@ from text_diff import list_differences, our_records
 
 MESSAGES = 1000
 # Words, and the character sets that mail in their language is sent in, besides UTF-8.
-LANGUAGES = [
+LANGUAGES: list[tuple[str, list[str]]] = [
     ("the stock of grain is low please send 40 tons by Friday", ["us-ascii"]),
     ("Grüße aus München die Größe für 12,5 Säcke überprüfen", ["iso-8859-1", "iso-8859-15", "windows-1252"]),
     ("proszę sprawdzić ilość zboża żółty łańcuch środa", ["iso-8859-2", "windows-1250"]),
@@ -46,7 +46,8 @@ class Writer:
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         words, labels = self.random.choice(LANGUAGES)
-        self.words, self.labels = words.split(), [*labels, "utf-8"]
+        self.words = words.split()
+        self.labels = labels + ["utf-8"]
 
     def phrase(self, most: int) -> str:
         return " ".join(self.random.choices(self.words, k=self.random.randint(1, most)))
@@ -77,7 +78,8 @@ class Writer:
     def attachment(self, number: int) -> Message:
         part, name = self.text(), f"{self.phrase(10)} {number}.txt"
         if self.random.random() < 0.5:
-            part.add_header("Content-Disposition", "attachment", filename=(self.random.choice(self.labels), "", name))
+            label = self.random.choice(self.labels)
+            part.add_header("Content-Disposition", "attachment", filename=(label, "", name))
         else:
             part["Content-Disposition"] = f'attachment;\n filename="{self.header(name)}"'
         return part
@@ -97,7 +99,9 @@ class Writer:
 def decoded(header: str) -> str:
     """The newer parser puts a space between the encoded words of a name, so the older one reads headers."""
     pieces = decode_header(" ".join(header.split()))
-    return "".join(text if isinstance(text, str) else text.decode(label or "utf-8", "replace") for text, label in pieces)
+    return "".join(
+        text if isinstance(text, str) else text.decode(label or "utf-8", "replace") for text, label in pieces
+    )
 
 
 def their_headers(file: Path) -> str:
@@ -130,7 +134,7 @@ def our_headers(records: Sequence[Any]) -> str:
 def our_text(records: Sequence[Any]) -> str:
     plain = [record for record in records if record["doc"]["type"] == "text/plain"]
     names = [record["doc"]["part"].rpartition("/")[2] for record in plain]
-    return " ".join(f"{'' if name.isdigit() else name} {record['text']}" for name, record in zip(names, plain))
+    return " ".join([*(name for name in names if not name.isdigit()), *(record["text"] for record in plain)])
 
 
 def compare(title: str, files: Sequence[Path]) -> int:

@@ -60,7 +60,8 @@ Walk::Walk(DecodeContext context, std::shared_ptr<const Body> body, Bookmark sta
       address_(std::move(address)),
       is_on_disk_(body->unread.has_value()),
       memory_(is_on_disk_ ? disk_buffers.count : 0) {
-    frames_.push_back({.content = Content({.body = std::move(body), .may_be_cut = is_truncated(doc)},
+    Part input{.body = std::move(body), .may_be_cut = is_truncated(doc)};
+    frames_.push_back({.content = Content(std::move(input),
                                           context_, true, start_.depth == 0),
                        .path = start_.body_part,
                        .doc = std::move(doc),
