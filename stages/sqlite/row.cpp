@@ -51,6 +51,40 @@ char type_of_number(std::string_view digits) {
     return digits.find_first_of(".eE") != std::string_view::npos && number_in<double>(digits) ? 'r' : 't';
 }
 
+// An empty cell of a CSV file is no number.
+bool is_absent(const Json* value, std::optional<ColumnType> type) {
+    return value == nullptr || value->is(Json::Type::null) ||
+           (type && type != ColumnType::text && value->is(Json::Type::string) && trim(value->text()).empty());
+}
+
+// The digits to store, or nothing if the value is no such number.
+std::optional<std::string> as_number(const Json& value, ColumnType type) {
+    if (value.is(Json::Type::boolean)) return value.is_true() ? "1" : "0";
+    std::string_view text = trim(value.text());
+    if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+    if (type == ColumnType::real) {
+        const auto real = number_in<double>(text);
+        return real && std::isfinite(*real) ? std::optional(std::string(text)) : std::nullopt;
+    }
+    // Spreadsheets and data frames write 3 as 3.0.
+    if (const std::size_t last = text.find_last_not_of('0');
+        last != std::string_view::npos && text[last] == '.')
+        text = text.substr(0, last);
+    const auto whole = number_in<std::int64_t>(text);
+    return whole ? std::optional(std::to_string(*whole)) : std::nullopt;
+}
+
+void add_typed(const std::string& column, ColumnType type, const Json& value, std::string& row) {
+    if (type == ColumnType::text) return add_part(to_text(value), row += 't');
+    const std::optional<std::string> digits = as_number(value, type);
+    if (digits) return add_part(*digits, row += type == ColumnType::integer ? 'i' : 'r');
+    throw StageError(
+        "wrong_type",
+        fmt::format(R"(the column {} takes {}, not {}; mend the value, or change "types")", in_quotes(column),
+                    type == ColumnType::integer ? "a whole number of 64 bits" : "a number such as 1234.5",
+                    in_quotes(to_text(value))));
+}
+
 detail::SqlValue value_of(char type, std::string_view bytes) {
     if (type == 'i') return number_in<std::int64_t>(bytes).value();
     if (type == 'r') return number_in<double>(bytes).value();
@@ -63,11 +97,18 @@ bool is_same_column(std::string_view left, std::string_view right) {
     return left.size() == right.size() && ascii_lower(left) == ascii_lower(right);
 }
 
+std::optional<ColumnType> type_of_column(const SqliteOptions& options, std::string_view column) {
+    for (const auto& [name, type] : options.types) {
+        if (is_same_column(name, column)) return type;
+    }
+    return std::nullopt;
+}
+
 void RowEncoder::encode(const Record& record, std::string& row) {
     std::vector<std::string> names;
     bool names_document = !options_.replace_by;
     const auto take = [&](const std::string& column, std::string_view field, const Json* value) {
-        if (value == nullptr || value->is(Json::Type::null)) return;
+        if (is_absent(value, type_of_column(options_, column))) return;
         add(column, field, *value, row);
         names.push_back(ascii_lower(column));
         names_document = names_document || is_same_column(column, *options_.replace_by);
@@ -94,7 +135,8 @@ void RowEncoder::encode(const Record& record, std::string& row) {
 std::optional<std::string> RowEncoder::document_of(const Record& record) const try {
     std::string row;
     const auto take = [&](const std::string& column, const Json* value) {
-        if (value != nullptr && !value->is(Json::Type::null) && is_same_column(column, *options_.replace_by))
+        if (!is_absent(value, type_of_column(options_, column)) &&
+            is_same_column(column, *options_.replace_by))
             add(column, "", *value, row);
     };
     for (const auto& [column, field] : options_.columns) take(column, record.find(field));
@@ -110,6 +152,7 @@ void RowEncoder::add(const std::string& column, std::string_view field, const Js
     if (column.find('\0') != std::string::npos || is_same_column(column, "rowid"))
         throw StageError("column", in_quotes(column) + " cannot be the name of a column; give \"columns\"");
     add_part(column, row);
+    if (const auto type = type_of_column(options_, column)) return add_typed(column, *type, value, row);
     const bool is_listed = std::ranges::any_of(
         options_.vectors, [&](const std::string& name) { return is_same_column(name, column); });
     const auto vector = is_listed || field == "embedding" ? as_vector(value) : std::nullopt;
@@ -138,6 +181,10 @@ std::vector<std::string> RowEncoder::empty_columns() {
     std::vector<std::string> empty;
     for (const auto& [column, field] : options_.columns) {
         if (!seen_.empty() && !seen_.contains(ascii_lower(column))) empty.push_back(column);
+    }
+    for (const auto& [column, type] : options_.types) {
+        if (options_.columns.empty() && !seen_.empty() && !seen_.contains(ascii_lower(column)))
+            empty.push_back(column);
     }
     return empty;
 }

@@ -26,7 +26,7 @@ public:
     void encode(const Record& record, std::string& row);
     // The name of the document that it would go to, if it has the field.
     std::optional<std::string> document_of(const Record& record) const;
-    // Those of `columns` that no record has filled, if there was any record.
+    // Those of `columns` or `types` that no record has filled, if there was any record.
     std::vector<std::string> empty_columns();
 
 private:

@@ -33,6 +33,11 @@ void check_columns(const SqliteOptions& options, StageDraft& draft) {
     };
     for (const std::string& name : options.search) check("search", name);
     for (const std::string& name : options.vectors) check("vectors", name);
+    for (const auto& [name, type] : options.types) check("types", name);
+    for (const std::string& name : options.vectors) {
+        if (type_of_column(options, name))
+            draft.problem("types", in_quotes(name) + R"( is in "vectors" too)");
+    }
     if (options.replace_by) check("replace_by", *options.replace_by);
 }
 
@@ -50,6 +55,12 @@ void build(const SqliteOptions& options, StageDraft& draft) {
 
 }  // namespace
 
+void read_config(const Config& config, ColumnType& type) {
+    Config lower = config;
+    lower.text = ascii_lower(config.text);
+    type = static_cast<ColumnType>(detail::read_choice(lower, {"text", "integer", "real"}));
+}
+
 StageKind sqlite_kind() {
     return define_stage(
         "sqlite", Role::sink, "Writes records as the rows of an SQLite table.",
@@ -59,6 +70,8 @@ StageKind sqlite_kind() {
                 .option("table", &SqliteOptions::table, "It is made, or given more columns, if need be.")
                 .option("columns", &SqliteOptions::columns,
                         "Columns, each with its field. By default, one for each top-level field.")
+                .option("types", &SqliteOptions::types,
+                        "Columns, each with `text`, `integer` or `real`. Their values are converted.")
                 .option("vectors", &SqliteOptions::vectors,
                         "Columns to store as float32 blobs, beside any from a field `embedding`.")
                 .option("search", &SqliteOptions::search,

@@ -1,5 +1,7 @@
 #include "sqlite/table.hpp"
 
+#include "sqlite/column_types.hpp"
+
 #include <weirline/error.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
@@ -64,6 +66,7 @@ bool Table::has_unique_keys() {
 }
 
 void Table::prepare() {
+    check_column_types(database_, options_);
     for (const auto& [column, field] : options_.columns) place_of(column);
     if (const auto& column = options_.replace_by) {
         place_of(*column);
@@ -74,19 +77,20 @@ void Table::prepare() {
     if (!options_.search.empty()) prepare_search();
 }
 
-// Columns have no type, so that a value is stored as it came.
-std::size_t Table::place_of(std::string_view column) {
+std::size_t Table::place_of(std::string_view column, bool may_be_text) {
     const auto [place, is_new] = places_.try_emplace(ascii_lower(column), columns_.size());
     if (!is_new) return place->second;
     columns_.emplace_back(column);
+    takes_any_value_.push_back(false);
+    const std::string definition = column_definition(options_, column, may_be_text);
     if (!exists()) {
         // VACUUM keeps only row numbers that are declared.
         database_.script(fmt::format("CREATE TABLE {}({}{})", name_,
                                      options_.search.empty() ? "" : "rowid INTEGER PRIMARY KEY, ",
-                                     sql_name(column)));
+                                     definition));
     } else if (!database_.number("SELECT 1 FROM pragma_table_info(?, 'main') WHERE name = ? COLLATE NOCASE",
                                  {options_.table, column})) {
-        database_.script(fmt::format("ALTER TABLE {} ADD COLUMN {}", name_, sql_name(column)));
+        database_.script(fmt::format("ALTER TABLE {} ADD COLUMN {}", name_, definition));
     }
     insert_.clear();
     return place->second;
@@ -124,7 +128,12 @@ void Table::prepare_search() {
 void Table::insert(const std::vector<Cell>& cells) {
     std::vector<detail::SqlValue> values;
     for (const Cell& cell : cells) {
-        const std::size_t place = place_of(cell.column);
+        const bool is_text = std::holds_alternative<std::string_view>(cell.value);
+        const std::size_t place = place_of(cell.column, is_text);
+        if (!is_text && !takes_any_value_[place]) {
+            drop_default_type(database_, options_, cell.column);
+            takes_any_value_[place] = true;
+        }
         values.resize(columns_.size());
         values[place] = cell.value;
     }

@@ -33,13 +33,14 @@ public:
     bool keeps_row_numbers();
 
 private:
-    std::size_t place_of(std::string_view column);
+    std::size_t place_of(std::string_view column, bool may_be_text = true);
     void prepare_search();
 
     detail::Database& database_;
     const SqliteOptions& options_;
     const std::string name_;
-    std::vector<std::string> columns_;  // Those that this run fills.
+    std::vector<std::string> columns_;   // Those that this run fills.
+    std::vector<bool> takes_any_value_;  // For each of those: it is known not to be TEXT by default.
     std::map<std::string, std::size_t, std::less<>> places_;
     std::string insert_;
 };
