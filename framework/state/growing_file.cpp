@@ -34,10 +34,16 @@ std::string tail_of(const std::string& path, std::uint64_t size) {
     return tail;
 }
 
+std::uint64_t size_before(std::string_view ending, const std::string& path) {
+    const std::uint64_t size = fs::exists(path) ? fs::file_size(path) : 0;
+    return size - (!ending.empty() && tail_of(path, size).ends_with(ending) ? ending.size() : 0);
+}
+
 }  // namespace
 
-GrowingFile::GrowingFile(std::string path, const Recovery& recovery)
+GrowingFile::GrowingFile(std::string path, const Recovery& recovery, std::string ending)
     : path_(prepare_output(std::move(path))),
+      ending_(std::move(ending)),
       withholds_(recovery.mode != Recovery::Mode::in_place),
       keeps_old_(recovery.is_fresh && !recovery.replaces_unfinished) {
     if (::access(fs::absolute(path_).parent_path().c_str(), W_OK) != 0) fail_to("create", path_);
@@ -56,8 +62,8 @@ std::string GrowingFile::rebuilding_path(const std::string& path) {
     return hidden_beside(path, ".fresh" + std::string(OutputFile::unfinished_suffix));
 }
 
-std::string GrowingFile::mark_at_end_of(const std::string& path) {
-    const std::uint64_t size = fs::exists(path) ? fs::file_size(path) : 0;
+std::string GrowingFile::mark_at_end_of(const std::string& path, std::string_view ending) {
+    const std::uint64_t size = size_before(ending, path);
     return std::to_string(size) + " " + check_of(tail_of(path, size)) + " 0";
 }
 
@@ -75,7 +81,8 @@ void GrowingFile::start(const Recovery& recovery) {
                              Severity::fatal);
         }
         staging_ = hidden_beside(path_, ".retry");
-        size_ = fs::exists(path_) ? fs::file_size(path_) : 0;
+        size_ = size_before(ending_, path_);
+        has_ending_ = size_ > 0 && !ending_.empty();
         tail_ = tail_of(path_, size_);
         return;
     }
@@ -96,7 +103,10 @@ void GrowingFile::resume(const Recovery& recovery) {
     if (was_published) is_staged_ = false;
 
     const bool exists = fs::exists(location());
-    const std::uint64_t found = exists ? fs::file_size(location()) : 0;
+    std::uint64_t found = exists ? fs::file_size(location()) : 0;
+    has_ending_ =
+        !ending_.empty() && found == size_ + ending_.size() && size_before(ending_, location()) == size_;
+    if (has_ending_) found = size_;
     if (!exists && size_ > 0) refuse(path_, "is missing, though the state says that it was written");
     if (found < size_) refuse(location(), "is shorter than the state says that it was written");
     tail_ = tail_of(location(), size_);
@@ -107,6 +117,8 @@ void GrowingFile::resume(const Recovery& recovery) {
         if (!file || ::ftruncate(file.get(), static_cast<off_t>(size_)) != 0 || ::fdatasync(file.get()) != 0)
             fail_to("cut back", location());
     }
+    if (size_ > 0 && !ending_.empty() && !std::exchange(has_ending_, true))
+        append_durably(location(), ending_);
     if (is_staged_ && !withholds_) {
         open();
         if (keeps_old_ || !recovery.is_fresh) keep_as_old(path_);
@@ -137,6 +149,8 @@ void GrowingFile::append(std::string_view bytes) {
     if (bytes.empty()) return;
     open();
     is_synced_ = false;
+    if (std::exchange(has_ending_, false) && ::ftruncate(file_.get(), static_cast<off_t>(size_)) != 0)
+        fail_to("write", location());
     write_all(file_, bytes, location());
     size_ += bytes.size();
     tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), tail_size));
@@ -144,6 +158,8 @@ void GrowingFile::append(std::string_view bytes) {
 }
 
 std::string GrowingFile::sync() {
+    if (size_ > 0 && !ending_.empty() && !std::exchange(has_ending_, true))
+        write_all(file_, ending_, location());
     if (!is_synced_ && ::fdatasync(file_.get()) != 0) fail_to("write", location());
     is_synced_ = true;
     return std::to_string(size_) + " " + check_of(tail_) + (is_staged_ ? " 1" : " 0");

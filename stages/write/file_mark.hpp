@@ -25,6 +25,8 @@ struct FileMark {
     std::string rewritten_onto{};
     // Records in the state may depend on it before the file has it.
     std::string header{};
+    bool is_list = false;   // The file is one JSON list.
+    std::string closing{};  // How that list ends, if another program began it.
 };
 
 }  // namespace weirline::stages

@@ -2,6 +2,7 @@
 // that have to go are noted in an index, and the file is rewritten without them at the end.
 
 #include "write/file_mark.hpp"
+#include "write/json_list.hpp"
 #include "write/owner_index.hpp"
 #include "write/sinks.hpp"
 
@@ -30,10 +31,10 @@ public:
         recovery_.emplace(recovery);
         if (recovery.mark) mark_ = FileMark::from_text(*recovery.mark);
         const bool is_new_log = is_log_ && recovery.mark && leaves_old_log();
-        if (is_new_log || (is_log_ && !recovery.mark && !recovery.is_fresh))
-            mark_ = {.file = GrowingFile::mark_at_end_of(path_),
-                     .generation = mark_.generation + 1,
-                     .header = mark_.header};
+        const bool adds_to_log = is_new_log || (is_log_ && !recovery.mark && !recovery.is_fresh);
+        if (adds_to_log) mark_ = {.generation = mark_.generation + 1, .header = mark_.header};
+        choose_layout(adds_to_log || (!recovery.mark && recovery.mode == Recovery::Mode::adding));
+        if (adds_to_log) mark_.file = GrowingFile::mark_at_end_of(path_, ending());
         finish_rewrite(path_);
         fs::remove(rewrite_path(path_, mark_.generation + 1));
         open_file();
@@ -47,14 +48,14 @@ public:
     void encode(const Record& record, Entry& entry) override {
         warn_of_body(record, recovery_->notes);
         const std::lock_guard lock(formatting_);
-        formatter_->append(record, entry.bytes);
+        formatter_->append(record, entry.bytes, recovery_->notes);
     }
 
     void apply(const Batch& batch, const std::stop_token& /*stop*/) override {
         batch.each_change([this](const Change& change) {
             if (change.kind == Change::Kind::add) {
                 if (!has_records_) start_records();
-                add(change.part.owner, change.entry);
+                add_record(change.part.owner, change.entry);
             } else if (change.kind == Change::Kind::remove && index_) {
                 index_->remove(change.part.owner);
                 mark_.has_removals = true;
@@ -108,6 +109,7 @@ public:
     void close(bool /*has_waiting_entries*/) override {
         if (is_published_ || recovery_->outlasts_run || !has_records_) return;
         if (frame_) send(true);
+        if (mark_.is_list) file_->sync();
         recovery_->notes.warn(path_ + " is not published; what was written is in " + file_->location());
     }
 
@@ -132,8 +134,10 @@ private:
                    (!fs::exists(path_) || fs::file_size(path_) == 0);
         finish_rewrite(mark_.path);
         // What a killed run added after its last checkpoint is about to be written again.
-        if (recovery_->was_cut_off && fs::exists(mark_.path) && fs::file_size(mark_.path) > mark_.size())
-            GrowingFile(mark_.path, {.mark = mark_.file, .was_cut_off = true, .notes = recovery_->notes});
+        if (recovery_->was_cut_off && fs::exists(mark_.path) &&
+            fs::file_size(mark_.path) >= mark_.size() + (mark_.is_list ? 0 : 1))
+            GrowingFile(mark_.path, {.mark = mark_.file, .was_cut_off = true, .notes = recovery_->notes},
+                        ending(compression_of(mark_.path)));
         return true;
     }
 
@@ -152,12 +156,41 @@ private:
         lock_.emplace(path_ = mark_.path);
     }
 
+    // A file that holds JSON Lines already goes on that way, whatever its name.
+    void choose_layout(bool adds_to_any_file) {
+        const bool wants_list = formatter_->makes_list();
+        if (adds_to_any_file && wants_list && fs::exists(path_) && fs::file_size(path_) > 0) {
+            mark_.is_list = json_list::first_letters(path_, compression_).starts_with('[');
+            if (mark_.is_list) {
+                std::string closing = json_list::closing_of(path_, compression_);
+                if (compression_ == Compression::none) mark_.closing = std::move(closing);
+            }
+        } else if (mark_.file.empty() || mark_.size() == 0) {
+            mark_.is_list = wants_list;
+        }
+        if (mark_.is_list == wants_list) return;
+        recovery_->notes.warn(path_ + " holds " + (mark_.is_list ? "one JSON list" : "JSON Lines") +
+                              R"( from an earlier run, and stays that way; --fresh starts it anew)");
+    }
+
+    std::string ending(Compression compression) const {
+        if (!mark_.is_list) return {};
+        return mark_.closing.empty() ? json_list::packed_closing(compression) : mark_.closing;
+    }
+    std::string ending() const { return ending(compression_); }
+
     void open_file() {
         if (!mark_.file.empty()) recovery_->mark = mark_.file;
-        file_.emplace(path_, *recovery_);
+        file_.emplace(path_, *recovery_, ending());
+        has_elements_ = mark_.is_list && file_->size() > 0 &&
+                        json_list::first_letters(file_->location(), compression_) != "[]";
     }
 
     void adopt_header() {
+        if (mark_.is_list) {
+            has_header_ = file_->size() > 0;
+            return;
+        }
         std::optional<FileReader> reader;
         if (file_->size() > 0) reader.emplace(file_->location(), compression_);
         std::string first(reader ? reader->read() : "");
@@ -181,7 +214,13 @@ private:
         if (std::exchange(lacks_break_, false)) add(no_owner, "\n");
         if (std::exchange(has_header_, true)) return;
         const std::lock_guard lock(formatting_);
-        add(no_owner, formatter_->header());
+        add(no_owner, mark_.is_list ? std::string(json_list::opening) : formatter_->header());
+    }
+
+    void add_record(Owner owner, std::string_view entry) {
+        if (!mark_.is_list) return add(owner, entry);
+        add(owner, json_list::before_element(!std::exchange(has_elements_, true)));
+        add(owner, json_list::element_of(entry));
     }
 
     void add(Owner owner, std::string_view bytes) {
@@ -203,7 +242,8 @@ private:
     bool is_empty_result() const {
         std::error_code missing;
         const std::uintmax_t earlier = fs::file_size(path_, missing);
-        return !recovery_->outlasts_run && !has_records_ && !missing && earlier > file_->size();
+        return !recovery_->outlasts_run && !has_records_ && !missing &&
+               earlier > file_->size() + ending().size();
     }
 
     // The next checkpoint commits the new file, which committed() then renames.
@@ -223,7 +263,7 @@ private:
         if (::fdatasync(file.get()) != 0) fail_to("rewrite", path_);
         sync_folder_of(path);
         ++mark_.generation;
-        mark_.file = file_->mark_in_place_of(GrowingFile::mark_at_end_of(path));
+        mark_.file = file_->mark_in_place_of(GrowingFile::mark_at_end_of(path, ending()));
         mark_.rewritten_onto = fs::path(file_->location()).filename();
         mark_.index = index.sync();
         index_.emplace(index_path(mark_.generation), mark_.index);
@@ -254,11 +294,19 @@ private:
         write(false);
         frame = Compressor::make(compression_);
         FileReader reader(file_->location(), compression_, mark_.unowned);
+        // If a list loses its first element, the next that stays loses its comma.
+        bool lacks_first = false;
         index_->each_stretch([&](Owner owner, std::uint64_t size, bool stays) {
+            if (mark_.is_list && (!stays || lacks_first) && !stop.stop_requested()) {
+                const bool is_first = reader.read(1) == json_list::before_element(true);
+                lacks_first = !stays && (lacks_first || is_first);
+                --size;
+            }
             take(reader, size, stays);
             if (stays) index.add(owner, size);
         });
         write(true);
+        write_all(file, ending(), path_);
     }
 
     void finish_rewrite(const std::string& path) {
@@ -294,7 +342,8 @@ private:
     std::unique_ptr<Compressor> frame_;
     std::string block_;
     bool has_header_ = false;
-    bool has_records_ = false;  // From this run.
+    bool has_records_ = false;   // From this run.
+    bool has_elements_ = false;  // The list has, from any run.
     bool lacks_break_ = false;
     bool is_published_ = false;
 };

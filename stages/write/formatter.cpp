@@ -16,12 +16,19 @@
 namespace weirline::stages {
 namespace {
 
-class JsonLinesFormatter final : public Formatter {
+class JsonFormatter final : public Formatter {
 public:
-    void append(const Record& record, std::string& out) override {
+    explicit JsonFormatter(bool makes_list) : makes_list_(makes_list) {}
+
+    void append(const Record& record, std::string& out, Notes& /*notes*/) override {
         append_json(out, record);
         out += '\n';
     }
+
+    bool makes_list() const override { return makes_list_; }
+
+private:
+    const bool makes_list_;
 };
 
 bool looks_like_formula(std::string_view text) {
@@ -48,22 +55,22 @@ std::vector<std::string> first_row(const std::function<std::string()>& read, cha
     csv_init(&parser, 0);
     const Handle<csv_parser, csv_free> freed(&parser);
     csv_set_delim(&parser, static_cast<unsigned char>(delimiter));
-    for (std::string bytes; !row.is_complete && !(bytes = read()).empty();)
+    std::string bytes = read();
+    if (bytes.starts_with(utf8_bom)) bytes.erase(0, utf8_bom.size());
+    for (; !row.is_complete && !bytes.empty(); bytes = read())
         csv_parse(&parser, bytes.data(), bytes.size(), add_cell, end_row, &row);
     csv_fini(&parser, add_cell, end_row, &row);
-    if (!row.cells.empty() && row.cells.front().starts_with(utf8_bom))
-        row.cells.front().erase(0, utf8_bom.size());
     return std::move(row.cells);
 }
 
 class CsvFormatter final : public Formatter {
 public:
-    CsvFormatter(std::vector<FieldPath> columns, char delimiter, bool escape_formulas)
-        : chosen_(std::move(columns)), delimiter_(delimiter), escape_formulas_(escape_formulas) {
+    CsvFormatter(std::vector<FieldPath> columns, CsvStyle style)
+        : chosen_(std::move(columns)), style_(style) {
         for (const FieldPath& column : chosen_) names_.emplace_back(column.text());
     }
 
-    void append(const Record& record, std::string& out) override {
+    void append(const Record& record, std::string& out, Notes& notes) override {
         std::vector<const Json*> cells(names_.size());
         if (chosen_.empty()) {
             for (const Record::Field& field : record.fields()) place(field.name, field.value, cells);
@@ -76,37 +83,47 @@ public:
             throw StageError("missing_field",
                              "the record has none of the file's columns" + record.hint_for(""));
         }
-        has_header_ = true;
-        append_row(cells, out);
+        std::size_t escaped = append_row(cells, out);
+        if (!std::exchange(has_header_, true))
+            escaped +=
+                std::ranges::count_if(names_, [this](const Json& name) { return is_escaped(name.text()); });
+        if (escaped > 0)
+            notes.count(
+                R"(cells got a leading ' so that no spreadsheet runs them as formulas; "escape_formulas: false" writes them as they are)",
+                escaped);
     }
 
     std::string header() const override {
         std::vector<const Json*> cells;
         cells.reserve(names_.size());
         for (const Json& name : names_) cells.push_back(&name);
-        std::string row;
-        if (!cells.empty()) append_row(cells, row);
+        if (cells.empty()) return {};
+        std::string row(style_.bom ? utf8_bom : "");
+        append_row(cells, row);
         return row;
     }
 
     bool adopt_header(const std::function<std::string()>& read) override {
-        std::vector<std::string> found = first_row(read, delimiter_);
+        std::vector<std::string> found = first_row(read, style_.delimiter);
         for (std::string& name : found) {
-            if (escape_formulas_ && name.starts_with('\'') && looks_like_formula(name.substr(1)))
-                name.erase(0, 1);
+            if (name.starts_with('\'') && is_escaped(name.substr(1))) name.erase(0, 1);
         }
+        has_header_ = !found.empty();
         if (!chosen_.empty()) return std::ranges::equal(found, chosen_, {}, {}, &FieldPath::text);
         for (std::string& name : found) {
             index_of_.emplace(name, names_.size());
             names_.emplace_back(std::move(name));
         }
-        has_header_ = !names_.empty();
         return true;
     }
 
     void warn(Notes& notes) const override { watch_.warn(notes); }
 
 private:
+    bool is_escaped(std::string_view text) const {
+        return style_.escape_formulas && looks_like_formula(text);
+    }
+
     bool has_columns_below(const std::string& name) const {
         return std::ranges::any_of(
             names_, [start = name + "."](const Json& column) { return column.text().starts_with(start); });
@@ -134,21 +151,29 @@ private:
         cells[column->second] = &value;
     }
 
-    void append_row(const std::vector<const Json*>& cells, std::string& out) const {
+    // Returns how many cells it has escaped.
+    std::size_t append_row(const std::vector<const Json*>& cells, std::string& out) const {
         const std::size_t start = out.size();
+        std::size_t escaped = 0;
         for (const Json* const& cell : cells) {
-            if (&cell != cells.data()) out += delimiter_;
-            if (cell != nullptr && !cell->is(Json::Type::null)) append_cell(to_text(*cell), out);
+            if (&cell != cells.data()) out += style_.delimiter;
+            if (cell == nullptr || cell->is(Json::Type::null)) continue;
+            std::string text = to_text(*cell);
+            if (is_escaped(text)) {
+                text.insert(0, 1, '\'');
+                ++escaped;
+            }
+            append_cell(text, out);
         }
         // An empty line would not count as a row.
         out += out.size() == start ? "\"\"\n" : "\n";
+        return escaped;
     }
 
-    void append_cell(std::string text, std::string& out) const {
-        if (escape_formulas_ && looks_like_formula(text)) text.insert(0, 1, '\'');
+    void append_cell(const std::string& text, std::string& out) const {
         // A spreadsheet may split at a semicolon or a tab whatever our delimiter is.
         if (text.find_first_of("\"\r\n,;\t") == std::string::npos &&
-            text.find(delimiter_) == std::string::npos && trim(text).size() == text.size()) {
+            text.find(style_.delimiter) == std::string::npos && trim(text).size() == text.size()) {
             out += text;
             return;
         }
@@ -159,8 +184,7 @@ private:
 
     const std::vector<FieldPath> chosen_;
     FieldWatch watch_{"columns", chosen_};
-    const char delimiter_;
-    const bool escape_formulas_;
+    const CsvStyle style_;
     std::vector<Json> names_;
     std::unordered_map<std::string, std::size_t> index_of_;
     bool has_header_ = false;
@@ -168,11 +192,12 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Formatter> json_lines_formatter() { return std::make_unique<JsonLinesFormatter>(); }
+std::unique_ptr<Formatter> json_formatter(bool makes_list) {
+    return std::make_unique<JsonFormatter>(makes_list);
+}
 
-std::unique_ptr<Formatter> csv_formatter(std::vector<FieldPath> columns, char delimiter,
-                                         bool escape_formulas) {
-    return std::make_unique<CsvFormatter>(std::move(columns), delimiter, escape_formulas);
+std::unique_ptr<Formatter> csv_formatter(std::vector<FieldPath> columns, CsvStyle style) {
+    return std::make_unique<CsvFormatter>(std::move(columns), style);
 }
 
 }  // namespace weirline::stages

@@ -1,4 +1,5 @@
 #include "support/compression.hpp"
+#include "write/json_list.hpp"
 #include "write/sinks.hpp"
 
 #include <weirline/output_file.hpp>
@@ -31,6 +32,7 @@ public:
         if (broken_) return;
         formatter_->warn(*notes_);
         add_header();
+        if (formatter_->makes_list()) block_ += json_list::closing;
         send(true);
     }
 
@@ -43,7 +45,7 @@ private:
             const auto& record = call.input().as<Record>();
             warn_of_body(record, call.notes());
             const std::lock_guard lock(sink_.mutex_);
-            sink_.formatter_->append(record, sink_.block_);
+            sink_.add(record, call.notes());
             sink_.add_header();
             if (sink_.block_.size() >= pipe_block.count || !sink_.gathers_) send(call);
             // A cancelled run does not wait for a pipe's reader, so the record may not have gone out.
@@ -68,8 +70,17 @@ private:
         StreamSink& sink_;
     };
 
+    void add(const Record& record, Notes& notes) {
+        if (!formatter_->makes_list()) return formatter_->append(record, block_, notes);
+        block_ += json_list::before_element(!has_header_);
+        formatter_->append(record, block_, notes);
+        block_.pop_back();
+    }
+
     void add_header() {
-        if (!std::exchange(has_header_, true)) block_.insert(0, formatter_->header());
+        if (!std::exchange(has_header_, true))
+            block_.insert(0,
+                          formatter_->makes_list() ? std::string(json_list::opening) : formatter_->header());
     }
 
     // Returns false once the reader has gone.

@@ -12,7 +12,7 @@
 namespace weirline::stages {
 namespace {
 
-enum class Format { by_name, jsonl, csv, files };
+enum class Format { by_name, jsonl, json, csv, files };
 
 struct WriteOptions : Retention {
     Template path;
@@ -20,6 +20,7 @@ struct WriteOptions : Retention {
     std::vector<FieldPath> columns;
     std::optional<Delimiter> delimiter;
     bool escape_formulas = true;
+    bool bom = false;
     std::optional<FieldPath> field;
     IfExists exists = IfExists::fail;
 };
@@ -28,6 +29,7 @@ Format format_of(const WriteOptions& options) {
     if (options.format != Format::by_name) return options.format;
     if (!options.path.is_literal()) return Format::files;
     const std::string extension = content_extension(options.path.prefix());
+    if (extension == "json") return Format::json;
     return extension == "csv" || extension == "tsv" ? Format::csv : Format::jsonl;
 }
 
@@ -65,6 +67,7 @@ void build(const WriteOptions& options, StageDraft& draft) {
     for (const auto& [option, its_format] : {std::pair{"columns", Format::csv},
                                              {"delimiter", Format::csv},
                                              {"escape_formulas", Format::csv},
+                                             {"bom", Format::csv},
                                              {"field", Format::files},
                                              {"exists", Format::files}}) {
         if (format != its_format && draft.options.find(option) != nullptr) {
@@ -82,8 +85,9 @@ void build(const WriteOptions& options, StageDraft& draft) {
     const char delimiter =
         options.delimiter.value_or(Delimiter{content_extension(path) == "tsv" ? '\t' : ','}).letter;
     const auto make_formatter = [=] {
-        return format == Format::csv ? csv_formatter(options.columns, delimiter, options.escape_formulas)
-                                     : json_lines_formatter();
+        return format == Format::csv
+                   ? csv_formatter(options.columns, {delimiter, options.escape_formulas, options.bom})
+                   : json_formatter(format == Format::json);
     };
     if (OutputFile::is_direct(path)) {
         if (options.prune.is_on)
@@ -108,14 +112,19 @@ StageKind write_kind() {
                 .option("path", &WriteOptions::path,
                         "A file, - for standard output, or a template for files.", required)
                 .choice("format", &WriteOptions::format,
-                        "By default the path decides. The endings .gz and .zst compress.",
-                        {{"jsonl", Format::jsonl}, {"csv", Format::csv}, {"files", Format::files}})
+                        "By default the path decides. `json` is one list. The endings .gz and .zst compress.",
+                        {{"jsonl", Format::jsonl},
+                         {"json", Format::json},
+                         {"csv", Format::csv},
+                         {"files", Format::files}})
                 .option("columns", &WriteOptions::columns,
                         "For CSV: the fields to write. By default, the first record's.")
                 .option("delimiter", &WriteOptions::delimiter,
                         "For CSV: a comma, or a tab for .tsv, by default.")
                 .option("escape_formulas", &WriteOptions::escape_formulas,
                         "For CSV: puts ' before a cell that a spreadsheet would run.")
+                .option("bom", &WriteOptions::bom,
+                        "For CSV: starts the file with a byte order mark, by which Excel knows UTF-8.")
                 .option("field", &WriteOptions::field,
                         "For files: what to write in place of the body or `text`.")
                 .choice("exists", &WriteOptions::exists, "For files: what to do when the name is taken.",

@@ -38,6 +38,8 @@ inline const std::vector<Sink>& all_sinks() {
          [](const Workspace& here, Name name) {
              return printed(here, "zcat " + name + ".jsonl.gz | grep -o '[a-z]-[0-9]-[0-9]'");
          }},
+        {"write", "path: NAME.json",
+         [](const Workspace& here, Name name) { return texts_in_list(here.read(name + ".json")); }},
         {"write", "path: NAME.csv.zst, columns: [text]",
          [](const Workspace& here, Name name) {
              return printed(here, "zstdcat " + name + ".csv.zst | tail -n +2");

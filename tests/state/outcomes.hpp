@@ -52,7 +52,7 @@ inline Strings selected(const Workspace& here, const std::string& sql, const std
     return sorted(lines_of(run.out));
 }
 
-// These three give the field `text` of each record, sorted.
+// These give the field `text` of each record, sorted.
 
 inline Strings texts_in_table(const Workspace& here, const std::string& file = "out.db") {
     return selected(here, "SELECT text FROM records", file);
@@ -60,6 +60,15 @@ inline Strings texts_in_table(const Workspace& here, const std::string& file = "
 
 inline Strings texts_in_jsonl(const Workspace& here, const std::string& file = "out.jsonl") {
     return sorted(column(here.read(file), "text"));
+}
+
+// Throws unless `json` is one list.
+inline Strings texts_in_list(const std::string& json) {
+    const Json list = JsonParser().parse(json);
+    if (!list.is(Json::Type::array)) throw std::runtime_error("not a list: " + json);
+    Strings texts;
+    for (const Json& record : list.array()) texts.push_back(field(to_json(record), "text"));
+    return sorted(texts);
 }
 
 // Passes over hidden entries, where files wait, and over what --fresh has set aside.
