@@ -43,8 +43,8 @@ endif()
 set(weirline_part stages)
 
 weirline_library(record
-    SOURCES record/json.cpp record/json_parser.cpp record/record.cpp record/secrets.cpp record/template.cpp
-            record/text.cpp
+    SOURCES record/json.cpp record/json_memory.cpp record/json_parser.cpp record/json_tokens.cpp
+            record/record.cpp record/secrets.cpp record/template.cpp record/text.cpp
     PUBLIC weirline_observe
     PRIVATE fmt::fmt ICU::uc simdjson::simdjson)
 

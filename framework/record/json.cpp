@@ -14,6 +14,8 @@ namespace {
 
 // Below this, copying a string costs less than sharing it.
 constexpr std::size_t shortest_shared = 128;
+// The block that holds a list's or an object's vector, with its reference counts.
+constexpr std::size_t container_bytes = 48;
 
 bool is_number_token(std::string_view token) {
     const auto skip = [&](char letter) {
@@ -107,12 +109,12 @@ Json Json::substring(std::string_view part) const {
     return copy;
 }
 
-Json::Json(Array elements) : type_(Type::array) {
+Json::Json(Array elements) : type_(Type::array), shared_bytes_(container_bytes) {
     for (const Json& element : elements) shared_bytes_ += element.byte_size();
     shared_ = std::make_shared<const Array>(std::move(elements));
 }
 
-Json::Json(Object members) : type_(Type::object) {
+Json::Json(Object members) : type_(Type::object), shared_bytes_(container_bytes) {
     for (const Member& member : members) {
         shared_bytes_ += sizeof(std::string) + member.name.size() + member.value.byte_size();
     }

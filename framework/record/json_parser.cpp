@@ -1,3 +1,5 @@
+#include "json_tokens.hpp"
+
 #include <weirline/error.hpp>
 #include <weirline/json.hpp>
 #include <weirline/suggest.hpp>
@@ -5,61 +7,60 @@
 
 #include <simdjson.h>
 
+#include <map>
+
 namespace weirline {
 namespace {
 
 namespace ondemand = simdjson::ondemand;
 
-// The buffers take several times a document's size, so they are not kept after a large one.
-constexpr std::size_t largest_kept = std::size_t{1} << 20U;
+using detail::is_json_space;
+using detail::take_json_token;
 
-bool is_json_space(char letter) {
-    return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n';
-}
+// simdjson's buffers take about eight times a text's size, so a larger text is given to it in pieces.
+constexpr std::size_t largest_piece = std::size_t{1} << 20U;
+constexpr std::size_t largest_kept = largest_piece / 4;
 
 [[noreturn]] void refuse(const std::string& why) { throw StageError("json", "not valid JSON: " + why); }
 
+void check_depth(std::size_t depth) {
+    if (depth > Json::deepest)
+        throw StageError("json", "JSON nested more than " + std::to_string(Json::deepest) + " deep");
+}
+
+// Values are gathered first, so that each list and object is allocated once and at its size.
+template <class Values>
+Values take_from(Values& gathered, std::ptrdiff_t start) {
+    Values values(std::move_iterator(gathered.begin() + start), std::move_iterator(gathered.end()));
+    gathered.resize(start);
+    return values;
+}
+
 // On-Demand checks only what is visited, and its numbers lose digits. So this visits everything, and
 // reads numbers and literals from their raw tokens.
-class Reader {
+class PieceParser {
 public:
-    explicit Reader(Json::Object& scratch) : members_(scratch) {}
-
-    Json read(ondemand::value value, std::size_t depth) {
-        if (depth > Json::deepest) {
-            throw StageError("json", "JSON nested more than " + std::to_string(Json::deepest) + " deep");
+    std::variant<Json::Object, Json> parse(std::string_view text, std::size_t depth) try {
+        // Inside a list, a lone number or string is read like any other value.
+        padded_.reserve(text.size() + 2 + simdjson::SIMDJSON_PADDING);
+        padded_.assign("[").append(text).append("]");
+        std::variant<Json::Object, Json> result;
+        std::size_t count = 0;
+        ondemand::document document = parser_.iterate(padded_);
+        for (ondemand::value value : document.get_array()) {
+            if (value.type() == ondemand::json_type::object) {
+                result = read_object(value.get_object(), depth);
+            } else {
+                result = read(value, depth);
+            }
+            ++count;
         }
-        if (++values_ > JsonParser::most_values) {
-            throw StageError("json",
-                             "JSON with more than " + std::to_string(JsonParser::most_values) + " values");
-        }
-        switch (value.type()) {
-            case ondemand::json_type::array: return read_array(value.get_array(), depth);
-            case ondemand::json_type::object: return read_object(value.get_object(), depth);
-            case ondemand::json_type::string: return std::string(std::string_view(value.get_string()));
-            default: return read_token(value.raw_json_token());
-        }
-    }
-
-    Json::Object read_object(ondemand::object object, std::size_t depth) {
-        // Gathered first, so that each object is allocated once and at its size.
-        const auto start = std::ssize(members_);
-        for (ondemand::field field : object) {
-            std::string name(std::string_view(field.unescaped_key()));
-            Json value = read(field.value(), depth + 1);
-            members_.push_back({std::move(name), std::move(value)});
-        }
-        Json::Object members(std::move_iterator(members_.begin() + start),
-                             std::move_iterator(members_.end()));
-        members_.resize(start);
-        return members;
-    }
-
-private:
-    Json read_array(ondemand::array array, std::size_t depth) {
-        Json::Array elements;
-        for (ondemand::value element : array) elements.push_back(read(element, depth + 1));
-        return elements;
+        if (count == 0) refuse("it is empty");
+        if (count > 1 || document.current_location().error() == simdjson::SUCCESS)
+            refuse("there is more after the first value");
+        return result;
+    } catch (const simdjson::simdjson_error& error) {
+        refuse(error.what());
     }
 
     static Json read_token(std::string_view token) {
@@ -71,51 +72,179 @@ private:
         return std::move(*number);
     }
 
-    Json::Object& members_;
-    std::size_t values_ = 0;
+private:
+    Json read(ondemand::value value, std::size_t depth) {
+        check_depth(depth);
+        switch (value.type()) {
+            case ondemand::json_type::array: return read_array(value.get_array(), depth);
+            case ondemand::json_type::object: return read_object(value.get_object(), depth);
+            case ondemand::json_type::string: return std::string(std::string_view(value.get_string()));
+            default: return read_token(value.raw_json_token());
+        }
+    }
+
+    Json::Object read_object(ondemand::object object, std::size_t depth) {
+        const auto start = std::ssize(members_);
+        for (ondemand::field field : object) {
+            std::string name(std::string_view(field.unescaped_key()));
+            Json value = read(field.value(), depth + 1);
+            members_.push_back({std::move(name), std::move(value)});
+        }
+        return take_from(members_, start);
+    }
+
+    Json read_array(ondemand::array array, std::size_t depth) {
+        const auto start = std::ssize(elements_);
+        for (ondemand::value element : array) elements_.push_back(read(element, depth + 1));
+        return take_from(elements_, start);
+    }
+
+    ondemand::parser parser_;
+    std::string padded_;
+    Json::Object members_;
+    Json::Array elements_;
+};
+
+Json whole(std::variant<Json::Object, Json> parsed) {
+    if (auto* members = std::get_if<Json::Object>(&parsed)) return std::move(*members);
+    return std::get<Json>(std::move(parsed));
+}
+
+bool opens(std::string_view token) { return token == "[" || token == "{"; }
+bool closes(std::string_view token) { return token == "]" || token == "}"; }
+
+// Walks the lists and objects that are larger than a piece, and hands the values in them to a PieceParser.
+class LargeParser {
+public:
+    LargeParser(std::string_view text, PieceParser& pieces) : left_(text), pieces_(pieces) { survey(text); }
+
+    std::variant<Json::Object, Json> parse() {
+        const std::string_view first = take_json_token(left_);
+        if (first.empty()) refuse("it is empty");
+        auto value = read(first, 0);
+        if (!take_json_token(left_).empty()) refuse("there is more after the first value");
+        return value;
+    }
+
+private:
+    // Finds the large containers, and refuses what passes a limit before any value is made.
+    void survey(std::string_view text) {
+        std::vector<std::pair<const char*, std::size_t>> open;
+        std::size_t values = 1;
+        for (std::string_view token; !(token = take_json_token(text)).empty();) {
+            if (opens(token)) {
+                check_depth(open.size());
+                open.emplace_back(token.data(), 1);
+                ++values;
+            } else if (token == "," && !open.empty()) {
+                ++open.back().second;
+                ++values;
+            } else if (closes(token) && !open.empty()) {
+                if (static_cast<std::size_t>(token.data() - open.back().first) > largest_piece)
+                    sizes_.insert(open.back());
+                open.pop_back();
+            }
+            if (values > JsonParser::most_values) {
+                throw StageError(
+                    "json", "JSON with more than " + std::to_string(JsonParser::most_values) + " values");
+            }
+        }
+        if (!open.empty()) refuse("a list or an object is not closed");
+    }
+
+    std::variant<Json::Object, Json> read(std::string_view token, std::size_t depth) {
+        if (token.starts_with('"')) return Json(read_string(token));
+        if (!opens(token)) return PieceParser::read_token(token);
+        if (const auto large = sizes_.find(token.data()); large != sizes_.end()) {
+            if (token == "{") return read_object(large->second, depth);
+            return Json(read_array(large->second, depth));
+        }
+        for (std::size_t open = 1; open > 0 && !left_.empty();) {
+            const std::string_view inner = take_json_token(left_);
+            open = opens(inner) ? open + 1 : closes(inner) ? open - 1 : open;
+        }
+        return pieces_.parse({token.data(), left_.data()}, depth);
+    }
+
+    Json::Array read_array(std::size_t size, std::size_t depth) {
+        Json::Array elements;
+        elements.reserve(size);
+        for (std::string_view token = take_json_token(left_); token != "]"; token = after_value("]"))
+            elements.push_back(whole(read(token, depth + 1)));
+        return elements;
+    }
+
+    Json::Object read_object(std::size_t size, std::size_t depth) {
+        Json::Object members;
+        members.reserve(size);
+        for (std::string_view token = take_json_token(left_); token != "}"; token = after_value("}")) {
+            if (!token.starts_with('"') || take_json_token(left_) != ":")
+                refuse("a member of an object does not start with a name and a colon");
+            members.push_back({read_string(token), whole(read(take_json_token(left_), depth + 1))});
+        }
+        return members;
+    }
+
+    // The closing bracket, or else the token after the comma.
+    std::string_view after_value(std::string_view closing) {
+        std::string_view token = take_json_token(left_);
+        if (token == closing) return token;
+        if (token != "," || (token = take_json_token(left_)) == closing)
+            refuse("a comma is missing or has no value after it");
+        return token;
+    }
+
+    std::string read_string(std::string_view token) {
+        if (token.size() < 2 || !token.ends_with('"')) refuse("a string is not closed");
+        std::string text;
+        if (token.size() > largest_piece) text.reserve(token.size());
+        for (std::string_view inside = token.substr(1, token.size() - 2); !inside.empty();) {
+            const std::string_view piece = inside.substr(0, size_of_piece(inside));
+            text += whole(pieces_.parse('"' + std::string(piece) + '"', 0)).text();
+            inside.remove_prefix(piece.size());
+        }
+        return text;
+    }
+
+    // A piece of a string ends inside no character, escape or surrogate pair.
+    static std::size_t size_of_piece(std::string_view inside) {
+        if (inside.size() <= largest_piece) return inside.size();
+        std::size_t size = 0;
+        while (size < largest_piece) {
+            const std::string_view rest = inside.substr(size);
+            if (!rest.starts_with("\\u")) {
+                size += rest.front() == '\\' ? 2 : 1;
+                continue;
+            }
+            const std::string high = ascii_lower(rest.substr(2, 2));
+            size += high >= "d8" && high <= "db" ? 12 : 6;
+        }
+        for (int more = 3; more > 0 && size < inside.size() && is_continuation_byte(inside[size]); --more)
+            ++size;
+        return size;
+    }
+
+    std::string_view left_;
+    PieceParser& pieces_;
+    std::map<const char*, std::size_t> sizes_;  // How many values each large container has, by its bracket.
 };
 
 }  // namespace
 
 struct JsonParser::State {
-    ondemand::parser parser;
-    std::string padded;
-    Json::Object members;
+    PieceParser pieces;
 };
 
 JsonParser::JsonParser() = default;
 JsonParser::~JsonParser() = default;
 
-Json JsonParser::parse(std::string_view text) {
-    return std::visit([](auto&& value) { return Json(std::forward<decltype(value)>(value)); },
-                      parse_members(text));
-}
+Json JsonParser::parse(std::string_view text) { return whole(parse_members(text)); }
 
 std::variant<Json::Object, Json> JsonParser::parse_members(std::string_view text) {
+    // The buffers are not kept after an error or a large text.
     std::unique_ptr<State> state = state_ ? std::move(state_) : std::make_unique<State>();
-    // Inside a list, a lone number or string is read like any other value.
-    state->padded.reserve(text.size() + 2 + simdjson::SIMDJSON_PADDING);
-    state->padded.assign("[").append(text).append("]");
-    std::variant<Json::Object, Json> result;
-    std::size_t count = 0;
-    try {
-        ondemand::document document = state->parser.iterate(state->padded);
-        Reader reader(state->members);
-        for (ondemand::value value : document.get_array()) {
-            if (value.type() == ondemand::json_type::object) {
-                result = reader.read_object(value.get_object(), 0);
-            } else {
-                result = reader.read(value, 0);
-            }
-            ++count;
-        }
-        if (count == 0) refuse("it is empty");
-        if (count > 1 || document.current_location().error() == simdjson::SUCCESS) {
-            refuse("there is more after the first value");
-        }
-    } catch (const simdjson::simdjson_error& error) {
-        refuse(error.what());
-    }
+    if (text.size() > largest_piece) return LargeParser(text, state->pieces).parse();
+    auto result = state->pieces.parse(text, 0);
     if (text.size() <= largest_kept) state_ = std::move(state);
     return result;
 }

@@ -52,7 +52,7 @@ void JobFailures::choose_job() {
     std::optional<Job> other;
     std::optional<Job> chosen;
     bool is_ambiguous = false;
-    read_failure_file(settings_.failure_path, [&](const FailedRecord& failed) {
+    read_failure_file(settings_.failure_path, settings_.memory, [&](const FailedRecord& failed) {
         const Job job = failed.job.value_or(job_);
         if (job.outputs != job_.outputs) {
             other = job;
@@ -77,7 +77,7 @@ void JobFailures::read(const std::function<void(FailedRecord)>& take) {
     const bool has_output = std::ranges::any_of(settings_.output_paths, [](const std::string& path) {
         return !OutputFile::is_direct(path) && fs::exists(path) && !fs::is_empty(path);
     });
-    read_failure_file(settings_.failure_path, [&](FailedRecord failed) {
+    read_failure_file(settings_.failure_path, settings_.memory, [&](FailedRecord failed) {
         if (!is_own(failed)) return;
         if (!failed.is_published && has_output) {
             refuse("the failures in " + settings_.failure_path + " are not from the run that wrote " +
@@ -97,12 +97,12 @@ void JobFailures::add(FailedRecord failed) {
 void JobFailures::each_stored(const std::function<void(FailedRecord)>& take) const {
     if (!is_stored(settings_.failure_path)) return;
     try {
-        read_failure_file(settings_.failure_path, [](const FailedRecord&) {});
+        read_failure_file(settings_.failure_path, settings_.memory, [](const FailedRecord&) {});
     } catch (const StageError&) {
         set_aside(settings_.failure_path);
         return;
     }
-    read_failure_file(settings_.failure_path, take);
+    read_failure_file(settings_.failure_path, settings_.memory, take);
 }
 
 void JobFailures::replace() {

@@ -2,6 +2,7 @@
 
 #include <weirline/detail/digest.hpp>
 #include <weirline/detail/failure_file.hpp>
+#include <weirline/json_memory.hpp>
 #include <weirline/text.hpp>
 
 #include <unistd.h>
@@ -97,9 +98,11 @@ std::string FailureWriter::save_body(const std::shared_ptr<const Body>& body) {
     return bodies_ + "/" + std::to_string(entry->second);
 }
 
-void read_failure_file(const std::string& path, const std::function<void(FailedRecord)>& take) {
+void read_failure_file(const std::string& path, Bytes budget, const std::function<void(FailedRecord)>& take) {
     std::ifstream file(path, std::ios::binary);
     if (!file) throw StageError("io", describe_errno("read", path), Severity::fatal);
+    // Stages may have added to a record since it was parsed.
+    const Bytes most_json{2 * std::min(most_json_memory(budget).count, no_bound / 2)};
     JsonParser parser;
     std::string line;
     std::string body_path;
@@ -108,6 +111,7 @@ void read_failure_file(const std::string& path, const std::function<void(FailedR
         for (; next_line(file, line); ++number) {
             if (!is_utf8(line)) throw StageError("charset", "the line is not UTF-8 text");
             if (trim(line).empty()) continue;
+            checked_json_memory(line, most_json);
             FailedRecord failed = from_line(trim(line), parser, body_path);
             if (auto& body = failed.record.body; body && !body->unread) {
                 // Only its own folder is read, wherever the line points.

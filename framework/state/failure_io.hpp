@@ -32,7 +32,7 @@ private:
 };
 
 // Calls `take` with each line of a failure file, body included. Its errors name the line.
-void read_failure_file(const std::string& path, const std::function<void(FailedRecord)>& take);
+void read_failure_file(const std::string& path, Bytes budget, const std::function<void(FailedRecord)>& take);
 
 // Adds failures to a file that no run replaces, and that processes may share. They are on the disk when it
 // returns.

@@ -51,6 +51,7 @@ struct Settings {
     std::shared_ptr<const std::atomic<int>> checkpoint_wanted{};
     bool may_never_end = false;
     std::string dismissed_path{};
+    Bytes memory{};  // The run's budget.
 
     // These follow from the plan.
     bool is_partial = true;

@@ -130,7 +130,7 @@ Dismissal dismiss(const Settings& settings, const FailureChoice& choice) {
         dismiss_in_state(settings, dismisser, file);
     } else if (!OutputFile::is_direct(settings.failure_path) &&
                std::filesystem::exists(settings.failure_path)) {
-        read_failure_file(settings.failure_path, [&](const FailedRecord& failed) {
+        read_failure_file(settings.failure_path, settings.memory, [&](const FailedRecord& failed) {
             const bool is_own = !failed.job || failed.job->outputs == settings.job.outputs;
             if (!is_own || !dismisser.take(failed)) file.add(failed);
         });

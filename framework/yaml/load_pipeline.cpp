@@ -158,6 +158,7 @@ private:
         if (keys_.state) problems_.attempt([&] { read_state(*keys_.state, pipeline.state_folder); });
 
         facts_->is_ordered = plan.options.ordered;
+        facts_->memory = plan.options.memory;
         facts_->is_fresh = options_.purpose == Purpose::fresh;
         if (root_.find("stages") != nullptr && read_stages({})) check_stages(plan);
         if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");

@@ -3,6 +3,7 @@
 #include "slips.hpp"
 
 #include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
 
 #include <algorithm>
 #include <cstdlib>
@@ -24,6 +25,32 @@ std::string resolved(const std::string& path) {
     std::error_code problem;
     const fs::path real = fs::weakly_canonical(fs::absolute(path, problem), problem);
     return problem ? path : (real.has_filename() ? real : real.parent_path()).string();
+}
+
+// Such as "s3://" or "file:", if the path starts like a URL. The rest may hold a secret, and is not shown.
+std::string scheme_of(std::string_view path) {
+    std::string start = ascii_lower(trim(path));
+    const std::size_t end = start.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+.-:");
+    if (end != std::string::npos && end > 1 && start.front() != '.' && start.compare(end - 1, 3, "://") == 0)
+        return start.substr(0, end + 2);
+    return start.starts_with("file:") ? "file:" : "";
+}
+
+// Opening a URL would make a local folder that is named after its scheme.
+void refuse_urls(const std::vector<StageDraft::Path>& paths, bool are_inputs, ConfigProblems& problems) {
+    std::set<Position> refused;
+    for (const StageDraft::Path& named : paths) {
+        const std::string scheme = scheme_of(named.path);
+        if (scheme.empty() || !refused.insert(named.position).second) continue;
+        const char* const way_out =
+            scheme.starts_with("file:") ? "give the plain path"
+            : !are_inputs               ? "write to a local one, and copy that afterwards"
+            : scheme.starts_with("http")
+                ? R"(give records: [{url: …}] and add a "fetch", or download it first)"
+                : R"(download it first, or pipe it in with path: "-")";
+        problems.add(named.position,
+                     "this is a URL (" + scheme + "…), but only a local path can be used here; " + way_out);
+    }
 }
 
 }  // namespace
@@ -60,12 +87,14 @@ std::vector<std::string> check_files(const std::string& pipeline_path, const std
     std::vector<std::string> inputs{resolved(pipeline_path)};
     for (const LoadedStage& stage : stages) {
         outputs.insert(outputs.end(), stage.outputs.begin(), stage.outputs.end());
+        refuse_urls(stage.inputs, true, problems);
         for (const auto& [path, position, is_database, names_shard] : stage.inputs) {
             if (path == "-" && std::ranges::count(inputs, "") > 0)
                 problems.add(position, "only one stage can read standard input");
             inputs.push_back(path == "-" ? "" : resolved(path));
         }
     }
+    refuse_urls(outputs, false, problems);
     std::vector<std::string> written;
     std::set<std::string> databases;
     for (const auto& [path, position, is_database, names_shard] : outputs) {

@@ -44,7 +44,8 @@ state::Settings state_settings(const Pipeline& pipeline, const std::vector<Loade
                              .is_trial = options.trial.has_value(),
                              .shard = options.shard,
                              .checkpoint_wanted = pipeline.facts->checkpoint_wanted,
-                             .dismissed_path = dismissed_path_of(pipeline)};
+                             .dismissed_path = dismissed_path_of(pipeline),
+                             .memory = pipeline.facts->memory};
     if (const auto [index, count] = options.shard; count > 1) {
         settings.shape.add({"--shard", "", std::to_string(index) + "/" + std::to_string(count),
                             detail::digest_of({std::to_string(index), std::to_string(count)})});

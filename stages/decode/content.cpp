@@ -7,6 +7,7 @@
 #include "decode/sitemap.hpp"
 #include "decode/warc.hpp"
 
+#include <weirline/json_memory.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -186,6 +187,10 @@ std::size_t Content::load(std::size_t most) {
     }
     check(loaded_->loaded.size());
     return loaded_->loaded.size();
+}
+
+std::size_t Content::memory_of_values() const {
+    return json_memory(loaded_->loaded, context_.options.most_json);
 }
 
 std::optional<Charset> Content::labelled_charset() {

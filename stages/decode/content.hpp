@@ -30,6 +30,8 @@ public:
     // Loads until it has all, or more than `most` bytes, and says how many it has. Throws past max_size.
     std::size_t load(std::size_t most);
     bool is_loaded() const { return loaded_ != nullptr; }
+    // For JSON that is loaded: what its values will take, up to the limit.
+    std::size_t memory_of_values() const;
 
     // Null for a document.
     std::unique_ptr<Container> open(const std::string& path);

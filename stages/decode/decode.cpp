@@ -3,6 +3,7 @@
 #include "decode/side_thread.hpp"
 #include "decode/walk.hpp"
 
+#include <weirline/json_memory.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -147,6 +148,7 @@ void build(DecodeOptions options, StageDraft& draft) {
     if (const std::string label = charset_label_of(options.type.value_or(""));
         !label.empty() && !Charset::named(label))
         draft.problem("type", "the character set " + in_quotes(label) + R"( in "type" is unknown)");
+    options.most_json = most_json_memory(draft.facts->memory);
     draft.default_footprint(text_footprint);
     draft.plan.shape = Shape::one_to_many;
     draft.plan.make_work = work_with<Decoder>(std::move(options));
@@ -175,8 +177,8 @@ StageKind decode_kind() {
                     "Whether what has no decoder, such as an image, fails or is skipped and counted.",
                     {{"fail", false}, {"skip", true}})
             .option("delimiter", &DecodeOptions::delimiter, "For CSV. By default it is found in the file.")
-            .option("header", &DecodeOptions::header, "For CSV: the header's line. By default it is found.",
-                    at_least(1))
+            .option("header", &DecodeOptions::header, header_help)
+            .option("quotes", &DecodeOptions::quotes, quotes_help)
             .option("max_size", &DecodeOptions::max_size,
                     "The largest document, and the most that a container may unpack to beyond 200 times its "
                     "own size.",

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "decode/html/page.hpp"
-#include "support/delimiter.hpp"
+#include "read/csv_options.hpp"
 
 namespace weirline::stages {
 
-struct DecodeOptions : HtmlOptions {
+struct DecodeOptions : HtmlOptions, CsvOptions {
     std::optional<Charset> charset;
     std::optional<std::string> type;
     std::optional<FieldPath> field;
@@ -13,10 +13,9 @@ struct DecodeOptions : HtmlOptions {
     std::optional<FieldPath> into;
     bool data_as_text = false;
     bool skips_unsupported = false;
-    std::optional<Delimiter> delimiter;
-    std::optional<std::size_t> header;
     Bytes max_size = mebibytes(64);
     std::size_t max_depth = 8;
+    Bytes most_json{};  // Follows from the run's budget.
 };
 
 }  // namespace weirline::stages

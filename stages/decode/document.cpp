@@ -6,6 +6,7 @@
 #include "decode/pdf.hpp"
 #include "decode/utf8_text.hpp"
 
+#include <weirline/json_memory.hpp>
 #include <weirline/suggest.hpp>
 
 namespace weirline::stages {
@@ -50,7 +51,11 @@ Document DocumentReader::read(const Source& source, UnpackLimit& limit, Notes& n
     }
     // Or a sitemap that came empty would pass for a text.
     if (source.media == Media::xml && trim(text.view()).empty()) throw StageError("xml", "the XML is empty");
-    if (source.media == Media::json) return {json_.parse(text.view())};
+    if (source.media == Media::json) {
+        // A shorter text cannot reach the limit.
+        if (text.view().size() > mebibytes(1).count) checked_json_memory(text.view(), options_.most_json);
+        return {json_.parse(text.view())};
+    }
     if (source.media == Media::markdown) return {std::string(text.view()), markdown_title(text.view())};
     return {unwrap_flowed(text.view(), source.body->type)};
 } catch (...) {

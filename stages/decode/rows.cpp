@@ -11,23 +11,35 @@ namespace weirline::stages {
 namespace {
 
 // A bad row is saved below its header, as a file of its own. Its type gets these parameters, so that
-// `retry` reads it as it was read before: the delimiter's code, and a sign that the text was converted.
+// `retry` reads it as it was read before: the delimiter's code, a sign that the text was converted, and the
+// number of columns if there is no header.
 constexpr std::string_view row_parameter = "row-delimiter";
 constexpr std::string_view converted_parameter = "row-converted";
+constexpr std::string_view columns_parameter = "row-columns";
+
+template <class Number>
+std::optional<Number> number_parameter(const std::string& type, std::string_view name) {
+    const std::string text = parameter_of(type, name);
+    Number number = 0;
+    const bool is_read = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
+    return is_read ? std::optional(number) : std::nullopt;
+}
 
 class Rows final : public Container {
 public:
     Rows(const RowsFile& file, const DecodeOptions& options, Notes& notes)
         : type_(essence_of(file.type)), notes_(notes) {
-        CsvHints hints{std::nullopt, options.header, type_ == "text/tab-separated-values" ? '\t' : ','};
-        const std::string code = parameter_of(file.type, row_parameter);
-        int delimiter = 0;
-        is_saved_row_ = std::from_chars(code.data(), code.data() + code.size(), delimiter).ec == std::errc();
-        if (is_saved_row_) hints = {static_cast<char>(delimiter), 1};
-        if (options.delimiter) hints.delimiter = options.delimiter->letter;
+        CsvHints hints{options, type_ == "text/tab-separated-values" ? '\t' : ','};
+        if (const auto delimiter = number_parameter<int>(file.type, row_parameter)) {
+            is_saved_row_ = true;
+            hints.delimiter = options.delimiter.value_or(Delimiter{static_cast<char>(*delimiter)});
+            hints.columns = number_parameter<std::size_t>(file.type, columns_parameter);
+            hints.header = HeaderLine{hints.columns ? 0U : 1U};
+        }
         const bool is_converted = !parameter_of(file.type, converted_parameter).empty();
         LineReader lines(file.bytes, file.name, is_converted ? Charset() : file.charset, options.max_size);
-        reader_ = is_csv_ ? read_csv(std::move(lines), hints) : read_json_lines(std::move(lines), "value");
+        reader_ = is_csv_ ? read_csv(std::move(lines), hints)
+                          : read_json_lines(std::move(lines), {"value", options.most_json});
     }
 
     std::optional<Part> next() override {
@@ -52,6 +64,8 @@ private:
             return nullptr;
         const RecordReader::Heading& heading = reader_->heading();
         std::string type = fmt::format("{}; {}={}", type_, row_parameter, int(heading.delimiter));
+        if (heading.text.empty() && is_csv_)
+            type += fmt::format("; {}={}", columns_parameter, heading.columns);
         if (is_converted) type += fmt::format("; {}=yes", converted_parameter);
         return std::make_shared<const Body>(Body{heading.text + line.text, std::move(type)});
     }

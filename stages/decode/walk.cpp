@@ -20,7 +20,8 @@ std::size_t working_memory(const Content& content, std::size_t size, bool is_inp
     // The page as UTF-8, and its text, which is in memory twice while it grows.
     if (content.is_scanned()) return (is_input ? 3 : 5) * size;
     const Media media = content.media();
-    if (media == Media::html || media == Media::json || media == Media::docx) return 16 * size;
+    if (media == Media::json) return (is_input ? 0 : size) + content.memory_of_values();
+    if (media == Media::html || media == Media::docx) return 16 * size;
     if (media == Media::mail || media == Media::pdf) return 4 * size;
     return is_input ? 0 : 3 * size;
 }
@@ -61,8 +62,7 @@ Walk::Walk(DecodeContext context, std::shared_ptr<const Body> body, Bookmark sta
       is_on_disk_(body->unread.has_value()),
       memory_(is_on_disk_ ? disk_buffers.count : 0) {
     Part input{.body = std::move(body), .may_be_cut = is_truncated(doc)};
-    frames_.push_back({.content = Content(std::move(input),
-                                          context_, true, start_.depth == 0),
+    frames_.push_back({.content = Content(std::move(input), context_, true, start_.depth == 0),
                        .path = start_.body_part,
                        .doc = std::move(doc),
                        .memory = memory_});

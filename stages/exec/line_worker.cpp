@@ -1,5 +1,6 @@
 #include "exec/line_worker.hpp"
 
+#include <weirline/json_memory.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -10,7 +11,6 @@ using Event = Subprocess::Event;
 
 constexpr auto nowhere = std::string::npos;
 constexpr Bytes least_large = kibibytes(128);
-constexpr std::size_t tree_times_text = 16;
 constexpr Duration wait_after_first_answer = std::chrono::milliseconds(20);
 
 }  // namespace
@@ -24,7 +24,11 @@ void warn_of_stray_output(const Program& program, Notes& notes) {
 Step LineWorker::step(Call& call) {
     if (call.starting()) begin_line(call);
     if (!receive_answer(call)) return Step::wait;
-    if (answer_size_ >= least_large.count && !call.hold(tree_times_text * answer_size_)) return Step::wait;
+    if (answer_size_ >= least_large.count) {
+        const std::size_t values = checked_json_memory(std::string_view(output_).substr(0, answer_size_),
+                                                       most_json_memory(program_.facts->memory));
+        if (!call.hold(output_.capacity() + values)) return Step::wait;
+    }
 
     const Json answer = parse_answer();
     if (!has_answered_) listen_for_more(call);

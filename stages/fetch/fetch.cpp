@@ -3,6 +3,7 @@
 #include "fetch/http_setup.hpp"
 
 #include <weirline/detail/plan_checks.hpp>
+#include <weirline/json_memory.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -36,8 +37,8 @@ public:
 
     std::unique_ptr<Worker> make_worker() override {
         has_called_ = true;
-        return std::make_unique<Fetcher>(
-            Fetcher::Shared{options_, facts_->secrets, *client_, found_next_page_});
+        return std::make_unique<Fetcher>(Fetcher::Shared{options_, facts_->secrets, *client_,
+                                                         found_next_page_, most_json_memory(facts_->memory)});
     }
 
     // A wrong path looks just like a last page.

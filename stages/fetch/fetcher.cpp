@@ -1,5 +1,6 @@
 #include "fetch/fetcher.hpp"
 
+#include <weirline/json_memory.hpp>
 #include <weirline/text.hpp>
 
 namespace weirline::stages {
@@ -65,6 +66,7 @@ Step Fetcher::give_page(Record record, Response& response, Call& call) {
     const bool is_last_wanted = pager_->page() >= options_.pages->max.value_or(no_bound);
     std::string next;
     try {
+        if (options_.pages->next) checked_json_memory(record.body->loaded, shared_.most_json);
         next = pager_->point_after(response, record.body->loaded, json_);
     } catch (const StageError& error) {
         paging_error_ = error.error();

@@ -21,6 +21,7 @@ public:
         const Secrets& secrets;
         HttpClient& client;
         std::atomic<bool>& found_next_page;
+        Bytes most_json;
     };
 
     explicit Fetcher(Shared shared)

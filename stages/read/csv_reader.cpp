@@ -1,6 +1,6 @@
 #include "read/csv_reader.hpp"
 
-#include "read/csv_rows.hpp"
+#include "read/csv_doubts.hpp"
 
 #include <weirline/record.hpp>
 #include <weirline/suggest.hpp>
@@ -25,16 +25,11 @@ public:
         if (!rows_) read_header(notes);
         std::optional<CsvRow> row = next_filled_row();
         if (!row) return std::nullopt;
+        if (row->has_too_many_cells)
+            return bad_row(std::move(row->line), "too_large", "the row " + too_many_cells());
         if (row->line.fault != Line::Fault::none) return faulty_row(std::move(row->line));
-        if (row->bad_quotes)
-            return bad_row(std::move(row->line), "csv", "a quoted cell is not closed properly");
-        if (row->cells.size() < named_width_ || row->width() > columns_.size()) {
-            return bad_row(
-                std::move(row->line), "csv",
-                fmt::format("the row has {} cells, but the header on line {} has {}; check its quotes, "
-                            "or set \"delimiter\" or \"header\"",
-                            row->cells.size(), header_line_, named_width_));
-        }
+        if (const std::string why = complaint_about(*row); !why.empty())
+            return bad_row(std::move(row->line), "csv", why);
         Json::Object fields = fields_of(*row);
         return Row{std::move(row->line), std::move(fields)};
     }
@@ -53,6 +48,30 @@ private:
         std::string name;
         bool named;
     };
+
+    static std::string too_many_cells() { return fmt::format("has more than {} cells", CsvRow::most_cells); }
+
+    // Empty for a good row.
+    std::string complaint_about(const CsvRow& row) const {
+        constexpr std::string_view plain_quotes =
+            R"(set "quotes: false" if quotes are plain text in this file)";
+        const std::size_t last_line = row.line.number + row.lines - 1;
+        if (row.bad_quotes)
+            return fmt::format("a quoted cell is not closed properly; mend it, or {}", plain_quotes);
+        if (row.cells.size() < named_width_ || row.width() > columns_.size()) {
+            return fmt::format(
+                R"(the row{} has {} cells, but {} {}; check its quotes, or set "delimiter" or "header")",
+                row.lines > 1 ? fmt::format(", which a quote carries on to line {},", last_line) : "",
+                row.cells.size(),
+                hints_.has_no_header() ? "most rows have"
+                                       : fmt::format("the header on line {} has", header_line_),
+                named_width_);
+        }
+        if (hints_.quotes || !swallows_rows(row, heading_.delimiter, is_spaced_)) return {};
+        return fmt::format(
+            R"(a quote joins lines {} to {}, though each looks like a row; {}, or "quotes: true" if this is one row)",
+            row.line.number, last_line, plain_quotes);
+    }
 
     std::optional<Line> next_line() {
         if (sample_.empty()) return lines_.next();
@@ -77,7 +96,7 @@ private:
             std::optional<Line> line = lines_.next();
             if (!line) break;
             const bool blank = trim(line->text).empty();
-            if (line->number < hints_.header_line.value_or(1)) continue;
+            if (line->number < hints_.first_line()) continue;
             bytes += line->text.size();
             filled += blank ? 0 : 1;
             sample_.push_back(std::move(*line));
@@ -87,18 +106,17 @@ private:
     void read_header(Notes& notes) {
         take_sample();
         const CsvLayout layout = find_csv_layout(sample_, hints_);
-        while (!sample_.empty() && sample_.front().number < layout.header_line) sample_.pop_front();
-        rows_.emplace([this] { return next_line(); }, layout.delimiter, lines_.longest());
+        while (!sample_.empty() && sample_.front().number < layout.first_line) sample_.pop_front();
+        rows_.emplace([this] { return next_line(); },
+                      CsvRows::Syntax{layout.delimiter, hints_.quotes.value_or(true)}, lines_.longest());
+        heading_.delimiter = layout.delimiter;
+        if (hints_.has_no_header()) return number_columns(hints_.columns.value_or(layout.columns));
         const std::optional<CsvRow> header = next_filled_row();
         if (!header) return;
         header_line_ = header->line.number;
-        heading_ = {header->line.text, layout.delimiter};
-        if (header->line.fault != Line::Fault::none || header->bad_quotes) {
-            throw StageError(header->bad_quotes ? "csv" : "charset",
-                             fmt::format("the header on line {} {}", header_line_,
-                                         header->bad_quotes ? "has a quote that is not closed"
-                                                            : charset_complaint(header->line)));
-        }
+        heading_.text = header->line.text;
+        is_spaced_ = heading_.text.find(std::string{layout.delimiter, ' '}) != std::string::npos;
+        check_header(*header);
         if (layout.skips_title) {
             notes.warn(
                 fmt::format("{}: line {} is taken as the header, and what is above it as a title; set "
@@ -107,32 +125,41 @@ private:
         }
         const auto first_named =
             std::ranges::find_if_not(header->cells, &std::string::empty) - header->cells.begin();
-        if (!hints_.header_line && header->filled() + first_named < header->width()) {
+        if (!hints_.header && header->filled() + first_named < header->width()) {
             notes.warn(
                 fmt::format("{}: the header on line {} has gaps; if it only groups the real one below, set "
                             "\"header\" to that line",
                             lines_.name(), header_line_));
         }
-        check_for_bare_list(*header, notes);
         name_columns(*header, notes);
     }
 
-    // Taken for a table, a list would lose its first entry.
-    void check_for_bare_list(const CsvRow& header, Notes& notes) const {
-        constexpr std::string_view way_out = R"(for a list without a header, set "format: lines")";
+    void check_header(const CsvRow& header) const {
+        const auto refuse = [&](const char* kind, const std::string& why) {
+            throw StageError(kind, fmt::format("the header on line {} {}", header_line_, why));
+        };
+        if (header.has_too_many_cells) refuse("too_large", too_many_cells());
+        if (header.line.fault == Line::Fault::too_long)
+            refuse("too_large", "is longer than max_size, " + to_string(lines_.longest()));
+        if (header.line.fault == Line::Fault::charset) refuse("charset", charset_complaint(header.line));
+        if (header.bad_quotes || (!hints_.quotes && swallows_rows(header, heading_.delimiter, false)))
+            refuse("csv", R"(has a quote that is not closed on that line; mend it, or set "quotes")");
         const auto is_wanted = [&](const std::string& cell) {
             return ascii_lower(trim(cell)) == ascii_lower(*hints_.column);
         };
         if (hints_.column && std::ranges::none_of(header.cells, is_wanted)) {
-            throw StageError("csv", fmt::format("the header on line {} has no column {}; {}", header_line_,
-                                                in_quotes(*hints_.column), way_out));
+            refuse("csv", fmt::format(R"(has no column {}; set "header: none" if the file has no header, or )"
+                                      R"(else "field" to one of its columns)",
+                                      in_quotes(*hints_.column)));
         }
-        const std::string_view first = trim(header.cells.front());
-        if (!hints_.header_line &&
-            (first.find("://") != std::string_view::npos || Json::from_number_token(first))) {
-            notes.warn(fmt::format("{}: line {} looks like data, and is taken as the header; {}",
-                                   lines_.name(), header_line_, way_out));
-        }
+    }
+
+    // `field` names the first column.
+    void number_columns(std::size_t count) {
+        heading_.columns = named_width_ = std::clamp<std::size_t>(count, 1, CsvRow::most_cells);
+        for (std::size_t number = 1; number <= named_width_; ++number)
+            columns_.push_back(
+                {number == 1 && hints_.column ? *hints_.column : fmt::format("column_{}", number), true});
     }
 
     void name_columns(const CsvRow& header, Notes& notes) {
@@ -169,6 +196,7 @@ private:
     std::vector<Column> columns_;
     std::size_t named_width_ = 0;
     std::size_t header_line_ = 0;
+    bool is_spaced_ = false;
 };
 
 }  // namespace

@@ -12,7 +12,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_entries_in_a_folder = 10'000'000;
+// The output that a file belongs to, if it is unfinished or old.
+std::string_view without_suffix(std::string_view path) {
+    for (const std::string_view suffix : {OutputFile::unfinished_suffix, old_suffix}) {
+        if (path.ends_with(suffix)) path.remove_suffix(suffix.size());
+    }
+    return path;
+}
 
 bool has_wildcard(const std::string& text) { return text.find_first_of("*?[") != std::string::npos; }
 
@@ -41,28 +47,49 @@ FileWalk::FileWalk(const std::string& path, const std::vector<std::string>& outp
         throw StageError("io", "cannot open " + path + ": " + missing.message());
     }
     if (!parts_.empty() && parts_.back() == "**") parts_.emplace_back("*");
-    to_visit_.push_back({start_, 0});
 }
 
 std::optional<std::string> FileWalk::next() {
-    while (!to_visit_.empty()) {
-        const Visit visit = std::move(to_visit_.back());
-        to_visit_.pop_back();
-        if (target_ == Target::one_file) return visit.path;
-        if (visit.part < parts_.size()) {
-            expand(visit);
-            continue;
+    if (ahead_) return std::exchange(ahead_, std::nullopt);
+    if (!std::exchange(has_begun_, true)) {
+        if (target_ == Target::one_file) return start_;
+        expand({start_, 0});
+    }
+    while (!folders_.empty()) {
+        std::optional<SortedNames::Entry> entry;
+        try {
+            entry = folders_.back().entries.next();
+        } catch (const StageError&) {
+            folders_.pop_back();
+            throw;
         }
-        // A broken link is returned, so that it fails in the open.
-        std::error_code broken;
-        const fs::file_status status = fs::status(visit.path, broken);
-        if (fs::is_directory(status) || fs::is_other(status)) continue;
-        if (!is_output(visit.path)) return visit.path;
-        if (visit.path.extension() != OutputFile::unfinished_suffix) {
-            notes_.warn(visit.path.string() + " is an output of this pipeline, so it is not read");
+        if (!entry) {
+            folders_.pop_back();
+        } else if (fs::path path = folders_.back().path / entry->name; entry->part < parts_.size()) {
+            if (!entry->is_plain_file) expand({std::move(path), entry->part});
+        } else if (is_wanted(path, entry->is_plain_file)) {
+            return path;
         }
     }
     return std::nullopt;
+}
+
+bool FileWalk::is_wanted(const fs::path& path, bool is_plain_file) const {
+    if (is_plain_file) {
+        // Resolving every path would take longer than reading a small file.
+        const std::string ending = "/" + std::string(without_suffix(path.filename().native()));
+        if (std::ranges::none_of(outputs_,
+                                 [&](const std::string& output) { return output.ends_with(ending); }))
+            return true;
+    }
+    // A broken link is wanted, so that it fails in the open.
+    std::error_code broken;
+    const fs::file_status status = fs::status(path, broken);
+    if (fs::is_directory(status) || fs::is_other(status)) return false;
+    if (!is_output(path)) return true;
+    if (path.extension() != OutputFile::unfinished_suffix)
+        notes_.warn(path.string() + " is an output of this pipeline, so it is not read");
+    return false;
 }
 
 void FileWalk::expand(const Visit& visit) {
@@ -72,36 +99,30 @@ void FileWalk::expand(const Visit& visit) {
     std::error_code problem;
     if (!fs::is_directory(folder, problem) || (visit.path != start_ && is_output(folder))) return;
 
-    std::vector<Visit> found;
+    Folder found{visit.path};
     for (fs::directory_iterator entry(folder, problem); !problem && entry != fs::end(entry);
          entry.increment(problem)) {
         const std::string name = entry->path().filename();
+        std::error_code unknown;
         // Office keeps a lock file beside each open document, which is hidden on Windows only.
         if (::fnmatch(parts_[matched].c_str(), name.c_str(), FNM_PERIOD) == 0 && !name.starts_with("~$"))
-            found.push_back({visit.path / name, matched + 1});
-        if (std::error_code unknown; crosses && !name.starts_with('.') && entry->is_directory(unknown)) {
+            found.entries.add(
+                {name, matched + 1, !entry->is_symlink(unknown) && entry->is_regular_file(unknown)});
+        if (crosses && !name.starts_with('.') && entry->is_directory(unknown)) {
             if (entry->is_symlink(unknown)) {
                 notes_.warn((visit.path / name).string() + " is a link to a folder, and is not followed");
             } else {
-                found.push_back({visit.path / name, visit.part});
+                found.entries.add({name, visit.part});
             }
         }
-        if (found.size() > most_entries_in_a_folder)
-            problem = std::make_error_code(std::errc::value_too_large);
     }
     if (problem) throw StageError("io", "cannot list " + folder.string() + ": " + problem.message());
-    std::ranges::sort(found,
-                      [](const Visit& a, const Visit& b) { return a.path.native() > b.path.native(); });
-    to_visit_.insert(to_visit_.end(), std::move_iterator(found.begin()), std::move_iterator(found.end()));
+    folders_.push_back(std::move(found));
 }
 
 bool FileWalk::is_output(const fs::path& path) const {
     std::error_code unknown;
-    std::string real = fs::canonical(path, unknown);
-    for (const std::string_view suffix : {OutputFile::unfinished_suffix, old_suffix}) {
-        if (real.ends_with(suffix)) real.resize(real.size() - suffix.size());
-    }
-    return std::ranges::count(outputs_, real) > 0;
+    return std::ranges::count(outputs_, without_suffix(fs::canonical(path, unknown).native())) > 0;
 }
 
 }  // namespace weirline::stages

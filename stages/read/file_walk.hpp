@@ -1,5 +1,7 @@
 #pragma once
 
+#include "read/sorted_names.hpp"
+
 #include <weirline/notes.hpp>
 
 #include <filesystem>
@@ -22,6 +24,8 @@ public:
     Target target() const { return target_; }
     // Throws StageError for a folder that cannot be listed, and can then be asked again.
     std::optional<std::string> next();
+    // Whether next() would give nothing. It throws as that does.
+    bool is_at_end() { return !(ahead_ = next()); }
 
 private:
     struct Visit {
@@ -29,6 +33,12 @@ private:
         std::size_t part;  // The first part of the pattern that is still to be matched.
     };
 
+    struct Folder {
+        std::filesystem::path path;
+        SortedNames entries{};
+    };
+
+    bool is_wanted(const std::filesystem::path& path, bool is_plain_file) const;
     void expand(const Visit& visit);
     bool is_output(const std::filesystem::path& path) const;
 
@@ -37,7 +47,9 @@ private:
     Target target_ = Target::one_file;
     std::filesystem::path start_;
     std::vector<std::string> parts_;
-    std::vector<Visit> to_visit_;
+    bool has_begun_ = false;
+    std::vector<Folder> folders_;  // From the outermost to the one that is being read.
+    std::optional<std::string> ahead_;
 };
 
 }  // namespace weirline::stages

@@ -6,6 +6,11 @@
 #include <utility>
 
 namespace weirline::stages {
+namespace {
+
+constexpr std::size_t long_line = std::size_t{1} << 20U;
+
+}  // namespace
 
 LineReader::LineReader(std::shared_ptr<ByteStream> file, std::string name, std::optional<Charset> charset,
                        Bytes longest)
@@ -43,36 +48,76 @@ std::size_t LineReader::find_line_end() {
     return ended_ ? buffer_.size() : 0;
 }
 
-std::optional<Line> LineReader::next() {
-    constexpr std::size_t shown_of_long_line = 100;
+std::optional<Line> LineReader::next(const std::function<bool(std::string_view)>& is_hopeless) {
     Line line;
     std::size_t end = 0;
-    while ((end = find_line_end()) == 0 || scanned_ - start_ > longest_.count) {
-        if (scanned_ - start_ > longest_.count) {
-            if (line.fault == Line::Fault::none) line.text = buffer_.substr(start_, shown_of_long_line);
+    std::size_t next_look = long_line;
+    const auto is_too_long = [&] {
+        const std::size_t size = scanned_ - start_;
+        if (size > longest_.count || (size > 0 && line.fault != Line::Fault::none)) return true;
+        if (size < next_look || !is_hopeless) return false;
+        next_look = 2 * size;
+        return is_hopeless(read_ahead().substr(0, size));
+    };
+    while (true) {
+        end = find_line_end();
+        if (is_too_long()) {
+            if (line.fault == Line::Fault::none) line.text = buffer_.substr(start_, Line::shown_of_long);
             line.fault = Line::Fault::too_long;
             start_ = scanned_;
-        } else if (ended_) {
-            break;
-        } else {
-            fill();
         }
+        if (end != 0 || ended_) break;
+        fill();
     }
     if (line.fault == Line::Fault::none) {
         if (start_ == buffer_.size()) return std::nullopt;
-        line.text.assign(buffer_, start_, end - start_);
+        line.text = take_text(end);
         // Joined files have a mark at the start of each.
         if (line.text.starts_with(utf8_bom)) line.text.erase(0, utf8_bom.size());
-        const bool valid = decoder_
-                               ? decoder_->replaced() == 0 || line.text.find("\uFFFD") == std::string::npos
-                               : is_utf8(line.text);
-        // NUL bytes are what UTF-16 without a mark looks like.
-        if (!valid || line.text.find('\0') != std::string::npos) line.fault = Line::Fault::charset;
+        line.fault = fault_in(line.text);
+    } else {
+        start_ = scanned_ = end;
+        if (buffer_.capacity() > long_line) buffer_.shrink_to_fit();
     }
-    start_ = end;
-    scanned_ = end;
     line.number = ++lines_;
     return line;
+}
+
+// A long text takes the buffer with it, so that it is not in memory twice.
+std::string LineReader::take_text(std::size_t end) {
+    const std::size_t start = std::exchange(start_, scanned_ = end);
+    if (end - start < long_line) return buffer_.substr(start, end - start);
+    std::string text = std::exchange(buffer_, buffer_.substr(end));
+    dropped_ += end;
+    start_ = scanned_ = 0;
+    text.resize(end);
+    text.erase(0, start);
+    return text;
+}
+
+Line::Fault LineReader::fault_in(std::string_view text) const {
+    const bool valid =
+        decoder_ ? decoder_->replaced() == 0 || text.find("\uFFFD") == std::string::npos : is_utf8(text);
+    // NUL bytes are what UTF-16 without a mark looks like.
+    return valid && text.find('\0') == std::string::npos ? Line::Fault::none : Line::Fault::charset;
+}
+
+bool LineReader::read_more() {
+    if (ended_) return false;
+    fill();
+    return true;
+}
+
+Line LineReader::take(std::size_t size) {
+    Line line{take_text(start_ + size), line_number()};
+    line.fault = fault_in(line.text);
+    lines_ += std::ranges::count(line.text, '\n');
+    return line;
+}
+
+void LineReader::skip(std::size_t size) {
+    lines_ += std::ranges::count(read_ahead().substr(0, size), '\n');
+    scanned_ = start_ += size;
 }
 
 }  // namespace weirline::stages

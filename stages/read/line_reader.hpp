@@ -5,6 +5,7 @@
 
 #include <weirline/units.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -12,6 +13,13 @@ namespace weirline::stages {
 
 struct Line {
     enum class Fault { none, charset, too_long };
+    static constexpr std::size_t shown_of_long = 100;
+
+    // Keeps only the beginning, as of any line that is too long.
+    void cut() {
+        std::string(text, 0, shown_of_long).swap(text);
+        fault = Fault::too_long;
+    }
 
     std::string text;  // UTF-8 unless it has a fault. It keeps its line break.
     std::size_t number = 0;
@@ -31,9 +39,16 @@ public:
     bool converts() const { return decoder_ != nullptr; }
     Bytes longest() const { return longest_; }
 
-    std::optional<Line> next();
+    // `is_hopeless` sees the beginning of a long line now and then, and can have it taken for too long.
+    std::optional<Line> next(const std::function<bool(std::string_view)>& is_hopeless = {});
     // What has been read from the file, and next() has not given.
     std::string_view read_ahead() const { return std::string_view(buffer_).substr(start_); }
+    // For text that is not split at line breaks. read_more() adds to read_ahead(), and is false at the end.
+    bool read_more();
+    Line take(std::size_t size);
+    void skip(std::size_t size);
+    // The line on which read_ahead() starts.
+    std::size_t line_number() const { return lines_ + 1; }
     // As ByteStream::share_read(), for the lines that next() has given.
     double share_read() const;
     // Whether next() would probably return without waiting for a pipe's writer.
@@ -45,6 +60,8 @@ public:
 private:
     void fill();
     std::size_t find_line_end();
+    std::string take_text(std::size_t end);
+    Line::Fault fault_in(std::string_view text) const;
 
     std::shared_ptr<ByteStream> file_;
     std::string name_;

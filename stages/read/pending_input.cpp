@@ -99,11 +99,16 @@ void PendingInput::keep() {
 
 std::string PendingInput::text() const {
     if (!rows_) return whole_input_ ? whole_input_->loaded : unfinished_;
+    const RecordReader::Heading& heading = rows_->reader->heading();
     std::string rows;
-    for (const auto& entry : unsettled_) rows += entry.second;
-    rows += unfinished_;
+    const auto add_row = [&](const std::string& row) {
+        if (!row.empty()) rows.append(rows.empty() ? "" : heading.separator).append(row);
+    };
+    for (const auto& entry : unsettled_) add_row(entry.second);
+    add_row(unfinished_);
     if (trim(rows).empty()) return {};
-    return std::string(rows_->header_line - 1, '\n') + rows_->reader->heading().text + rows;
+    if (unfinished_.empty()) rows += heading.ending;
+    return std::string(rows_->header_line - 1, '\n') + heading.text + rows;
 }
 
 std::string PendingInput::describe() const {

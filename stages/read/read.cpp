@@ -3,9 +3,10 @@
 #include "read/file_walk.hpp"
 #include "read/forecast.hpp"
 #include "read/input_file.hpp"
+#include "read/json_list_reader.hpp"
 #include "read/pending_input.hpp"
-#include "support/delimiter.hpp"
 
+#include <weirline/json_memory.hpp>
 #include <weirline/record.hpp>
 
 #include <algorithm>
@@ -13,18 +14,16 @@
 namespace weirline::stages {
 namespace {
 
-enum class Format { by_name, lines, jsonl, csv, files };
+enum class Format { by_name, lines, jsonl, json, csv, files };
 
 constexpr Bytes usual_max_size = mebibytes(256);
 
-struct ReadOptions {
+struct ReadOptions : CsvOptions {
     std::optional<std::string> path;
     std::optional<std::vector<Json>> records;
     Format format = Format::by_name;
     std::optional<std::string> field;
     bool trim = true;
-    std::optional<Delimiter> delimiter;
-    std::optional<std::size_t> header;
     std::optional<Charset> charset;
     std::optional<Bytes> max_size;
 };
@@ -67,7 +66,11 @@ public:
     // `pending` is null unless the input is a pipe.
     FileRecords(const ReadOptions& options, FileWalk& walk, const PipelineFacts& facts, bool leaves_unread,
                 PendingInput* pending)
-        : options_(options), walk_(walk), leaves_unread_(leaves_unread), pending_(pending) {
+        : options_(options),
+          walk_(walk),
+          leaves_unread_(leaves_unread),
+          pending_(pending),
+          most_json_(most_json_memory(facts.memory)) {
         if (facts.shows_progress) forecast_.emplace(*options.path, facts.outputs);
     }
 
@@ -155,25 +158,30 @@ private:
         }
         LineReader lines(file, file->name(), options_.charset, options_.max_size.value_or(usual_max_size));
         has_columns_ = format == Format::csv;
+        PendingInput::Rows rows{file, nullptr, "txt"};
         if (format == Format::lines) {
             reader_ = read_lines(std::move(lines), options_.field.value_or("line"), options_.trim);
         } else if (format == Format::jsonl) {
-            reader_ = read_json_lines(std::move(lines), options_.field);
+            reader_ = read_json_lines(std::move(lines), {options_.field, most_json_});
+            rows.extension = "jsonl";
+        } else if (format == Format::json) {
+            reader_ = read_json_list(std::move(lines), {options_.field, most_json_});
+            rows.extension = "json";
         } else {
-            CsvHints hints{std::nullopt, options_.header, content_extension(path_) == "tsv" ? '\t' : ','};
-            if (options_.delimiter) hints.delimiter = options_.delimiter->letter;
-            hints.column = options_.field;
+            const CsvHints hints{options_, content_extension(path_) == "tsv" ? '\t' : ',', options_.field};
             reader_ = read_csv(std::move(lines), hints);
+            rows.extension = "csv";
+            rows.header_line = hints.first_line();
         }
-        if (pending_ == nullptr) return;
-        const char* const extension = has_columns_ ? "csv" : format == Format::jsonl ? "jsonl" : "txt";
-        pending_->watch({file, reader_, extension, has_columns_ ? options_.header.value_or(1) : 1});
+        rows.reader = reader_;
+        if (pending_ != nullptr) pending_->watch(std::move(rows));
     }
 
     const ReadOptions& options_;
     FileWalk& walk_;
     const bool leaves_unread_;
     PendingInput* const pending_;
+    const Bytes most_json_;
     std::string path_;
     std::shared_ptr<RecordReader> reader_;
     std::optional<Forecast> forecast_;
@@ -189,14 +197,11 @@ public:
 
     void open(const StageSetup& setup) override {
         const std::string& path = *options_.path;
-        if (path.starts_with("http://") || path.starts_with("https://"))
-            throw StageError("io",
-                             R"("path" names files; for a URL, give records: [{url: …}], and add a "fetch")");
         if (is_pipe_ && !facts_->is_trial) pending_.emplace(name_, setup.notes, facts_->keeps_state);
         walk_.emplace(path, facts_->outputs, setup.notes);
         if (options_.format != Format::files && is_workbook(path))
             setup.notes.warn(path + " is a workbook, whose rows cannot be read; save the sheet as CSV");
-        if (walk_->target() == FileWalk::Target::glob && !FileWalk(*walk_).next()) {
+        if (walk_->target() == FileWalk::Target::glob && walk_->is_at_end()) {
             throw StageError("io", "no file matches " + path);
         }
     }
@@ -254,18 +259,21 @@ StageKind read_kind() {
                     changeable)
             .option("records", &ReadOptions::records, "A list of records, in place of a path.", changeable)
             .choice("format", &ReadOptions::format,
-                    "By default the extension decides, and a folder gives files.",
+                    "By default the extension decides, and a folder gives files. `json` streams a file that "
+                    "holds one list.",
                     {{"lines", Format::lines},
                      {"jsonl", Format::jsonl},
+                     {"json", Format::json},
                      {"csv", Format::csv},
                      {"files", Format::files}})
             .option("field", &ReadOptions::field,
                     "The field that takes each line, JSON value or path. By default `line` or `path`, and a "
-                    "JSON object is the record. For CSV, a column that the header must have.")
+                    "JSON object is the record. For CSV, a column that the header must have, or the only "
+                    "column's name if there is no header.")
             .option("trim", &ReadOptions::trim, "For lines: removes white space from both ends.")
             .option("delimiter", &ReadOptions::delimiter, "For CSV. By default it is found in the file.")
-            .option("header", &ReadOptions::header, "For CSV: the header's line. By default it is found.",
-                    at_least(1))
+            .option("header", &ReadOptions::header, header_help)
+            .option("quotes", &ReadOptions::quotes, quotes_help)
             .option("charset", &ReadOptions::charset, "By default a byte order mark's, else UTF-8.",
                     changeable)
             .option("max_size", &ReadOptions::max_size,

@@ -1,5 +1,6 @@
 #include "read/record_reader.hpp"
 
+#include <weirline/json_memory.hpp>
 #include <weirline/record.hpp>
 #include <weirline/text.hpp>
 
@@ -7,6 +8,9 @@
 
 namespace weirline::stages {
 namespace {
+
+// Of a longer bad line, a failure keeps only the beginning.
+constexpr Bytes longest_kept = mebibytes(16);
 
 std::string_view without_break(std::string_view line) {
     return line.substr(0, line.find_last_not_of("\r\n") + 1);
@@ -19,65 +23,73 @@ Json::Object only_field(const std::string& name, Json value) {
     return fields;
 }
 
-class EachLine : public RecordReader {
-public:
-    using RecordReader::RecordReader;
+[[noreturn]] void refuse_value(std::string_view what, Json::Type type) {
+    const char* const for_list = R"(, or read a file that is one list with "format: json")";
+    throw StageError("json", fmt::format(R"({} is {}, not an object; give "field" to put it in one{})", what,
+                                         describe(type), type == Json::Type::array ? for_list : ""));
+}
 
-    std::optional<Row> next(Notes& /*notes*/) final {
+class PlainLines final : public RecordReader {
+public:
+    PlainLines(LineReader lines, std::string field, bool trims)
+        : RecordReader(std::move(lines)), field_(std::move(field)), trims_(trims) {}
+
+    std::optional<Row> next(Notes& /*notes*/) override {
         while (std::optional<Line> line = lines_.next()) {
             if (line->fault != Line::Fault::none) return faulty_row(std::move(*line));
-            if (trim(line->text).empty()) continue;
-            Json::Object fields;
-            try {
-                fields = fields_of(line->text);
-            } catch (const StageError& bad) {
-                return bad_row(std::move(*line), bad.error().kind, bad.what());
-            }
+            const std::string_view trimmed = trim(line->text);
+            if (trimmed.empty()) continue;
+            Json::Object fields =
+                only_field(field_, std::string(trims_ ? trimmed : without_break(line->text)));
             return Row{std::move(*line), std::move(fields)};
         }
         return std::nullopt;
     }
 
 private:
-    virtual Json::Object fields_of(std::string_view line) = 0;
-};
-
-class PlainLines final : public EachLine {
-public:
-    PlainLines(LineReader lines, std::string field, bool trims)
-        : EachLine(std::move(lines)), field_(std::move(field)), trims_(trims) {}
-
-private:
-    Json::Object fields_of(std::string_view line) override {
-        return only_field(field_, std::string(trims_ ? trim(line) : without_break(line)));
-    }
-
     std::string field_;
     bool trims_;
 };
 
-class JsonLines final : public EachLine {
+class JsonLines final : public RecordReader {
 public:
-    JsonLines(LineReader lines, std::optional<std::string> field)
-        : EachLine(std::move(lines)), field_(std::move(field)) {}
+    JsonLines(LineReader lines, JsonFields fields)
+        : RecordReader(std::move(lines)), fields_(std::move(fields)) {}
 
-private:
-    Json::Object fields_of(std::string_view line) override {
-        line = trim(line);
-        if (line == "{" || line == "[") {
-            throw StageError(
-                "json", R"(this JSON goes on over several lines; read such a file with "format: files", )"
-                        R"(and add a "decode")");
+    std::optional<Row> next(Notes& /*notes*/) override {
+        std::optional<Error> refusal;
+        const auto is_hopeless = [&](std::string_view beginning) {
+            try {
+                fields_.check_beginning(trim(beginning), "the line");
+            } catch (const StageError& bad) {
+                refusal = bad.error();
+            }
+            return refusal.has_value();
+        };
+        while (std::optional<Line> line = lines_.next(is_hopeless)) {
+            if (refusal) return bad_row(std::move(*line), refusal->kind, refusal->message);
+            try {
+                if (line->fault != Line::Fault::none) return faulty_row(std::move(*line));
+                const std::string_view text = trim(line->text);
+                if (text.empty()) continue;
+                Json::Object fields = fields_of(text);
+                return Row{std::move(*line), std::move(fields)};
+            } catch (const StageError& bad) {
+                return bad_row(std::move(*line), bad.error().kind, bad.what());
+            }
         }
-        if (field_) return only_field(*field_, parser_.parse(line));
-        auto value = parser_.parse_members(line);
-        if (auto* members = std::get_if<Json::Object>(&value)) return std::move(*members);
-        throw StageError("json", fmt::format("the line is {}, not an object; give \"field\" to put it in one",
-                                             describe(std::get<Json>(value).type())));
+        return std::nullopt;
     }
 
-    std::optional<std::string> field_;
-    JsonParser parser_;
+private:
+    Json::Object fields_of(std::string_view line) {
+        if (line != "{" && line != "[") return fields_.of(line, "the line");
+        throw StageError("json",
+                         std::string("this JSON goes on over several lines; read such a file with ") +
+                             (line == "[" ? R"("format: json")" : R"("format: files", and add a "decode")"));
+    }
+
+    JsonFields fields_;
 };
 
 }  // namespace
@@ -86,8 +98,22 @@ std::unique_ptr<RecordReader> read_lines(LineReader lines, std::string field, bo
     return std::make_unique<PlainLines>(std::move(lines), std::move(field), trims);
 }
 
-std::unique_ptr<RecordReader> read_json_lines(LineReader lines, std::optional<std::string> field) {
-    return std::make_unique<JsonLines>(std::move(lines), std::move(field));
+std::unique_ptr<RecordReader> read_json_lines(LineReader lines, JsonFields fields) {
+    return std::make_unique<JsonLines>(std::move(lines), std::move(fields));
+}
+
+Json::Object JsonFields::of(std::string_view text, std::string_view what) {
+    // A shorter text cannot reach the limit.
+    if (text.size() > mebibytes(1).count) check_beginning(text, what);
+    if (field_) return only_field(*field_, parser_->parse(text));
+    auto value = parser_->parse_members(text);
+    if (auto* members = std::get_if<Json::Object>(&value)) return std::move(*members);
+    refuse_value(what, std::get<Json>(value).type());
+}
+
+void JsonFields::check_beginning(std::string_view text, std::string_view what) const {
+    if (!field_ && text.starts_with('[')) refuse_value(what, Json::Type::array);
+    checked_json_memory(text, most_memory_);
 }
 
 Record describe_line(const LineReader& lines, const Line& line) {
@@ -100,15 +126,16 @@ Record describe_line(const LineReader& lines, const Line& line) {
 
 Row RecordReader::bad_row(Line line, const std::string& kind, const std::string& why) const {
     Error error{kind, fmt::format("{}:{}: {}", lines_.name(), line.number, why)};
+    if (line.text.size() > longest_kept.count) line.cut();
     return {.line = std::move(line), .error = std::move(error)};
 }
 
-Row RecordReader::faulty_row(Line line) const {
+Row RecordReader::faulty_row(Line line, const std::string& what) const {
     if (line.fault == Line::Fault::too_long) {
         return bad_row(std::move(line), "too_large",
-                       "the line is longer than max_size, " + to_string(lines_.longest()));
+                       what + " is longer than max_size, " + to_string(lines_.longest()));
     }
-    const std::string why = "the line " + charset_complaint(line);
+    const std::string why = what + " " + charset_complaint(line);
     return bad_row(std::move(line), "charset", why);
 }
 

@@ -19,10 +19,13 @@ struct Row {
 // Turns one file into rows.
 class RecordReader {
 public:
-    // What a row of CSV cannot be read without.
+    // What it takes to make a file of some of the rows.
     struct Heading {
-        std::string text;
+        std::string text{};  // Before the first row.
         char delimiter = 0;
+        std::size_t columns = 0;
+        std::string_view separator{};
+        std::string_view ending{};
     };
 
     explicit RecordReader(LineReader lines) : lines_(std::move(lines)) {}
@@ -38,16 +41,32 @@ public:
 protected:
     Row bad_row(Line line, const std::string& kind, const std::string& why) const;
     // For a line that has a fault.
-    Row faulty_row(Line line) const;
+    Row faulty_row(Line line, const std::string& what = "the line") const;
     std::string charset_complaint(const Line& line) const;
 
     LineReader lines_;
     Heading heading_;
 };
 
+// Makes a record's fields of a JSON text. With a `field`, the value goes there. Without, it is an object.
+class JsonFields {
+public:
+    JsonFields(std::optional<std::string> field, Bytes most_memory)
+        : field_(std::move(field)), most_memory_(most_memory) {}
+
+    // Throws StageError, in which `what` stands for the text.
+    Json::Object of(std::string_view text, std::string_view what);
+    // Throws if the beginning of a large text shows that it cannot become a record.
+    void check_beginning(std::string_view text, std::string_view what) const;
+
+private:
+    std::optional<std::string> field_;
+    Bytes most_memory_;
+    std::unique_ptr<JsonParser> parser_ = std::make_unique<JsonParser>();
+};
+
 std::unique_ptr<RecordReader> read_lines(LineReader lines, std::string field, bool trims);
-// With a `field`, each line's value goes there. Without, each line is an object.
-std::unique_ptr<RecordReader> read_json_lines(LineReader lines, std::optional<std::string> field);
+std::unique_ptr<RecordReader> read_json_lines(LineReader lines, JsonFields fields);
 
 // For the failure file: where a bad line stands, and what it held.
 Record describe_line(const LineReader& lines, const Line& line);

@@ -108,6 +108,8 @@ TEST_CASE("what is kept of a pipe has the input's format, down to a record whose
     const auto [options, name, input] = GENERATE(table<std::string, std::string, std::string>({
         {"", "read.pending.txt", "one\ntwo\nthr"},
         {", format: jsonl", "read.pending.jsonl", "{\"n\": 1}\n{\"n\":"},
+        {", format: json", "read.pending.json", "[{\"n\": 1},\n{\"n\": 2},\n{\"n\":"},
+        {", format: csv, header: none", "read.pending.csv", "1,a\n2,b\n3,"},
         {", format: csv", "read.pending.csv", "a,b\n1,\"x\ny\"\n2,z\n3,\"open\nquote\nand"},
         {", format: csv, header: 2", "read.pending.csv", "\na;b\r\n1;2\r\n3;"},
     }));

@@ -31,7 +31,8 @@ bool failures(std::string_view input) {
     write_file("f", input);
     std::vector<state::FailedRecord> all;
     try {
-        state::read_failure_file("f", [&](state::FailedRecord failed) { all.push_back(std::move(failed)); });
+        state::read_failure_file("f", {},
+                                 [&](state::FailedRecord failed) { all.push_back(std::move(failed)); });
     } catch (const StageError& error) {
         const std::string_view message = error.what();
         require(message.starts_with("f:") && is_utf8(message), "an error names its line", message);

@@ -79,7 +79,7 @@ TEST_CASE("a quoted line break is kept as it came") {
     CHECK(field(read(Workspace(), "in.csv", "a,b\r\n\"x\r\ny\",1\r\n").out, "a") == "x\r\ny");
 }
 
-TEST_CASE("a header with gaps draws a warning, and the option chooses another line") {
+TEST_CASE("a header with gaps is questioned, and the option chooses another line") {
     const std::string csv = "Who,,What\nid,name,price\n1,a,2\n";
     CHECK_THAT(read(Workspace(), "in.csv", csv).err, Contains("set \"header\""));
     CHECK(field(read(Workspace(), "in.csv", csv, ", header: 2").out, "name") == "a");
@@ -174,12 +174,10 @@ TEST_CASE("a workbook or a URL as the path is explained") {
 
 TEST_CASE("a bare list that was saved as CSV does not lose its first entry in silence") {
     const Workspace here;
-    const Finished named = read(here, "ids.csv", "a17\na18\n", ", field: id");
+    const Finished named = read(here, "ids.csv", "ann\nbob\n", ", field: id");
     CHECK(named.exit_code == 1);
-    CHECK_THAT(named.err, Contains("no column \"id\"") && Contains("format: lines"));
+    CHECK_THAT(named.err, Contains("no column \"id\"") && Contains("header: none"));
     CHECK(read(here, "ids.csv", "ID\na17\n", ", field: id").out == "{\"ID\":\"a17\"}\n");
-    for (const char* list : {"17\n18\n", "http://a/\nhttp://b/\n"})
-        CHECK_THAT(read(here, "ids.csv", list).err, Contains("line 1 looks like data"));
     CHECK_THAT(read(here, "ids.csv", "id\n17\n").err, !Contains("warning"));
 }
 

@@ -32,6 +32,7 @@ struct PipelineFacts {
     // These are known before the stages are built.
     bool is_ordered = false;
     bool is_fresh = false;
+    Bytes memory = mebibytes(256);  // The run's budget.
     // Such a source adds 1 while it awaits settling, so that checkpoints are taken at once.
     std::shared_ptr<std::atomic<int>> checkpoint_wanted = std::make_shared<std::atomic<int>>();
     // Stands for all that decides what the records that reach the sinks look like.
