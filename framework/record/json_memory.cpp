@@ -49,9 +49,10 @@ std::size_t json_memory(std::string_view text, Bytes most) {
 
 std::size_t checked_json_memory(std::string_view text, Bytes most) {
     const std::size_t bytes = json_memory(text, most);
-    if (bytes <= most.count) return bytes;
+    // The text is in memory beside its values, and again when they are written.
+    if (bytes <= most.count && text.size() <= most.count / 2) return bytes;
     throw StageError("too_large", "this JSON would take more than " + to_string(most) +
-                                      R"( once parsed; raise "memory", or if it is a file that holds one )"
+                                      R"( of memory; raise "memory", or if it is a file that holds one )"
                                       R"(list, stream it with read's "format: json")");
 }
 

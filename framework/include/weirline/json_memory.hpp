@@ -15,7 +15,8 @@ Bytes most_json_memory(Bytes budget);
 // About how many bytes the values take. It stops counting once that is more than `most`.
 std::size_t json_memory(std::string_view text, Bytes most);
 
-// The same, but it throws a StageError of the kind "too_large" for more than `most`.
+// The same, but it throws a StageError of the kind "too_large" for more than `most`, and for a text of more
+// than half that size.
 std::size_t checked_json_memory(std::string_view text, Bytes most);
 
 }  // namespace weirline
