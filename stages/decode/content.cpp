@@ -239,18 +239,22 @@ std::unique_ptr<Container> Content::open(const std::string& path) {
     }
 }
 
-std::optional<Document> Content::read(std::string_view address) {
+std::optional<Document> Content::read(std::string_view address) try {
     if (media_ == Media::unknown) {
         throw StageError("unsupported", "cannot decode " + in_quotes(type_) +
                                             R"(; "unsupported: skip" passes over it)" +
                                             (is_outermost_ ? R"(, and "type" overrides its type)" : ""));
     }
     const bool is_binary = media_ == Media::pdf || media_ == Media::docx;
-    const DocumentReader::Source source{media_, loaded_, is_binary ? std::nullopt : charset(), address};
+    const DocumentReader::Source source{media_, loaded_, is_binary ? std::nullopt : charset(), address,
+                                        tree_memory_};
     if (!is_scanned()) return context_.reader.read(source, context_.limit, context_.notes, context_.stop);
     std::optional<Document> document = DocumentReader::scan(source, context_.notes, context_.stop);
     needs_tree_ = !document;
     return document;
+} catch (const NeedsMemory& need) {
+    tree_memory_ = need.bytes;
+    return std::nullopt;
 }
 
 void Content::finish() {

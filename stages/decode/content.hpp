@@ -35,13 +35,15 @@ public:
 
     // Null for a document.
     std::unique_ptr<Container> open(const std::string& path);
+    // What read() has found that the tree of a page takes.
+    std::size_t tree_memory() const { return tree_memory_; }
     // Whether it is a page that read() will try to read without a tree.
     bool is_scanned() const {
         return media_ == Media::html && context_.options.wants_all_text() && !needs_tree_;
     }
     // Whether read() converts it to Markdown.
     bool gives_markdown() const;
-    // Nothing if that try fails. The next call builds the tree.
+    // Nothing if that try fails, or if tree_memory() has grown. The next call builds the tree.
     std::optional<Document> read(std::string_view address);
     // Reads what a container has left, so that a checksum at the end is seen.
     void finish();
@@ -70,6 +72,7 @@ private:
     std::shared_ptr<const Body> loaded_;  // Without compression.
     std::shared_ptr<Input> input_;
     std::size_t layers_ = 0;  // Of compression.
+    std::size_t tree_memory_ = 0;
     bool needs_tree_ = false;
     std::string type_;
     Media media_ = Media::unknown;

@@ -30,7 +30,9 @@ Document DocumentReader::read(const Source& source, UnpackLimit& limit, Notes& n
                               const std::stop_token& stop) try {
     const std::string& bytes = source.body->loaded;
     if (source.media == Media::html) {
-        Page page = html_.read(bytes, source.charset, source.address, stop);
+        const PageMemory memory{std::max(source.tree_memory, PageMemory::unasked.count),
+                                PageMemory::limit_for(options_.max_size)};
+        Page page = html_.read(bytes, source.charset, source.address, memory, stop);
         count_replaced(notes, page.replaced);
         return {std::move(page.text), std::move(page.title)};
     }

@@ -19,11 +19,12 @@ public:
         std::shared_ptr<const Body> body;
         std::optional<Charset> charset;
         std::string_view address;
+        std::size_t tree_memory = 0;  // What is held for the tree of a page.
     };
 
     explicit DocumentReader(const DecodeOptions& options) : options_(options) {}
 
-    // For a PDF it waits. Throws StageError.
+    // For a PDF it waits. Throws StageError, and NeedsMemory for a page.
     Document read(const Source& source, UnpackLimit& limit, Notes& notes, const std::stop_token& stop);
     // For HTML of which all the text is wanted. Nothing if the page takes read(), and the memory for a tree.
     static std::optional<Document> scan(const Source& source, Notes& notes, const std::stop_token& stop);

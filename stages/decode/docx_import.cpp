@@ -30,7 +30,8 @@ std::string page_or_text(const Body& body, const DocxOptions& options) {
     if (media_of(type) == Media::html) {
         HtmlOptions html;
         html.markdown = options.markdown;
-        Page page = PageReader(html).read(body.loaded, charset, "", options.stop);
+        const std::size_t limit = PageMemory::limit_for(options.max_size);
+        Page page = PageReader(html).read(body.loaded, charset, "", {limit, limit}, options.stop);
         note_invalid_bytes(options.notes, page.replaced);
         return std::move(page.text);
     }

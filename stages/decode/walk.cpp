@@ -17,11 +17,11 @@ constexpr Bytes disk_buffers = mebibytes(2);
 
 std::size_t working_memory(const Content& content, std::size_t size, bool is_input) {
     if (size < least_large.count) return 0;
-    // The page as UTF-8, and its text, which is in memory twice while it grows.
-    if (content.is_scanned()) return (is_input ? 3 : 5) * size;
     const Media media = content.media();
     if (media == Media::json) return (is_input ? 0 : size) + content.memory_of_values();
-    if (media == Media::html || media == Media::docx) return 16 * size;
+    // The page as UTF-8, and its text, which is in memory twice while it grows.
+    if (media == Media::html) return (is_input ? 3 : 5) * size;
+    if (media == Media::docx) return 16 * size;
     if (media == Media::mail || media == Media::pdf) return 4 * size;
     return is_input ? 0 : 3 * size;
 }
@@ -127,7 +127,7 @@ bool Walk::prepare(Frame& frame) {
             return false;
         }
         const bool is_input = frames_.size() == 1 && content.kept()->loaded.size() == size;
-        frame.memory += working_memory(content, size, is_input);
+        frame.memory += working_memory(content, size, is_input) + content.tree_memory();
     } else if (frames_.size() > 1 && content.kept()) {
         frame.memory += content.kept()->loaded.size();
     }

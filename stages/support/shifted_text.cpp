@@ -73,9 +73,10 @@ bool is_bracketed(std::string_view text) {
     return false;
 }
 
-// Signs that mean the same on the line, and notes in square brackets.
+// Signs that mean the same on the line, and notes in square brackets. Markdown's escapes may be among them.
 bool is_sign(std::string_view text) {
-    constexpr std::u32string_view signs = U"®™©℠*∗†‡§¶°ºª′″‴'’\",.$€£¢% ";
+    constexpr std::u32string_view signs = U"®™©℠*∗†‡§¶°ºª′″‴'’\",.$€£¢% \\";
+    if (text.starts_with('\\')) text.remove_prefix(1);
     return (text.starts_with('[') && text.ends_with(']')) || all_characters(text, [&](UChar32 one) {
                return signs.find(static_cast<char32_t>(one)) != std::u32string_view::npos;
            });

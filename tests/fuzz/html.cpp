@@ -1,3 +1,4 @@
+#include "decode/html/render.hpp"
 #include "decode/html/scan.hpp"
 #include "decode/html/text.hpp"
 #include "targets.hpp"
@@ -19,6 +20,7 @@ bool html(std::string_view input) {
         if (!scanned) return false;
         require(is_utf8(scanned->text) && is_utf8(scanned->title), "the text and the title are UTF-8");
         tree.parse(page, {});
+        stages::render_page(tree);
     } catch (const StageError& error) {
         require(error.error().kind == "too_deep" || error.error().kind == "too_large",
                 "a page is refused only for its bounds", error.what());

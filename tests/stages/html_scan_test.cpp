@@ -1,5 +1,6 @@
 // Plain `html: text` builds no tree. These tests hold it to what the tree gives.
 
+#include "decode/html/render.hpp"
 #include "decode/html/scan.hpp"
 #include "decode/html/text.hpp"
 #include "stages/decode_files.hpp"
@@ -18,6 +19,7 @@ bool check_scan_against(weirline::stages::HtmlTree& tree, const std::string& pag
     const auto scanned = scan_page(page);
     if (!scanned) return false;
     tree.parse(page, {});
+    weirline::stages::render_page(tree);
     INFO(page);
     REQUIRE(scanned->text == weirline::stages::visible_text({tree.root()}));
     REQUIRE(scanned->title == weirline::stages::page_title(tree));

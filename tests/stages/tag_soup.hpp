@@ -43,7 +43,8 @@ private:
     const std::string& pick(const Choices& choices) { return choices[random_() % choices.size()]; }
 
     std::mt19937 random_;
-    const Choices common_tags_ = split("a b i p div span li ul table tr td pre br h1 form svg option", ' ');
+    const Choices common_tags_ =
+        split("a b i p div span li ul table tr td pre br h1 form svg option sup s", ' ');
     const Choices other_tags_ = split(
         "html head body title meta link base script style noscript template textarea xmp iframe noembed "
         "noframes "
@@ -52,7 +53,7 @@ private:
         "marquee font nobr code em ruby rt rp rb rtc math mi mtext foreignObject desc g path video source "
         "canvas "
         "legend dialog menu main details summary address section blockquote figcaption listing label "
-        "datalist "
+        "datalist sub del strike text "
         "frame frameset plaintext keygen param wbr command DIV Pre x-y X-Y other annotation-xml",
         ' ');
     const Choices openings_ = split(
@@ -63,6 +64,8 @@ private:
         " hidden| hidden| HIDDEN=''| hidden=until-found| style='a:b; Display : none'| "
         "style=display&#58;none|/| /|"
         " a=b/| a = \"x>y\"| a='\"'hidden| =| a=| a/hidden| \"| type=hidden| charset=latin1|\n|"
+        " style=visibility:hidden| style=visibility:visible| style=display:block| style=vertical-align:sub|"
+        " style=text-decoration:line-through| open| aria-hidden=true|"
         " http-equiv=content-type content='text/html; charset=koi8-r'| style=a style=display:none",
         '|');
     const Choices oddities_ = split(

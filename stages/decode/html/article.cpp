@@ -1,5 +1,6 @@
 #include "decode/html/article.hpp"
 
+#include "decode/html/chapter.hpp"
 #include "decode/html/layout.hpp"
 #include "decode/html/main_content.hpp"
 
@@ -28,20 +29,29 @@ public:
 
     std::vector<bool> run(Headline headline) && {
         mark_clutter();
-        for (Index at = first_; at < end_; ++at) kept_[at] = is_content(page_.lines[at]);
-        keep_linked_headings();
-        cut_closing_sections();
-        trim_edges();
-        drop_bare_headings();
-        add_lead();
+        if (content_.is_chapter) {
+            kept_ = lines_of_chapter(page_, content_);
+        } else {
+            sift_article();
+        }
         if (content_.headline) kept_[content_.headline->line] = false;
-        if (kept_size() == 0 || kept_size() < std::min(0.1F * total_.size, 100.0F)) keep_all_but_noise();
+        const float least = content_.is_chapter ? 0 : std::min(0.1F * total_.size, 100.0F);
+        if (kept_size() == 0 || kept_size() < least) keep_all_but_noise();
         if (content_.headline && kept_size() > 0) keep_headline(headline);
         return std::move(kept_);
     }
 
 private:
     const Block& block_of(Index line) const { return page_.blocks[page_.lines[line].block]; }
+
+    void sift_article() {
+        for (Index at = first_; at < end_; ++at) kept_[at] = is_content(page_.lines[at]);
+        keep_linked_headings();
+        cut_closing_sections();
+        trim_edges();
+        drop_bare_headings();
+        add_lead();
+    }
 
     float kept_size() const {
         float size = 0;
@@ -132,7 +142,7 @@ private:
     bool is_solid(Index at) const {
         const Line& line = page_.lines[at];
         const Block& block = block_of(at);
-        if (block.is_grid || block.is_quoted) return true;
+        if (block.is_grid || block.is_quoted || line.has_formula) return true;
         if (line.is_links()) return false;
         if (block.hints.is_recipe) return true;
         switch (block.tag()) {
@@ -262,7 +272,8 @@ private:
 bool reveal_hidden_texts(const HtmlNodes& roots) {
     bool revealed = false;
     const auto enter = [&](HtmlTree::Node* node) {
-        if (!is_unseen(node)) return true;
+        if (!look_of(node).has(Look::hidden | Look::invisible) || node->tag_id == MyHTML_TAG__TEXT)
+            return true;
         if (node->tag_id != MyHTML_TAG_NOSCRIPT && gap_around(node) < Gap::line) return false;
         std::size_t in_paragraphs = 0;
         const auto count = [&](HtmlTree::Node* inner) {
@@ -273,9 +284,14 @@ bool reveal_hidden_texts(const HtmlNodes& roots) {
         walk_html(node, count, [](HtmlTree::Node*) {});
         if (in_paragraphs < least_hidden_text || HintReader().hints_of(node).noise != Noise::none)
             return false;
+        const auto reveal = [&](HtmlTree::Node* inner) {
+            Look look = look_of(inner);
+            look.remove(inner == node ? Look::hidden | Look::invisible : Look::invisible);
+            set_look(inner, look);
+            return true;
+        };
         if (node->tag_id == MyHTML_TAG_NOSCRIPT) node->tag_id = MyHTML_TAG_DIV;
-        for (const std::string_view key : {"hidden", "style"})
-            myhtml_attribute_remove_by_key(node, key.data(), key.size());
+        walk_html_from(node, reveal, [](HtmlTree::Node*) {});
         revealed = true;
         return false;
     };
@@ -290,6 +306,7 @@ HtmlNodes cut_to_article(const HtmlNodes& roots, std::string_view title, const P
     PageOutline page(roots, head.host);
     MainContent content = find_content(page, title, head);
     if (content.tallies[content.block].prose < least_article && reveal_hidden_texts(roots)) {
+        page = PageOutline({}, head.host);  // Or two outlines would be in memory at once.
         page = PageOutline(roots, head.host);
         content = find_content(page, title, head);
     }

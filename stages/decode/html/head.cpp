@@ -29,8 +29,12 @@ PageHead read_head(const HtmlTree& tree, std::string_view address) {
     PageHead head;
     const auto enter = [&](HtmlTree::Node* node) {
         if (node->tag_id == MyHTML_TAG_BASE && base.empty()) base = HtmlTree::attribute(node, "href");
-        if (node->tag_id == MyHTML_TAG_LINK && HtmlTree::attribute(node, "rel") == "canonical")
-            canonical = HtmlTree::attribute(node, "href");
+        if (node->tag_id == MyHTML_TAG_LINK) {
+            const std::string relation = ascii_lower(HtmlTree::attribute(node, "rel"));
+            if (relation == "canonical") canonical = HtmlTree::attribute(node, "href");
+            head.is_in_sequence |=
+                relation == "prev" || relation == "next" || relation == "up" || relation == "index";
+        }
         if (node->tag_id == MyHTML_TAG_META) {
             const std::string_view property = HtmlTree::attribute(node, "property");
             if (property == "og:title") head.shared_title = HtmlTree::attribute(node, "content");

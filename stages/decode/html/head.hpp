@@ -10,6 +10,7 @@ struct PageHead {
     std::string host;
     std::string shared_title;  // Its og:title.
     std::string site_name;
+    bool is_in_sequence = false;  // It names the page before, after or above it.
 };
 
 PageHead read_head(const HtmlTree& tree, std::string_view address);

@@ -71,6 +71,45 @@ int opening_level(const PageOutline& page, const Block& block) {
                                                  : page.blocks[page.lines[block.first_line].block].heading;
 }
 
+// One common word, such as "Comments" or "Responses", heads a section like any other if paragraphs or code
+// follow it directly. Readers' comments and teasers come in blocks of their own.
+void clear_ordinary_headings(PageOutline& page) {
+    for (Index at = 0; at + 1 < page.lines.size(); ++at) {
+        Line& line = page.lines[at];
+        if (line.label != Label::closing || line.linked > 0) continue;
+        const Line& next = page.lines[at + 1];
+        const Block& block = page.blocks[next.block];
+        const bool is_paragraph = block.tag() == MyHTML_TAG_P &&
+                                  block.parent == page.blocks[line.block].parent && next.ends_sentence &&
+                                  page.prose_of(next) >= 40;
+        const auto is_letter = [](char byte) { return byte >= 'a' && byte <= 'z'; };
+        if (block.tag() == MyHTML_TAG_PRE ||
+            (is_paragraph && std::ranges::all_of(page.words_of(line), is_letter)))
+            line.label = Label::none;
+    }
+}
+
+// The id of a section is taken from its heading, and says no more than those of the sections beside it.
+void clear_section_ids(PageOutline& page) {
+    const auto id_of = [](const Block& block) { return HtmlTree::attribute(block.node, "id"); };
+    std::vector<Index> last_child(page.blocks.size());
+    for (Index at = 1; at < page.blocks.size(); ++at) {
+        Block& block = page.blocks[at];
+        const Index previous = std::exchange(last_child[block.parent], at);
+        const int level = opening_level(page, block);
+        if (block.hints.noise == Noise::none || level == 0 ||
+            block.hints.cause != std::hash<std::string_view>()(id_of(block)))
+            continue;
+        const auto is_peer = [&](Index other) {
+            if (other == 0 || other == page.blocks[block.parent].end) return false;
+            const Block& peer = page.blocks[other];
+            return peer.hints.noise == Noise::none && block.is_like(peer) && !id_of(peer).empty() &&
+                   opening_level(page, peer) == level;
+        };
+        if (is_peer(previous) || is_peer(block.end)) block.hints.noise = Noise::none;
+    }
+}
+
 // A block that opens with "Related posts" or "Comments" is what it says, unless it is one section among
 // others.
 void mark_labelled_blocks(PageOutline& page) {
@@ -192,6 +231,8 @@ void hint_from_shape(PageOutline& page, const std::optional<HeadlineAt>& headlin
         if (is_embedded_quote(page, block) || (headline && is_lead_below(page, block, headline->line)))
             block.hints.noise = Noise::none;
     }
+    clear_ordinary_headings(page);
+    clear_section_ids(page);
     mark_teasers(page);
     mark_labelled_blocks(page);
     mark_threads(page);

@@ -1,7 +1,5 @@
 #include "decode/html/layout.hpp"
 
-#include "decode/html/tags.hpp"
-
 #include <weirline/text.hpp>
 
 #include <algorithm>
@@ -60,6 +58,7 @@ Gap gap_around(TagId tag) {
         case MyHTML_TAG_BUTTON:
         case MyHTML_TAG_SELECT:
         case MyHTML_TAG_INPUT:
+        case MyHTML_TAG_TEXT:
         case MyHTML_TAG_SVG: return Gap::space;
         default: return Gap::none;
     }
@@ -68,17 +67,6 @@ Gap gap_around(TagId tag) {
 bool keeps_spacing(TagId tag) {
     return tag == MyHTML_TAG_PRE || tag == MyHTML_TAG_LISTING || tag == MyHTML_TAG_XMP ||
            tag == MyHTML_TAG_TEXTAREA || tag == MyHTML_TAG_PLAINTEXT;
-}
-
-bool style_hides(std::string_view declarations) {
-    constexpr std::string_view wanted = ";display:none";
-    std::size_t matched = 1;
-    for (const char byte : declarations) {
-        if (is_ascii_space(byte)) continue;
-        matched = byte == ';' ? 1 : lower_letter(byte) == wanted[matched] ? matched + 1 : 0;
-        if (matched == wanted.size()) return true;
-    }
-    return false;
 }
 
 bool is_never_seen(TagId tag) {
@@ -102,23 +90,6 @@ bool is_never_seen(TagId tag) {
         case MyHTML_TAG_RP: return true;
         default: return false;
     }
-}
-
-void HidingAttributes::add(std::string_view lower_name, std::string_view value) {
-    if (lower_name == "hidden" && !is_hidden_) is_hidden_ = value != "until-found";
-    is_styled_away_ = is_styled_away_ || (lower_name == "style" && style_hides(value));
-}
-
-bool is_unseen(Node* node) {
-    if (is_never_seen(node->tag_id)) return true;
-    // Pages hide these until a script has run.
-    if (node->tag_id == MyHTML_TAG_HTML || node->tag_id == MyHTML_TAG_BODY) return false;
-    if (node->token == nullptr) return false;
-    HidingAttributes hiding;
-    for (const auto* attribute = node->token->attr_first; attribute != nullptr; attribute = attribute->next)
-        hiding.add({attribute->key.data, attribute->key.length},
-                   {attribute->value.data, attribute->value.length});
-    return hiding.hide();
 }
 
 bool is_code(const Node* node) {

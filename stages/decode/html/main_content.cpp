@@ -1,5 +1,7 @@
 #include "decode/html/main_content.hpp"
 
+#include "decode/html/chapter.hpp"
+
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -274,6 +276,17 @@ MainContent find_content(PageOutline& page, std::string_view title, const PageHe
     MainContent content;
     content.headline = find_headline(page, title, head);
     hint_from_shape(page, content.headline);
+    if (const auto chapter =
+            content.headline ? find_chapter(page, content.headline->line, head) : std::nullopt) {
+        const Index opening = page.blocks[*chapter].first_line;
+        content.headline =
+            HeadlineAt{opening, content.headline->is_title && content.headline->line == opening};
+        pardon(page, page.lines[opening].block, false);
+        content.block = content.core = *chapter;
+        content.is_chapter = true;
+        content.tallies = tally(page);
+        return content;
+    }
     const Index title_block = content.headline ? page.lines[content.headline->line].block : 0;
     const Index heading = page.blocks[title_block].heading > 0 ? title_block : 0;
     pardon_common_names(page, heading);

@@ -17,6 +17,7 @@ struct Tally {
 struct MainContent {
     PageOutline::Index block = 0;
     PageOutline::Index core = 0;  // The block in it that is most surely content.
+    bool is_chapter = false;
     std::optional<HeadlineAt> headline;
     std::vector<Tally> tallies;  // For each block.
 };

@@ -43,16 +43,23 @@ std::string_view language_of(Node* block) {
 
 std::string verbatim_text(Node* block) {
     std::string code;
+    TextMarks marks;
     const auto end_line = [&](Node* node) {
         if (gap_around(node) >= Gap::line && !code.ends_with('\n')) code += '\n';
     };
     const auto enter = [&](Node* node) {
-        if (node->tag_id == MyHTML_TAG__TEXT) code += HtmlTree::text_of(node);
+        if (is_unseen(node)) return false;
+        if (node->tag_id == MyHTML_TAG__TEXT) code.append(marks.take_waiting()).append(shown_text(node));
         if (node->tag_id == MyHTML_TAG_BR) code += '\n';
         end_line(node);
-        return !is_unseen(node);
+        marks.open(look_of(node));
+        return true;
     };
-    walk_html(block, enter, end_line);
+    walk_html(block, enter, [&](Node* node) {
+        code += marks.close(look_of(node));
+        end_line(node);
+    });
+    TextMarks::spell(code);
     return code;
 }
 
@@ -62,7 +69,7 @@ bool is_list(const Node* node) {
 
 class Converter {
 public:
-    Converter(const std::string& base, std::size_t limit) : base_(base), out_(limit) {}
+    Converter(const std::string& base, MarkdownWriter out) : base_(base), out_(std::move(out)) {}
 
     void add(Node* root) {
         walk_html_from(
@@ -81,8 +88,8 @@ private:
 
     bool enter(Node* node) {
         if (node->tag_id == MyHTML_TAG__TEXT) {
-            code_depth_ > 0 ? line_.add_code(HtmlTree::text_of(node), table_ != nullptr)
-                            : line_.add_text(HtmlTree::text_of(node));
+            code_depth_ > 0 ? line_.add_code(shown_text(node), table_ != nullptr)
+                            : line_.add_text(shown_text(node));
             return false;
         }
         if (is_unseen(node)) return false;
@@ -90,9 +97,12 @@ private:
         if (is_code(node) && code_depth_++ == 0) line_.begin_code();
         const Gap gap = node->tag_id == MyHTML_TAG_BR ? Gap::line : gap_around(node);
         if (gap != Gap::none) line_.add_space();
-        if (one_line_ != nullptr) return true;
-        if (table_ != nullptr && is_cell(node)) one_line_ = node;
-        return gap < Gap::line || enter_block(node);
+        if (one_line_ == nullptr) {
+            if (table_ != nullptr && is_cell(node)) one_line_ = node;
+            if (gap >= Gap::line && !enter_block(node)) return false;
+        }
+        line_.begin(look_of(node));
+        return true;
     }
 
     bool enter_block(Node* node) {
@@ -113,6 +123,7 @@ private:
     }
 
     void leave(Node* node) {
+        line_.end(look_of(node));
         if (node->tag_id == MyHTML_TAG_A) line_.link_to("");
         code_depth_ -= is_code(node) ? 1 : 0;
         const Gap gap = gap_around(node);
@@ -206,8 +217,10 @@ private:
 
 }  // namespace
 
-std::string to_markdown(const HtmlNodes& roots, const std::string& base, std::size_t page_size) {
-    Converter converter(base, always_allowed.count + most_times_page * page_size);
+std::string to_markdown(const HtmlNodes& roots, const std::string& base, std::size_t page_size,
+                        const PageMemory& memory, std::size_t taken) {
+    Converter converter(base,
+                        MarkdownWriter(always_allowed.count + most_times_page * page_size, memory, taken));
     for (Node* root : roots) converter.add(root);
     return std::move(converter).finish();
 }

@@ -68,8 +68,12 @@ void MarkdownLine::add_code(std::string_view code, bool in_table) {
             wants_space_ = true;
             continue;
         }
-        if (code_.empty()) begin_word();
+        if (code_.empty()) {
+            begin_word();
+            depth_before_code_ = marked_depth_;
+        }
         if (std::exchange(wants_space_, false)) code_ += ' ';
+        if (marks_.are_waiting()) code_ += marks_.take_waiting();
         if (byte == '|' && in_table) code_ += '\\';
         code_ += byte;
     }
@@ -82,6 +86,7 @@ void MarkdownLine::begin_code() {
 void MarkdownLine::link_to(std::string_view target) {
     if (in_link_ || !target.empty()) end_link();
     target_.clear();
+    depth_at_link_ = marked_depth_;
     for (const char byte : target) {
         const bool is_special = static_cast<unsigned char>(byte) <= ' ' ||
                                 std::string_view("()<>\\|`\"").find(byte) != std::string_view::npos;
@@ -89,18 +94,50 @@ void MarkdownLine::link_to(std::string_view target) {
     }
 }
 
+void MarkdownLine::begin(Look look) {
+    if (!look.has(Look::marked)) return;
+    ++marked_depth_;
+    marks_.open(look);
+}
+
+void MarkdownLine::end(Look look) {
+    if (!look.has(Look::marked)) return;
+    const std::string ends = marks_.close(look);
+    const bool is_in_code = !code_.empty() && marked_depth_ > depth_before_code_;
+    --marked_depth_;
+    depth_before_code_ = std::min(depth_before_code_, marked_depth_);
+    if (ends.empty()) return;
+    if (is_in_code) {
+        code_ += ends;
+        return;
+    }
+    if (!code_.empty()) end_code();
+    // A raised link is written with its marks inside, since the address is no part of what is raised.
+    const bool goes_in_link = link_text_end_ > 0 && !look.has(Look::struck);
+    text_.insert(goes_in_link ? link_text_end_ : text_.size(), ends);
+    link_text_end_ = 0;
+}
+
 std::string MarkdownLine::take() {
     end_link();
     wants_space_ = false;
+    link_text_end_ = 0;
+    marks_.begin_line();
+    TextMarks::spell(text_);
     return std::exchange(text_, {});
 }
 
 void MarkdownLine::begin_word() {
     if (!code_.empty()) end_code();
     if (std::exchange(wants_space_, false) && !text_.empty()) text_ += ' ';
-    if (target_.empty() || std::exchange(in_link_, true)) return;
-    if (text_.ends_with('!')) text_.insert(text_.size() - 1, "\\");
-    text_ += '[';
+    link_text_end_ = 0;
+    if (!target_.empty() && !std::exchange(in_link_, true)) {
+        if (depth_at_link_ > 0) text_ += marks_.take_waiting_strike();
+        if (text_.ends_with('!')) text_.insert(text_.size() - 1, "\\");
+        text_ += '[';
+        link_has_marks_ = depth_at_link_ > 0 && marks_.are_waiting();
+    }
+    if (marks_.are_waiting()) text_ += marks_.take_waiting();
 }
 
 void MarkdownLine::end_code() {
@@ -111,7 +148,9 @@ void MarkdownLine::end_code() {
 
 void MarkdownLine::end_link() {
     if (!code_.empty()) end_code();
-    if (std::exchange(in_link_, false)) text_ += "](" + target_ + ")";
+    if (!std::exchange(in_link_, false)) return;
+    if (link_has_marks_) link_text_end_ = text_.size();
+    text_ += "](" + target_ + ")";
 }
 
 void MarkdownWriter::open(std::string marker) { markers_.push_back(std::move(marker)); }
@@ -180,6 +219,7 @@ void MarkdownWriter::check_room(std::size_t more) const {
             "too_large",
             "the page's links, tables or nesting make its Markdown far larger than the page itself");
     }
+    memory_.require(taken_ + markdown_copies * (text_.size() + more));
 }
 
 void MarkdownWriter::write_line(std::string_view line) {

@@ -16,6 +16,7 @@ void OpenElements::remove(std::size_t place) {
 
 void OpenElements::leave_form(std::size_t place) {
     if (place == depth()) return close();
+    if (stack_[place].look.has(Look::marked)) throw NeedsTree();
     OpenElement& child = stack_[place + 1];
     child.closing_gap = std::max(child.closing_gap, stack_[place].closing_gap);
     child.has_left_form = true;
@@ -30,7 +31,7 @@ void OpenElements::open_formatting(const HtmlToken& token) {
         alike += entry->tag == token.tag ? 1 : 0;
     if (alike == most_alike) throw NeedsTree();
     open(token);
-    active_.push_back({top_->number, top_->tag, token.is_hidden});
+    active_.push_back({top_->number, top_->tag, token.look});
 }
 
 bool OpenElements::is_active(TagId tag) const {
@@ -90,7 +91,7 @@ void OpenElements::note_closed(std::size_t number) {
 void OpenElements::reopen_closed() {
     auto entry = std::ranges::find(active_.rbegin(), active_.rend(), true, &Formatting::is_open).base();
     for (; entry != active_.end(); ++entry) {
-        open({.tag = entry->tag, .is_hidden = entry->is_hidden});
+        open({.tag = entry->tag, .look = entry->look});
         entry->number = top_->number;
         entry->is_open = true;
     }

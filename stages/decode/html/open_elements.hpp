@@ -18,7 +18,9 @@ struct OpenElement {
     std::uint8_t space = MyHTML_NAMESPACE_HTML;
     Within within = Within::body;
     Gap closing_gap = Gap::none;
-    bool is_unseen = false;  // These two hold for all that is inside, too.
+    Look look{};             // Plain if it is unseen.
+    bool is_unseen = false;  // These three hold for all that is inside, too.
+    bool is_invisible = false;
     bool keeps_spacing = false;
     bool shapes_text = false;    // What is in it would read differently outside it.
     bool has_left_form = false;  // Its parent is a form that was closed before it.
@@ -49,21 +51,26 @@ public:
         if (top_ == &stack_.back()) refuse_deep_html();
         const TagTable::Facts& facts = tags_[token.tag];
         const OpenElement& parent = *top_;
-        const bool hides = facts.is_unseen || token.is_hidden;
-        const bool is_unseen = hides || parent.is_unseen;
-        *++top_ = {.name = token.text,
-                   .number = ++opened_,
-                   .categories = space == MyHTML_NAMESPACE_HTML ? facts.categories
-                                                                : TagTable::categories(token.tag, space),
-                   .tag = static_cast<std::uint16_t>(token.tag),
-                   .space = static_cast<std::uint8_t>(space),
-                   .within = within,
-                   .closing_gap = is_unseen ? Gap::none : facts.gap,
-                   .is_unseen = is_unseen,
-                   .keeps_spacing = facts.keeps_spacing || parent.keeps_spacing,
-                   .shapes_text = hides || facts.gap != Gap::none};
+        const Look look = token.look.is_plain() ? facts.look : token.look.on_tag(token.tag);
+        const bool is_unseen = look.has(Look::hidden) || parent.is_unseen;
+        const Gap gap = look.has(Look::block) ? Gap::line : facts.gap;
+        *++top_ = {
+            .name = token.text,
+            .number = ++opened_,
+            .categories =
+                space == MyHTML_NAMESPACE_HTML ? facts.categories : TagTable::categories(token.tag, space),
+            .tag = static_cast<std::uint16_t>(token.tag),
+            .space = static_cast<std::uint8_t>(space),
+            .within = within,
+            .closing_gap = is_unseen ? Gap::none : gap,
+            .look = is_unseen ? Look() : look,
+            .is_unseen = is_unseen,
+            .is_invisible = look.has(Look::invisible) || (parent.is_invisible && !look.has(Look::visible)),
+            .keeps_spacing = facts.keeps_spacing || parent.keeps_spacing,
+            .shapes_text = look.has(~unsigned{Look::decorative}) || gap != Gap::none};
         ++counts_[token.tag];
         text_.gap(top_->closing_gap);
+        text_.begin(top_->look);
     }
     void open(const HtmlToken& token) {
         open(token, top_->within == Within::foreign ? enclosing_rules() : top_->within);
@@ -112,11 +119,12 @@ private:
     struct Formatting {
         std::size_t number = 0;
         std::uint16_t tag = MyHTML_TAG__UNDEF;
-        bool is_hidden = false;
+        Look look{};
         bool is_open = true;
     };
 
     void drop_top() {
+        text_.end(top_->look);
         text_.gap(top_->closing_gap);
         --counts_[top_->tag];
         --top_;

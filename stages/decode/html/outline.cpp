@@ -46,6 +46,13 @@ bool wraps_blocks(const Node* node, int depth = 2) {
     return false;
 }
 
+// A fraction that is stacked by a style sheet has its signs only in text for screen readers.
+bool is_fraction_sign(Node* node) {
+    if (node->tag_id != MyHTML_TAG_SPAN || node->child != node->last_child) return false;
+    const std::string_view text = HtmlTree::text_of(node->child);
+    return text == "/" || text == "+" || text == "\u2044" || text == " " || text == "\u00A0";
+}
+
 // Guesses the host of a page that does not name it: its menus come first, and link within the site.
 class HostVote {
 public:
@@ -84,7 +91,7 @@ public:
         if (node->tag_id == MyHTML_TAG_LABEL && (is_block || outline_.blocks[state.block].is_listed))
             hints.noise = Noise::none;
         // The heading of a section that folds is often a button.
-        if (hints.is_unread &&
+        if (hints.is_unread && !is_fraction_sign(node) &&
             !(node->tag_id == MyHTML_TAG_BUTTON && outline_.blocks[state.block].heading > 0)) {
             outline_.unread.push_back(node);
             return false;
@@ -134,14 +141,23 @@ private:
 
     // A plain sentence may begin with any words.
     bool may_be_label() const {
-        if (outline_.blocks[line_.block].is_grid) return false;
+        const PageOutline::Block& block = outline_.blocks[line_.block];
+        if (block.is_grid || last_.ends_with(',') || last_.ends_with(';')) return false;
+        const bool is_item = (block.is_listed || block.tag() == MyHTML_TAG_DT) && block.heading == 0;
+        if (is_item && line_.linked == 0) return false;
         if (line_.linked > 0.2F * line_.size)
             return line_.size <= (last_.ends_with('.') ? 1.4F : 2.0F) * longest_label;
         return line_.size <= longest_label && !last_.ends_with('.');
     }
 
     Label label_of_line() const {
-        const Label label = may_be_label() ? label_of(outline_.words_of(line_)) : Label::none;
+        if (!may_be_label()) return Label::none;
+        const std::string words = outline_.words_of(line_);
+        const Label label = label_of(words);
+        // "Tags may be nested like this:" leads on to more of the text.
+        if (label == Label::aside && line_.linked == 0 && last_.ends_with(':') &&
+            std::ranges::count(words, ' ') >= 3)
+            return Label::none;
         if (label == Label::reply && line_.linked == 0) return Label::none;
         // "You may also like: <link>" is complete, and the text may go on below it.
         if (label == Label::closing && line_.linked > 15 && line_.size - line_.linked > 6)
@@ -184,7 +200,7 @@ private:
     }
 
     void add_text(Node* node) {
-        const std::string_view text = trim(HtmlTree::text_of(node));
+        const std::string_view text = trim(shown_text(node));
         outline_.texts.push_back(node);
         if (text.empty()) return;
         const Open& state = open_.back();
@@ -194,8 +210,10 @@ private:
                              !text.starts_with("www.");
         line_.block = state.block;
         if (line_.size == 0) line_.follows_image = after_image_;
+        line_.is_entry = (line_.is_entry || line_.size == 0) && state.link == Link::inward;
         const bool breaks_off = ends_in(text, {"...", "…", "…]", "...]"});
         line_.breaks_off = breaks_off || (line_.breaks_off && is_link);
+        line_.has_formula |= look_of(node).has(Look::formula);
         line_.leads_home |= state.link == Link::home;
         after_image_ = false;
         line_.size += size;
@@ -263,7 +281,7 @@ float PageOutline::prose_of(const Line& line) const {
 std::string PageOutline::words_of(const Line& line) const {
     std::string words;
     for (Index text = line.first_text; text < line.end_text && words.size() < longest_words; ++text)
-        append_plain_words(HtmlTree::text_of(texts[text]).substr(0, 4 * longest_words), words);
+        append_plain_words(shown_text(texts[text]).substr(0, 4 * longest_words), words);
     if (words.ends_with(' ')) words.pop_back();
     return words;
 }

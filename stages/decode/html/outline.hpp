@@ -48,6 +48,8 @@ struct PageOutline {
         bool ends_sentence = false;
         bool breaks_off = false;  // It ends in an ellipsis.
         bool follows_image = false;
+        bool is_entry = false;  // All of it is in links within the site, as in a table of contents.
+        bool has_formula = false;
         bool leads_home = false;  // It links to the site's front page.
         Label label = Label::none;
 

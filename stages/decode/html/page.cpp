@@ -2,6 +2,8 @@
 
 #include "decode/html/article.hpp"
 #include "decode/html/markdown.hpp"
+#include "decode/html/markdown_writer.hpp"
+#include "decode/html/render.hpp"
 #include "decode/html/scan.hpp"
 #include "decode/html/text.hpp"
 #include "decode/utf8_text.hpp"
@@ -16,6 +18,15 @@ std::optional<Charset> other_than_utf8(const std::string& label, std::string_vie
         label.empty() ? Charset::declared_in_xml(bytes) : Charset::named(label);
     // A declaration that could be read as ASCII cannot be in UTF-16, whatever it says.
     return declared && declared->name.starts_with("UTF-") ? std::nullopt : declared;
+}
+
+// The lists that are built beside the tree, with the room that they take while they grow.
+std::size_t memory_for_each_node(const HtmlOptions& options) {
+    constexpr std::size_t for_outline = 128;
+    constexpr std::size_t for_selectors = 80;
+    constexpr std::size_t for_formulas = 32;
+    if (options.html == HtmlMode::article) return for_outline;
+    return options.select.empty() && options.drop.empty() ? for_formulas : for_selectors;
 }
 
 }  // namespace
@@ -33,13 +44,21 @@ std::optional<Page> read_without_tree(std::string_view bytes, const std::optiona
 }
 
 Page PageReader::read(std::string_view bytes, const std::optional<Charset>& charset, std::string_view address,
-                      const std::stop_token& stop) {
+                      PageMemory memory, const std::stop_token& stop) {
+    memory.for_each_node = memory_for_each_node(options_);
+    // Asking first spares most pages a second attempt.
+    const std::size_t estimate =
+        std::min(memory.limit, HtmlTree::estimate_memory(bytes, memory) +
+                                   (options_.markdown ? markdown_copies * bytes.size() : 0));
+    if (estimate > memory.held) throw NeedsMemory{estimate};
+
     std::optional<Utf8Text> text(std::in_place, bytes, charset.value_or(Charset()));
-    tree_.parse(text->view(), stop);
+    tree_.parse(text->view(), stop, memory);
     if (const auto declared = charset ? std::nullopt : other_than_utf8(tree_.declared_charset(), bytes)) {
         tree_.release();
-        tree_.parse(text.emplace(bytes, *declared).view(), stop);
+        tree_.parse(text.emplace(bytes, *declared).view(), stop, memory);
     }
+    render_page(tree_);
     Page page{page_title(tree_), "", text->replaced()};
     if (options_.html == HtmlMode::keep) {
         page.text = text->view();
@@ -51,7 +70,9 @@ Page PageReader::read(std::string_view bytes, const std::optional<Charset>& char
         if (options_.html == HtmlMode::article)
             parts =
                 cut_to_article(parts, page.title, head, options_.markdown ? Headline::keep : Headline::drop);
-        page.text = options_.markdown ? to_markdown(parts, head.base, bytes.size()) : visible_text(parts);
+        page.text = options_.markdown
+                        ? to_markdown(parts, head.base, bytes.size(), memory, tree_.memory_taken())
+                        : visible_text(parts);
     }
     tree_.release();
     return page;

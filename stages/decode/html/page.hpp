@@ -22,8 +22,9 @@ public:
     explicit PageReader(const HtmlOptions& options) : options_(options) {}
 
     // Without a `charset`, a meta element decides. `address` is the page's URL, or empty.
+    // Throws NeedsMemory if the page takes more than `memory` has held.
     Page read(std::string_view bytes, const std::optional<Charset>& charset, std::string_view address,
-              const std::stop_token& stop);
+              PageMemory memory, const std::stop_token& stop);
     // After read() has thrown.
     void release() noexcept { tree_.release(); }
 

@@ -1,3 +1,6 @@
+#include "decode/html/formula_markup.hpp"
+#include "decode/html/late_content.hpp"
+#include "decode/html/render.hpp"
 #include "decode/html/scanner.hpp"
 
 #include <weirline/error.hpp>
@@ -44,7 +47,10 @@ ScannedPage PageScanner::run(const std::stop_token& stop) && {
             if (token.kind == HtmlToken::Kind::doctype) note_doctype(token.text);
         }
     }
-    return {std::move(title_).value_or(""), std::move(text_).finish(), std::move(charset_label_)};
+    open_.close_from(1);
+    std::string text = std::move(text_).finish();
+    if (invisible_bytes_ >= std::max(least_veiled_text, text.size())) throw NeedsTree();
+    return {std::move(title_).value_or(""), std::move(text), std::move(charset_label_)};
 }
 
 inline void PageScanner::add_text(const HtmlToken& token) {
@@ -64,6 +70,10 @@ inline void PageScanner::add_text(const HtmlToken& token) {
 
 inline void PageScanner::write(std::string_view text, const char* readable_end) {
     if (open_.top().is_unseen) return;
+    if (open_.top().is_invisible) {
+        invisible_bytes_ += text.size();
+        return text_.gap(text.empty() ? Gap::none : Gap::space);
+    }
     open_.top().keeps_spacing ? text_.add_verbatim(text) : text_.add_collapsed(text, readable_end);
 }
 
@@ -76,7 +86,21 @@ void PageScanner::note_doctype(std::string_view doctype) {
     quirks_ = is_standard && std::ranges::count(doctype, '"') % 4 == 0 ? Quirks::no : Quirks::unknown;
 }
 
+// Whether render_page() would rewrite the element.
+[[gnu::noinline]] bool PageScanner::is_rewritten(const HtmlToken& token) {
+    const auto attribute = [&](std::string_view name) {
+        return tokens_.unescaped(tokens_.attribute(name).value_or(""));
+    };
+    if (token.tag == MyHTML_TAG_TEMPLATE)
+        return moves_content(attribute("id"), "") || moves_content("", attribute("shadowrootmode"));
+    const TagId tag = token.tag == MyHTML_TAG_IMAGE ? TagId{MyHTML_TAG_IMG} : token.tag;
+    return is_formula_markup(tag, token.text, token.look.has(Look::decorative), attribute);
+}
+
 void PageScanner::start_tag(const HtmlToken& token) {
+    const bool is_notable = token.tag == MyHTML_TAG_TEMPLATE || token.tag == MyHTML_TAG_IMAGE ||
+                            may_be_formula_markup(token.tag, token.look.has(Look::decorative));
+    if (is_notable && is_rewritten(token)) throw NeedsTree();
     if (is_before_body() && start_before_body(token)) return;
     Within within = open_.top().within;
     if (within == Within::foreign) {
@@ -102,7 +126,7 @@ inline void PageScanner::end_tag(const HtmlToken& token) {
 bool PageScanner::start_before_body(const HtmlToken& token) {
     const TagId tag = token.tag;
     if (section_ == Section::start) section_ = Section::head;
-    if (tag == MyHTML_TAG_HEAD && token.is_hidden) throw NeedsTree();
+    if (tag == MyHTML_TAG_HEAD && !token.look.is_plain()) throw NeedsTree();
     if (tag == MyHTML_TAG_HTML || tag == MyHTML_TAG_HEAD) return true;
     if (section_ == Section::head_noscript) {
         if (tag == MyHTML_TAG_NOSCRIPT) return true;

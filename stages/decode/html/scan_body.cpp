@@ -101,8 +101,7 @@ void PageScanner::start_other(const HtmlToken& token) {
             if (open_.find(MyHTML_TAG_RUBY) > 0)
                 close_implied(token.tag == MyHTML_TAG_RP || token.tag == MyHTML_TAG_RT);
             return open_.open(token);
-        case MyHTML_TAG_SVG: open_.reopen_formatting(); return open_foreign(token, MyHTML_NAMESPACE_SVG);
-        case MyHTML_TAG_MATH: open_.reopen_formatting(); return open_foreign(token, MyHTML_NAMESPACE_MATHML);
+        case MyHTML_TAG_SVG: open_.reopen_formatting(); return open_foreign(token);
         case MyHTML_TAG_HTML:
         case MyHTML_TAG_HEAD:
         case MyHTML_TAG_BODY:
@@ -150,7 +149,7 @@ void PageScanner::end_other(const HtmlToken& token) {
             return;
         case MyHTML_TAG_FORM: return end_form();
         case MyHTML_TAG_BR:
-            if (token.is_hidden) throw NeedsTree();
+            if (!token.look.is_plain()) throw NeedsTree();
             return add_break(token);
         case MyHTML_TAG_BODY:
         case MyHTML_TAG_HTML: return;

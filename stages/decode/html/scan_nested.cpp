@@ -1,4 +1,4 @@
-// The standard's rules for tags in tables, in selects, and in SVG and MathML.
+// The standard's rules for tags in tables, in selects, and in SVG.
 
 #include "decode/html/scanner.hpp"
 
@@ -11,7 +11,7 @@ bool is_row_group(TagId tag) {
     return tag == MyHTML_TAG_TBODY || tag == MyHTML_TAG_THEAD || tag == MyHTML_TAG_TFOOT;
 }
 
-// The HTML tags that end SVG or MathML which was left open.
+// The HTML tags that end SVG which was left open.
 bool ends_foreign(TagId tag) {
     constexpr auto tags = std::to_array<TagId>(
         {MyHTML_TAG_B,      MyHTML_TAG_BIG,    MyHTML_TAG_BLOCKQUOTE, MyHTML_TAG_BODY,  MyHTML_TAG_BR,
@@ -126,13 +126,10 @@ void PageScanner::end_in_select(const HtmlToken& token) {
     if (const std::size_t place = open_.find(token.tag); place >= select) open_.close_from(place);
 }
 
-// Whether the open element of SVG or MathML is one that holds HTML.
+// Whether the open element of SVG is one that holds HTML.
 bool PageScanner::takes_html() const {
     const TagId tag = open_.top().tag;
-    if (open_.top().space == MyHTML_NAMESPACE_SVG)
-        return tag == MyHTML_TAG_FOREIGNOBJECT || tag == MyHTML_TAG_DESC || tag == MyHTML_TAG_TITLE;
-    return tag == MyHTML_TAG_MI || tag == MyHTML_TAG_MO || tag == MyHTML_TAG_MN || tag == MyHTML_TAG_MS ||
-           tag == MyHTML_TAG_MTEXT;
+    return tag == MyHTML_TAG_FOREIGNOBJECT || tag == MyHTML_TAG_DESC || tag == MyHTML_TAG_TITLE;
 }
 
 bool PageScanner::start_in_foreign(const HtmlToken& token) {
@@ -145,13 +142,13 @@ bool PageScanner::start_in_foreign(const HtmlToken& token) {
         while (!open_.top().is_html() && !takes_html()) open_.close();
         return false;
     }
-    open_foreign(token, static_cast<myhtml_namespace_t>(open_.top().space));
+    open_foreign(token);
     return true;
 }
 
-void PageScanner::open_foreign(const HtmlToken& token, myhtml_namespace_t space) {
+void PageScanner::open_foreign(const HtmlToken& token) {
     if (token.has_stray_slash || token.tag == MyHTML_TAG_HTML) throw NeedsTree();
-    open_.open(token, Within::foreign, space);
+    open_.open(token, Within::foreign, MyHTML_NAMESPACE_SVG);
     if (token.closes_itself) open_.close();
 }
 

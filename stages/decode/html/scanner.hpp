@@ -20,6 +20,7 @@ private:
     void add_text(const HtmlToken& token);
     void write(std::string_view text, const char* readable_end);
     void note_doctype(std::string_view doctype);
+    bool is_rewritten(const HtmlToken& token);
     void start_tag(const HtmlToken& token);
     void end_tag(const HtmlToken& token);
     bool is_before_body() const { return section_ != Section::body && !open_.has(MyHTML_TAG_TEMPLATE); }
@@ -48,7 +49,7 @@ private:
     void close_inline(const HtmlToken& token);
     void end_form();
 
-    // scan_nested.cpp: tables, selects, SVG and MathML. False leaves the tag to the body's rules.
+    // scan_nested.cpp: tables, selects and SVG. False leaves the tag to the body's rules.
     bool start_in_table(const HtmlToken& token);
     void start_table_part(const HtmlToken& token);
     bool end_in_table(TagId tag);
@@ -57,7 +58,7 @@ private:
     void end_in_select(const HtmlToken& token);
     bool start_in_foreign(const HtmlToken& token);
     bool end_in_foreign(const HtmlToken& token);
-    void open_foreign(const HtmlToken& token, myhtml_namespace_t space);
+    void open_foreign(const HtmlToken& token);
     bool takes_html() const;
 
     const std::size_t size_;
@@ -70,6 +71,7 @@ private:
     Quirks quirks_ = Quirks::yes;
     std::size_t opened_before_body_ = 0;
     std::size_t comments_ = 0;
+    std::size_t invisible_bytes_ = 0;
     std::size_t form_ = 0;            // The number of the form that no end tag has ended.
     std::size_t left_after_pre_ = 0;  // How many bytes followed the last `pre` tag.
 };

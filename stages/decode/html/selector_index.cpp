@@ -1,4 +1,5 @@
 #include "decode/html/selector.hpp"
+#include "decode/html/tags.hpp"
 
 #include <weirline/text.hpp>
 
@@ -12,15 +13,6 @@ using Node = HtmlTree::Node;
 using Relation = SelectorStep::Relation;
 using Test = SelectorStep::Test;
 using Match = SelectorStep::Match;
-
-bool has_word(std::string_view words, std::string_view word) {
-    for (std::size_t start = 0; start < words.size();) {
-        const std::size_t end = std::min(words.find_first_of(" \t\n\f\r", start), words.size());
-        if (end > start && words.substr(start, end - start) == word) return true;
-        start = end + 1;
-    }
-    return false;
-}
 
 bool attribute_matches(Node* node, const SelectorStep& step) {
     if (!HtmlTree::has_attribute(node, step.name)) return false;
@@ -40,9 +32,7 @@ bool attribute_matches(Node* node, const SelectorStep& step) {
 }
 
 bool tag_matches(const Node* node, const SelectorStep& step) {
-    std::size_t size = 0;
-    const char* name = myhtml_tag_name_by_id(node->tree, node->tag_id, &size);
-    return size == step.name.size() && ascii_lower({name, size}) == step.name;
+    return same_name(HtmlTree::name_of(node), step.name);
 }
 
 bool goes_down(Relation relation) { return relation == Relation::descendant || relation == Relation::child; }

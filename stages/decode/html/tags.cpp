@@ -14,8 +14,9 @@ const TagTable& TagTable::shared() {
 }
 
 TagTable::TagTable() {
+    for (const TagId tag : {MyHTML_TAG__COMMENT, MyHTML_TAG__DOCTYPE}) facts_[tag].look = Look::of_tag(tag);
     for (TagId tag = MyHTML_TAG_A; tag < MyHTML_TAG__END_OF_FILE; ++tag) {
-        facts_[tag] = {categories(tag, MyHTML_NAMESPACE_HTML), gap_around(tag), is_never_seen(tag),
+        facts_[tag] = {categories(tag, MyHTML_NAMESPACE_HTML), gap_around(tag), Look::of_tag(tag),
                        keeps_spacing(tag)};
         const myhtml_tag_context_t& known = *myhtml_tag_static_get_by_id(tag);
         std::uint64_t key = 0;

@@ -26,7 +26,7 @@ public:
     struct Facts {
         unsigned categories = 0;  // Of myhtml_tag_categories, for an HTML element.
         Gap gap = Gap::none;
-        bool is_unseen = false;
+        Look look{};
         bool keeps_spacing = false;
     };
 

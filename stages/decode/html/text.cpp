@@ -13,18 +13,24 @@ std::string visible_text(const HtmlNodes& roots) {
     std::size_t verbatim_depth = 0;
 
     const auto enter = [&](Node* node) {
+        if (node->tag_id == MyHTML_TAG__TEXT && look_of(node).has(Look::invisible)) {
+            body.gap(HtmlTree::text_of(node).empty() ? Gap::none : Gap::space);
+            return false;
+        }
         if (node->tag_id == MyHTML_TAG__TEXT) {
             verbatim_depth > 0 ? body.add_verbatim(HtmlTree::text_of(node))
                                : body.add_collapsed(HtmlTree::text_of(node));
             return false;
         }
         if (is_unseen(node)) return false;
-        if (node->tag_id == MyHTML_TAG_BR) verbatim_depth > 0 ? body.add_verbatim("\n") : body.line_break();
         body.gap(gap_around(node));
+        body.begin(look_of(node));
+        if (node->tag_id == MyHTML_TAG_BR) verbatim_depth > 0 ? body.add_verbatim("\n") : body.line_break();
         verbatim_depth += keeps_spacing(node) ? 1 : 0;
         return true;
     };
     const auto leave = [&](Node* node) {
+        body.end(look_of(node));
         body.gap(gap_around(node));
         verbatim_depth -= keeps_spacing(node) ? 1 : 0;
     };

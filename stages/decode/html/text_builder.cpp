@@ -27,6 +27,14 @@ inline void TextBuilder::write_gap() {
         size_ += static_cast<std::size_t>(pending_ == Gap::space && size_ > 0);
     }
     pending_ = Gap::none;
+    if (marks_.are_waiting()) [[unlikely]]
+        write_marks(marks_.take_waiting());
+}
+
+void TextBuilder::write_marks(std::string_view marks) {
+    // The buffer grows by as much, so that room which was made for a text is still there.
+    buffer_.resize(buffer_.size() + marks.size());
+    size_ += marks.copy(&buffer_[size_], marks.size());
 }
 
 void TextBuilder::add_collapsed(std::string_view text, const char* readable_end) {
@@ -59,6 +67,9 @@ void TextBuilder::add_verbatim(std::string_view text) {
 }
 
 std::string TextBuilder::finish() && {
+    buffer_.resize(size_);
+    TextMarks::spell(buffer_);
+    size_ = buffer_.size();
     trim_end();
     // A copy, since the text may wait in a buffer for long and should take no more than its size.
     return buffer_.substr(0, size_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decode/html/layout.hpp"
+#include "decode/html/marks.hpp"
 
 #include <algorithm>
 #include <string>
@@ -18,16 +19,26 @@ public:
     void add_collapsed(std::string_view text, const char* readable_end);
     void add_verbatim(std::string_view text);
 
+    // Round the text of an element.
+    void begin(Look look) {
+        if (look.has(Look::marked)) marks_.open(look);
+    }
+    void end(Look look) {
+        if (look.has(Look::marked)) write_marks(marks_.close(look));
+    }
+
     std::string finish() &&;
 
 private:
     void make_room(std::size_t bytes);
     void write_gap();
+    void write_marks(std::string_view marks);
     void trim_end();
 
     std::string buffer_;  // Longer than the text, so that whole blocks can be stored.
     std::size_t size_ = 0;
     Gap pending_ = Gap::none;
+    TextMarks marks_;
 };
 
 }  // namespace weirline::stages

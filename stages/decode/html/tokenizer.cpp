@@ -131,20 +131,21 @@ inline void HtmlTokenizer::read_tag(HtmlToken::Kind kind, const char* name) {
     token_.kind = kind;
     token_.text = {name, name_end};
     token_.tag = tags_.find(token_.text, end_);
-    token_.is_hidden = token_.closes_itself = token_.has_stray_slash = false;
+    token_.look = {};
+    token_.closes_itself = token_.has_stray_slash = false;
     at_ = name_end + 1;
     if (*name_end != '>') read_rest_of_tag(name_end);
 }
 
 [[gnu::noinline]] void HtmlTokenizer::read_rest_of_tag(const char* name_end) {
-    HidingAttributes hiding;
+    LookReader reader;
     const TagEnd tag_end = read_attributes(name_end, end_, [&](std::string_view key, std::string_view value) {
-        if (HidingAttributes::may_include(key)) note_hiding(key, value, hiding);
+        if (LookReader::may_include(key)) note_look(key, value, reader);
     });
     at_ = tag_end.after;
     token_.closes_itself = tag_end.closes_itself;
     token_.has_stray_slash = tag_end.has_stray_slash;
-    token_.is_hidden = hiding.hide();
+    token_.look = reader.look();
 }
 
 [[gnu::flatten]] const HtmlToken& HtmlTokenizer::next(bool allows_cdata) {
@@ -160,11 +161,11 @@ inline void HtmlTokenizer::read_tag(HtmlToken::Kind kind, const char* name) {
     return token_;
 }
 
-[[gnu::noinline]] void HtmlTokenizer::note_hiding(std::string_view name, std::string_view value,
-                                                  HidingAttributes& hiding) {
-    std::array<char, 8> lower{};
+[[gnu::noinline]] void HtmlTokenizer::note_look(std::string_view name, std::string_view value,
+                                                LookReader& reader) {
+    std::array<char, LookReader::longest_name> lower{};
     std::ranges::transform(name, lower.begin(), lower_letter);
-    hiding.add({lower.data(), name.size()}, unescaped(value));
+    reader.add({lower.data(), name.size()}, unescaped(value));
 }
 
 [[gnu::noinline]] void HtmlTokenizer::read_declaration(bool allows_cdata) {

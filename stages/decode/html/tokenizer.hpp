@@ -14,7 +14,7 @@ struct HtmlToken {
     TagId tag = MyHTML_TAG__UNDEF;
     std::string_view text{};             // The characters, a tag's name, or what follows the word "doctype".
     const char* readable_end = nullptr;  // Of the memory that `text` lies in.
-    bool is_hidden = false;              // By its attributes.
+    Look look{};                         // By its attributes.
     bool closes_itself = false;
     bool has_stray_slash = false;
     bool has_references = false;
@@ -45,7 +45,7 @@ private:
     void read_tag(HtmlToken::Kind kind, const char* name);
     void read_rest_of_tag(const char* name_end);
     void read_declaration(bool allows_cdata);
-    void note_hiding(std::string_view name, std::string_view value, HidingAttributes& hiding);
+    void note_look(std::string_view name, std::string_view value, LookReader& reader);
     const char* find_end_tag(std::string_view name) const;
     const char* find_script_end() const;
 

@@ -120,6 +120,9 @@ Label label_of(std::string_view words) {
           "reply,antworten,répondre,responder,rispondi,beantwoorden,odpowiedz,odpovědět,svara,svar,"
           "yanıtla,balas,Ответить,رد,回复,回覆,返信,답글"},
          {Label::closing,
+          "reader comments,readers comments,user comments,your comments,view comments,show comments,all "
+          "comments,"
+          "recent comments,latest comments,top comments,facebook comments,alle kommentare,neueste kommentare,"
           "comments,comment,kommentare,kommentar,commentaires,comentarios,comentários,commenti,komentarze,"
           "reacties,Комментарии,评论,网友评论,发表评论,コメント,コメントを残す,댓글,responses,related,"
           "recommended,don t miss,newsletter,share this,teilen mit,like this,gefällt "
@@ -192,9 +195,7 @@ Label label_of(std::string_view words) {
         label = look_up(beginnings, words.substr(0, end));
         if (has_count && label == Label::none) label = look_up(counted, words.substr(0, end));
     }
-    const bool ends_in_comments =
-        words.size() < 24 && (words.ends_with(" comments") || words.ends_with(" kommentare"));
-    return ends_in_comments && label == Label::none ? Label::closing : label;
+    return label;
 }
 
 bool is_appeal(std::string_view words) {
