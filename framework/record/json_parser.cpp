@@ -187,11 +187,11 @@ private:
 
     // The closing bracket, or else the token after the comma.
     std::string_view after_value(std::string_view closing) {
-        std::string_view token = take_json_token(left_);
-        if (token == closing) return token;
-        if (token != "," || (token = take_json_token(left_)) == closing)
-            refuse("a comma is missing or has no value after it");
-        return token;
+        const std::string_view mark = take_json_token(left_);
+        if (mark == closing) return mark;
+        const std::string_view next = take_json_token(left_);
+        if (mark != "," || next == closing) refuse("a comma is missing or has no value after it");
+        return next;
     }
 
     std::string read_string(std::string_view token) {
