@@ -16,8 +16,8 @@ MODES = ["html: text", "html: article", "html: article, markdown: true",
          "html: article, select: body, drop: ['nav a', .note]"]
 # For each manual, what its template says is the text: without contents, indexes and the headline.
 MANUAL_TEXTS = [
-    "{select: '[role=main]', drop: [h1, .headerlink, .toctree-wrapper, .contents, .indextable, .contentstable,"
-    " .modindextable, .genindex-jumpbox, .modindex-jumpbox]}",
+    "{select: '[role=main]', drop: [h1, .headerlink, .toctree-wrapper, .contents, .indextable,"
+    " .contentstable, .modindextable, .genindex-jumpbox, .modindex-jumpbox]}",
     "{drop: [.navheader, .navfooter, .toc, .index, .list-of-tables, .list-of-figures, .list-of-examples,"
     " 'body > div > .titlepage .title', .refnamediv > h2]}"]
 LEAST_KEPT = 0.95
@@ -93,7 +93,7 @@ def dense(folder: Path) -> None:
         "table": lambda size: "<table><th>h" + "<tr><td>1<td>2" * (size // 14),
         "entities": lambda size: "<p>" + "&lt;&#228;" * (size // 10),
         "formulas": lambda size: "<math><msup><mi>x</mi><mn>2</mn></msup></math>" * (size // 46),
-        "prose": lambda size: "<p>A sentence of ordinary length, with <a href=/a>a link</a>.</p>" * (size // 65)}
+        "prose": lambda size: "<p>A sentence of usual length, with <a href=/a>a link</a>." * (size // 58)}
     for name, make in shapes.items():
         for mebibytes, copies in ((2, 1), (20, 1), (20, 4)):
             for old in folder.glob("*.html"):
@@ -101,10 +101,10 @@ def dense(folder: Path) -> None:
             for number in range(copies):
                 (folder / f"{number}.html").write_text(make(mebibytes << 20))
             for options in MODES[:3]:
-                command = pipeline_command(folder, f"stages: [read: {{path: '*.html'}}, decode: {{{options}}},"
-                                                   " write: {path: /dev/null}]")
-                capped = ["/usr/bin/time", "-qo", "cost", "-f", "%U %S %M", "prlimit", f"--as={10**9}", *command]
-                code = subprocess.run(capped, cwd=folder, stderr=subprocess.DEVNULL).returncode
+                command = pipeline_command(folder, "stages: [read: {path: '*.html'},"
+                                                   f" decode: {{{options}}}, write: {{path: /dev/null}}]")
+                capped = ["/usr/bin/time", "-qo", "cost", "-f", "%U %S %M", "prlimit", f"--as={10**9}"]
+                code = subprocess.run(capped + command, cwd=folder, stderr=subprocess.DEVNULL).returncode
                 user, system, kibibytes = map(float, (folder / "cost").read_text().split())
                 failures = Path(command[2]).with_suffix(".failed.jsonl")
                 is_refused = failures.exists() and failures.read_text().count("too_large") == copies

@@ -30,9 +30,15 @@ for (const sheet of document.styleSheets) sheet.disabled = true;
 for (const fold of document.querySelectorAll('details')) { fold.removeAttribute('name'); fold.open = true; }
 for (const fold of document.querySelectorAll('[hidden=until-found]')) fold.hidden = false;
 for (const spare of document.querySelectorAll('noscript')) spare.remove();
-for (const apart of document.querySelectorAll('sup, sub, s, del, strike, rt')) { apart.before('|'); apart.after('|'); }
-for (const root of [document.documentElement, document.body]) { root.hidden = false; root.removeAttribute('style'); }
-for (const styled of document.querySelectorAll('[style*=text-transform]')) styled.style.textTransform = 'none';
+for (const apart of document.querySelectorAll('sup, sub, s, del, strike, rt')) {
+  apart.before('|');
+  apart.after('|');
+}
+for (const root of [document.documentElement, document.body]) {
+  root.hidden = false;
+  root.removeAttribute('style');
+}
+for (const one of document.querySelectorAll('[style*=text-transform]')) one.style.textTransform = 'none';
 document.body.innerText
 """
 
@@ -62,8 +68,8 @@ class Browser:
         return message
 
     def call(self, method: str, **parameters: Any) -> Any:
-        self.commands.write(json.dumps({"id": 1, "method": method, "params": parameters, **self.session}).encode())
-        self.commands.write(b"\0")
+        command = {"id": 1, "method": method, "params": parameters, **self.session}
+        self.commands.write(json.dumps(command).encode() + b"\0")
         while "id" not in (message := self.receive()):
             pass
         return message["result"]
@@ -96,7 +102,8 @@ def local_copy(page: Path, folder: Path) -> Path:
     """In UTF-8 by its byte order mark, and with a policy under which the browser loads nothing for it."""
     html = gzip.decompress(page.read_bytes()) if page.suffix == ".gz" else page.read_bytes()
     html = re.sub(rb"(?i)http-equiv=[\"']?refresh", b"", html.removeprefix(b"\xef\xbb\xbf"))
-    policy = b"<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+    policy = (b"<meta http-equiv=Content-Security-Policy"
+              b" content=\"default-src 'none'; style-src 'unsafe-inline'\">")
     doctype = re.match(rb"(?is)\s*(<\?xml.*?>)?\s*(<!doctype.*?>)?", html)
     assert doctype
     copy = folder / f"{page.parent.name}-{page.name.removesuffix('.gz')}"
@@ -107,7 +114,7 @@ def local_copy(page: Path, folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, default=FOLDERS)
-    parser.add_argument("--sample", type=int, help="how many pages to take, the same number from each folder")
+    parser.add_argument("--sample", type=int, help="how many pages to take, in equal parts from the folders")
     options = parser.parse_args()
     pages = []
     for folder in options.folders:
@@ -121,7 +128,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         copies = [local_copy(page, Path(scratch)) for page in pages]
         records = our_records(copies)
-        ours = {page: "".join(record["text"] for record in records[copy]) for page, copy in zip(pages, copies)}
+        ours = {page: "".join(record["text"] for record in records[copy])
+                for page, copy in zip(pages, copies)}
         with chromium(Path(scratch, "profile")) as browser:
             theirs = {page: browser.text_of(copy) for page, copy in zip(pages, copies)}
     list_differences(ours, theirs, "Chromium")
