@@ -7,13 +7,15 @@ endfunction()
 
 weirline_bench(embed_bench embed_bench.cpp)
 weirline_bench(engine_bench engine_bench.cpp peers/flow_graph.cpp peers/parallel_pipeline.cpp)
-foreach(name embed_bench engine_bench)
+add_executable(shapes_bench shapes.cpp)
+weirline_target(shapes_bench)
+foreach(name embed_bench engine_bench shapes_bench)
     target_link_libraries(${name} PRIVATE weirline::weirline TBB::tbb)
 endforeach()
 
 # What scripts/bench builds. Taskflow is there only once peers/prepare has fetched it.
 add_custom_target(engine_benches)
-add_dependencies(engine_benches engine_bench)
+add_dependencies(engine_benches engine_bench shapes_bench)
 set(taskflow_headers ${PROJECT_BINARY_DIR}/peers/taskflow/include)
 if(EXISTS ${taskflow_headers})
     weirline_bench(taskflow_bench EXCLUDE_FROM_ALL peers/taskflow_pipeline.cpp)

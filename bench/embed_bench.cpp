@@ -5,6 +5,7 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <thread>
 
 namespace {
@@ -39,6 +40,36 @@ void fan_out_by_threads(benchmark::State& state) {
                 for (int id = next++; id < calls; id = next++) results[id] = slow_call(id);
             });
         }
+    }
+}
+
+double threads_now() {
+    return static_cast<double>(std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}));
+}
+
+void small_fan_out(benchmark::State& state) {
+    const auto fan_out = [] { return map_bounded(std::views::iota(0, 4), [](int id) { return id + 1; }); };
+    benchmark::DoNotOptimize(fan_out());
+    const double threads = threads_now();
+    for ([[maybe_unused]] auto iteration : state) {
+        if (fan_out().back().value() != 4) state.SkipWithError("the results are wrong");
+    }
+    state.counters["new_threads"] = threads_now() - threads;
+}
+
+// Each has answered one request.
+void idle_graphs(benchmark::State& state) {
+    for ([[maybe_unused]] auto iteration : state) {
+        std::vector<Running> graphs;
+        for (int number = 0; number < state.range(0); ++number) {
+            Graph graph;
+            const auto requests = graph.inlet<int>("requests");
+            const auto responder =
+                requests.map("answer", [](int id) { return id; }).respond("respond", requests);
+            graphs.push_back(graph.start());
+            if (responder.submit(number).get() != number) state.SkipWithError("the answer is wrong");
+        }
+        state.counters["threads"] = threads_now();
     }
 }
 
@@ -82,6 +113,8 @@ void wait_beside_bulk_work(benchmark::State& state) {
 
 }  // namespace
 
+BENCHMARK(small_fan_out)->UseRealTime()->Unit(benchmark::kMicrosecond);
+BENCHMARK(idle_graphs)->Arg(500)->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(fan_out_by_map_bounded)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(fan_out_by_threads)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(wait_beside_bulk_work)

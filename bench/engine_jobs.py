@@ -92,3 +92,24 @@ def engine(folder: Path, rounds: int, results: Results) -> None:
                 done, nanoseconds = run(case, expected)
                 require(done == expected, f"{case.work}: {tool} gave {done}, and the plain loop {expected}")
                 results.add(case.work, tool, {NANOSECONDS: nanoseconds})
+
+
+SHAPES = {"plain": "Three plain stages", "limit": "With a Limit", "rate": "With a rate that never binds",
+          "retry": "With an unused retry", "branch": "With a branch and a merge", "flat_map": "With a flat_map",
+          "batch": "With a batch"}
+TWENTY, TWENTY_PLAIN = "Twenty stages, one with a Limit", "weirline, with no Limit"
+
+
+def shapes(folder: Path, rounds: int, results: Results) -> None:
+    """Trivial stages with limits, branches, a flat_map and a batch, beside Go's channels."""
+    ours = "bench/shapes_bench"
+    races = {work: {OURS: (ours, shape), GO: ("peers/go_shapes", shape)} for shape, work in SHAPES.items()}
+    races[TWENTY] = {OURS: (ours, "twenty_limit"), TWENTY_PLAIN: (ours, "twenty")}
+    for work, entrants in races.items():
+        sums = set()
+        for _ in range(rounds):
+            for tool, (program, shape) in entrants.items():
+                total, nanoseconds = output_of(program, shape, 500_000, LEAST_SECONDS).split()
+                sums.add(total)
+                results.add(work, tool, {NANOSECONDS: float(nanoseconds)})
+        require(len(sums) == 1, f"{work}: the sums differ, {sums}")

@@ -11,7 +11,6 @@ from results import (CORE_SHARE, CPU, MEGABYTES, NANOSECONDS, OURS, SECONDS, THR
                      rounded)
 
 CHANNELS = [engine.GO, engine.GO_WIDE, engine.TOKIO, engine.TOKIO_WIDE]
-GRAPHS = [engine.GRAPH, engine.LIGHT_GRAPH]
 HOLDS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 
 
@@ -71,11 +70,10 @@ def growth(work: str) -> list[Target]:
 
 OVER_CHANNELS = "Speed, against the faster of Go and tokio"
 TARGETS = [
-    Target(engine.TRIVIAL.work, OVER_CHANNELS, partial(lead_over, CHANNELS), "at least", 4, "×"),
-    Target(engine.TRIVIAL.work, "Speed, against the faster limiter_node graph", partial(lead_over, GRAPHS),
-           "at least", 15, "×"),
-    Target(engine.TRIVIAL.work, "Speed, against Taskflow", partial(lead_over, [engine.TASKFLOW]),
-           "at least", 2, "×"),
+    *(Target(work, "Speed, against Go's channels", partial(lead_over, [engine.GO]), "at least", lead, "×")
+      for work, lead in zip(engine.SHAPES.values(), [2.5, 2, 2, 2, 1.5, 1.5, 1.5], strict=True)),
+    Target(engine.TWENTY, "Time, against twenty plain ones",
+           partial(ratio, OURS, engine.TWENTY_PLAIN, NANOSECONDS), "at most", 1.5, "×"),
     Target(engine.TIGHT.work, OVER_CHANNELS, partial(lead_over, CHANNELS), "at least", 2, "×"),
     Target(engine.LIGHT.work, "Time, against the best peer", against_best, "at most", 1.05, "×"),
     Target(engine.HEAVY.work, "Time, against the best peer", against_best, "at most", 1.05, "×"),

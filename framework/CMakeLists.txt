@@ -15,27 +15,24 @@ weirline_library(observe
     PUBLIC weirline_plan)
 
 weirline_library(limits
-    SOURCES limits/auto_cap.cpp limits/contender.cpp limits/key_table.cpp limits/retry_policy.cpp
-            limits/turnstile.cpp
+    SOURCES limits/auto_cap.cpp limits/limit_waiter.cpp limits/key_table.cpp limits/retry_policy.cpp
+            limits/key_limiter.cpp
     PUBLIC weirline_plan)
 target_include_directories(weirline_limits INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 
+file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.cpp)
 weirline_library(engine
-    SOURCES engine/admit.cpp engine/blocking_pool.cpp engine/claim.cpp engine/commit.cpp engine/dataflow.cpp
-            engine/end_turn.cpp engine/flow_graph.cpp engine/guard.cpp engine/lineage.cpp engine/lobby.cpp
-            engine/measure.cpp engine/memory.cpp engine/products.cpp engine/relay.cpp engine/run.cpp
-            engine/scheduler.cpp engine/stall.cpp engine/turn.cpp
+    SOURCES ${engine_sources}
     PUBLIC weirline_observe Threads::Threads
     PRIVATE weirline_limits TBB::tbb)
 # oneTBB 2021.8's flow graph casts a task that it has just destroyed, which UBSan's check of types reports.
 target_compile_options(weirline_engine PRIVATE -fno-sanitize=vptr)
-target_compile_definitions(weirline_engine PRIVATE WEIRLINE_SLOWDOWN=${WEIRLINE_SLOWDOWN})
 
-weirline_library(embed
-    SOURCES embed/fan_out.cpp embed/flow.cpp embed/graph.cpp embed/inlet_queue.cpp embed/outlet_queue.cpp
-            embed/result_window.cpp embed/running.cpp
+weirline_library(graph
+    SOURCES graph/fan_out.cpp graph/flow.cpp graph/graph.cpp graph/inlet_queue.cpp graph/outlet_queue.cpp
+            graph/result_window.cpp graph/running.cpp
     PUBLIC weirline_engine)
-weirline_public_target(weirline weirline_embed)
+weirline_public_target(weirline weirline_graph)
 
 if(NOT with_stages)
     return()
@@ -61,8 +58,8 @@ weirline_library(state
 weirline_library(yaml
     SOURCES yaml/limit_keys.cpp yaml/load_pipeline.cpp yaml/load_stage.cpp yaml/many_machines.cpp
             yaml/params.cpp yaml/parse_yaml.cpp yaml/paths.cpp yaml/schema.cpp yaml/shape.cpp
-            yaml/shared_keys.cpp yaml/slips.cpp yaml/state_settings.cpp yaml/trial.cpp
+            yaml/shared_keys.cpp yaml/lint.cpp yaml/state_settings.cpp yaml/trial.cpp
             yaml/find_secrets.cpp yaml/secret_places.cpp
-    PUBLIC weirline_config weirline_embed weirline_state
+    PUBLIC weirline_config weirline_graph weirline_state
     PRIVATE weirline_limits yaml-cpp)
 weirline_public_target(yaml weirline_yaml weirline::weirline)

@@ -21,8 +21,8 @@ weirline_library(random_graphs
 target_include_directories(weirline_random_graphs PRIVATE .)
 
 file(GLOB framework_sources CONFIGURE_DEPENDS
-    embed/*.cpp engine/*.cpp limits/*.cpp observe/*.cpp stress/*_test.cpp)
-weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline weirline_random_graphs TBB::tbb)
+    graph/*.cpp engine/*.cpp limits/*.cpp observe/*.cpp stress/*_test.cpp)
+weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline weirline_random_graphs weirline_limits TBB::tbb)
 
 if(with_stages)
     weirline_library(test_support

@@ -1,316 +1,248 @@
 #include "dataflow.hpp"
 
-#include <weirline/detail/plan_checks.hpp>
-#include <weirline/detail/run.hpp>
-#include <weirline/simple_work.hpp>
+#include <weirline/suggest.hpp>
 
-#include <algorithm>
+#include <ranges>
 
 namespace weirline::engine {
-namespace {
 
-// Failures travel on a bounded edge to a blocking sink like any other item. So a slow handler holds
-// the run back instead of piling failures up, and an item settles only once its failure is handled.
-StagePlan failure_sink(Plan& plan) {
-    StagePlan sink{.name = "failures",
-                   .role = Role::sink,
-                   .execution = Execution::blocking,
-                   .make_work = std::move(plan.wiring.make_failure_work)};
-    if (!sink.make_work || plan.options.on_failure) {
-        sink.make_work = stateless_work([handle = plan.options.on_failure](Call& call) {
-            if (handle) handle(call.input().as<Failure>());
-            return Step::done;
-        });
-    }
-    return sink;
+RunContext::RunContext(Plan& plan)
+    : runtime(plan.options.runtime.value_or(Runtime::shared())),
+      threads(Threads::of(runtime)),
+      clock(plan.options.clock),
+      policy(plan.options.policy),
+      cores(core_count(plan.options)),
+      lifecycle(plan.options),
+      stages(wire_stages(plan, [this](std::size_t stage) { dispatcher.notify(stage); })),
+      dispatcher(stages, cores, threads, *this),
+      memory(
+          plan.options.memory, stages.size(), [this](std::size_t stage) { dispatcher.notify(stage); },
+          [this] { return now(); }),
+      acks(std::make_shared<AckTracker>([this](const Ack& ack) {
+          if (!ack.tracked) return stages[ack.source]->work->settled(ack.settlement);
+          ack.tracked->settle(ack.settlement.outcome == ItemOutcome::failed, ack.settlement.complete);
+      })) {}
+
+RunContext::~RunContext() = default;
+
+Dataflow::Freeze::Freeze(const Dataflow& flow) : flow_(flow) {
+    for (const auto& runner : flow_.runners) runner->lock();
 }
 
-bool gives_nothing(const Stage* stage) {
-    return stage->finished || (stage->runs_dry && (stage->is_source() || stage->is_idle()));
+Dataflow::Freeze::~Freeze() {
+    for (const auto& runner : flow_.runners) runner->unlock();
 }
 
-}  // namespace
-
-Dataflow::Dataflow(Plan plan, std::size_t cores, CallServices& services)
-    : options_(plan.options),
-      cores_(cores),
-      shards_(plan.wiring.shards),
-      services_(services),
-      timers_(plan.options.clock),
-      memory_(options_.memory) {
-    tracks_items_ =
-        std::ranges::any_of(plan.stages, [](const StagePlan& stage) { return stage.wiring.begins_items; });
-    const Guard::Run run{this, [&services] { services.ring(); }, Limit({.name = "hosts"}),
-                         timers_.manual() ? 1 : std::random_device()()};
-    for (StagePlan& stage : plan.stages) {
-        stage.options.ordered = stage.options.ordered || options_.ordered;
-        stage.options.priority = std::max(stage.options.priority, options_.priority);
-        add_stage(std::move(stage), run);
+Dataflow::Dataflow(Plan& plan) : RunContext(plan), ending_alarm_(threads.timers, [this] { catch_up(); }) {
+    runners.reserve(stages.size());
+    for (const auto& stage : stages) {
+        if (stage->is_source())
+            stage->anchor = &acks->add_source(stage->index, stage->plan.wants_settled,
+                                              !stage->is_above_items && !stage->plan.wiring.begins_items);
+        for (const Stage* consumer : stage->consumers) memory.connect(stage->index, consumer->index);
+        if (stage->is_batch()) memory.note_batches(stage->index);
+        // For the jitter of retries, which is the same in every run on a manual clock.
+        const std::uint64_t seed =
+            clock || stage->limits.empty() ? 1 : static_cast<std::uint64_t>(now().time_since_epoch().count());
+        runners.push_back(std::make_unique<StageRunner>(*stage, *this, seed));
     }
-    mark_stages_above_items();
-    add_stage(failure_sink(plan), run);
-    Stage& failures = *stages_.back();
-    for (const auto& stage : stages_) {
-        if (stage.get() == &failures) break;
-        stage->failures = &failures;
-        failures.producers.push_back(stage.get());
-        if (stage->is_source()) {
-            Slot& slot = occupy_slot(*stage);
-            stage->relay = Relay::from(*stage);
-            slot.phase = Slot::Phase::ready;
-            if (stage->guard) slot.ticket = stage->guard->ticket_for({}, timers_.now());
-            stage->resuming.push_back(&slot);
-            stage->awaits_items = stage->plan.wiring.follows_items;
-            if (stage->awaits_items) await_settling(*stage, true);
-        }
-    }
-    grace_timer_.on_due = [this] { cancel_stages(); };
-    deadline_timer_.on_due = [this] {
-        ending_.deadline = !cancelled_ && !ending_.interrupted;
-        cancel_stages();
-    };
 }
 
 void Dataflow::begin() {
-    began_ = sampled_until_ = timers_.now();
-    if (!options_.deadline) return;
-    deadline_ = timers_.now() + std::min(*options_.deadline, forever);
-    timers_.arm(deadline_timer_, deadline_);
+    const TimePoint time = now();
+    for (const auto& runner : runners) runner->begin(time);
+    began_ = time;
+    lifecycle.begin(time);
+    if (!clock && lifecycle.next_due() != TimePoint::max()) ending_alarm_.set(lifecycle.next_due());
 }
 
-void Dataflow::add_stage(StagePlan plan, const Guard::Run& run) {
-    auto stage = std::make_unique<Stage>(std::move(plan), stages_.size());
-    if (Guard::is_needed(stage->plan)) stage->guard = std::make_unique<Guard>(stage->plan, run);
-    for (const auto& earlier : stages_) {
-        const bool takes_reentries = earlier->plan.wiring.reenters && !stage->plan.from.empty();
-        if (std::ranges::count(stage->plan.from, earlier->plan.name) == 0 && !takes_reentries) continue;
-        stage->producers.push_back(earlier.get());
-        earlier->consumers.push_back(stage.get());
-        earlier->routes = earlier->consumers.size() > 1 || stage->guard || earlier->plan.size_of ||
-                          earlier->plan.wiring.begins_items || (tracks_items_ && stage->plan.from.size() > 1);
+// Consumers first, so that a stage is ready for whatever reaches it.
+void Dataflow::start() {
+    for (const auto& runner : runners | std::views::reverse) {
+        runner->start(!runner->stage().plan.wiring.follows_items);
     }
-    stage->tally.name = stage->plan.name;
-    stage->tally.kind = stage->plan.kind;
-    const bool adapts = stage->guard && stage->guard->auto_cap;
-    set_cap(*stage, adapts ? stage->guard->auto_cap->cap() : concurrency_of(stage->plan, cores_));
-    for (const std::string& warning : unbounded_settings(stage->plan)) stage->notes.warn(warning);
-    stages_.push_back(std::move(stage));
+    dispatcher.end_activity();
 }
 
-void Dataflow::mark_stages_above_items() {
-    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
-        (*stage)->is_above_items = std::ranges::any_of((*stage)->consumers, [](const Stage* consumer) {
-            return consumer->plan.wiring.begins_items || consumer->is_above_items;
-        });
-    }
-}
-
-void Dataflow::set_concurrency(Stage& stage, std::size_t calls) const {
-    if (stage.guard) stage.guard->auto_cap.reset();
-    set_cap(stage, calls);
-}
-
-void Dataflow::set_cap(Stage& stage, std::size_t calls) const {
-    stage.refused = false;
-    stage.tally.concurrency.limit = calls;
-    stage.cap = stage.plan.execution == Execution::cpu ? std::min(calls, cores_) : calls;
-}
-
-Slot& Dataflow::occupy_slot(Stage& stage) {
-    if (stage.idle.empty()) {
-        Slot& slot = *stage.slots.emplace_back(std::make_unique<Slot>(stage));
-        slot.turn = std::make_unique<Turn>(slot, services_);
-        slot.wake_timer.on_due = [this, &slot] { wake(slot); };
-        slot.timeout_timer.on_due = [this, &slot] { interrupt(slot, Interrupt::timeout); };
-        stage.idle.push_back(&slot);
-    }
-    Slot& slot = *stage.idle.back();
-    stage.idle.pop_back();
-    ++stage.occupied;
-    return slot;
-}
-
-void Dataflow::vacate(Slot& slot) {
-    // Inputs are left over only when the run is being cancelled.
-    for (std::size_t index = slot.retired; index < slot.claimed; ++index) {
-        if (index > slot.retired && !slot.stage.is_batch()) slot.stage.input.release(slot.inputs[index]);
-        memory_.unshare(slot.stage, slot.inputs[index].sequence);
-        discard(slot.inputs[index]);
-    }
-    slot.claimed = 0;
-    slot.retired = 0;
-    slot.gathered_bytes = 0;
-    slot.phase = Slot::Phase::idle;
-    slot.stage.idle.push_back(&slot);
-    --slot.stage.occupied;
-    slot.stage.refused = false;
-    slot.needs_admission = false;
-    if (Stage& stage = slot.stage; stage.guard) {
-        slot.ticket = {};
-        if (stage.occupied == 0 && !stage.has_input() && !stage.has_retries()) stage.guard->is_served = false;
-    }
-    Memory::recharge(slot);
-}
-
-void Dataflow::discard(Item& item) {
-    lineages_.abandon(item.lineage);
-    errands_.discarded.push_back(std::move(item.value));
-}
-
-void Dataflow::discard_inputs(Stage& stage) {
-    const auto drop = [&](Item item, bool has_credit) {
-        if (has_credit) stage.input.release(item);
-        memory_.unshare(stage, item.sequence);
-        discard(item);
-    };
-    while (!stage.input.empty()) {
-        Item item;
-        stage.input.claim(0, item);
-        drop(std::move(item), true);
-    }
-    if (!stage.guard) return;
-    Lobby& lobby = stage.guard->lobby;
-    while (lobby.has_new()) drop(lobby.take(lobby.heads().begin()).item, true);
-    while (lobby.has_retries()) drop(lobby.take(lobby.retries().begin()).item, false);
-}
-
-void Dataflow::advance() {
-    if (failed_ > 0 && !cancelled_) judge_failures();
-    // Room travels upstream and the end of input downstream, so one pass each way reaches everything.
-    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) unblock(**stage);
-    for (const auto& stage : stages_) {
-        stage->input_ended = std::ranges::all_of(stage->producers, &Stage::finished);
-        stage->finished = stage->input_ended && stage->is_idle();
-        if (may_run_dry_ && !stage->is_source())
-            stage->runs_dry = std::ranges::all_of(stage->producers, gives_nothing);
-    }
-    if (Stage& first = *stages_.front(); first.awaits_items) {
-        const auto is_idle = [](const auto& stage) { return stage->is_idle(); };
-        first.awaits_items = !cancelled_ && !std::all_of(stages_.begin() + 1, stages_.end(), is_idle);
-    }
-    if (!memory_.survey(stages_)) return;
-    std::vector<Slot*> resumed;
-    memory_.relieve(stages_, resumed);
-    for (Slot* slot : resumed) wake(*slot);
-}
-
-void Dataflow::judge_failures() {
-    const AbortAbove& most = options_.abort_above;
-    const auto abort = [this](const std::string& what) {
-        fail({"aborted", what + " failed, which is more than abort_above allows", Severity::fatal});
-    };
-    if (most.count && failed_ > *most.count)
-        return abort(std::to_string(failed_) + (failed_ == 1 ? " record" : " records"));
-    for (std::size_t index = 0; most.share && index < stages_.size() && !cancelled_; ++index) {
-        const StageReport& tally = stages_[index]->tally;
-        if (tally.in < AbortAbove::judged_after ||
-            static_cast<double>(tally.failed) <= *most.share * static_cast<double>(tally.in))
-            continue;
-        abort(std::to_string(tally.failed) + " of the " + std::to_string(tally.in) + " inputs of " +
-              in_quotes(tally.name));
-    }
-}
-
-void Dataflow::wake(Slot& slot) {
-    if (slot.phase == Slot::Phase::running) slot.woken = true;
-    if (slot.phase != Slot::Phase::waiting && slot.phase != Slot::Phase::gathering) return;
-    if (slot.phase == Slot::Phase::gathering) {
-        slot.stage.gathering = nullptr;
-        slot.needs_admission = true;
-    } else {
-        --slot.stage.gauges.waiting;
-        if (slot.waiting_since != TimePoint::max()) slot.call_took += timers_.now() - slot.waiting_since;
-    }
-    if (slot.wanted_extra > 0) Memory::unpause(slot);
-    timers_.disarm(slot.wake_timer);
-    stop_clock(slot);
-    slot.phase = Slot::Phase::ready;
-    flush(slot, false);
-}
-
-void Dataflow::interrupt(Slot& slot, Interrupt reason) {
-    if (slot.phase == Slot::Phase::idle || slot.phase == Slot::Phase::draining) return;
-    if (reason > slot.interrupt.load()) slot.interrupt.store(reason, std::memory_order_release);
-    errands_.tokens.push_back(slot.stop);
-    if (slot.phase == Slot::Phase::ready && std::erase(slot.stage.resuming, &slot) > 0)
-        slot.stage.ready.push_back(&slot);
-    wake(slot);
-}
-
-void Dataflow::hold_receipt(Lineage* lineage) {
-    Lineages::retain(lineage);
-    ++receipts_;
-}
-
-void Dataflow::settle_receipt(Stage& stage, Lineage* lineage, bool confirmed) {
-    --receipts_;
-    if (confirmed) {
-        lineages_.release(lineage);
-        return;
-    }
-    lineages_.abandon(lineage);
-    if (!cancelled_) fail(blame(stage, {"dropped", "a receipt was destroyed unconfirmed", Severity::fatal}));
+void Dataflow::shut_down() {
+    gate->close();
+    ending_alarm_.cancel();
+    for (const auto& runner : runners) runner->cancel_alarm();
+    dispatcher.shut_down();
 }
 
 void Dataflow::stop() {
-    ending_.interrupted = true;
-    for (const auto& stage : stages_) {
-        if (stage->is_source()) stop_source(*stage);
+    const Dispatcher::Activity stopping(dispatcher);
+    lifecycle.stop(now());
+    for (const auto& runner : runners) {
+        if (runner->stage().is_source()) runner->stop_source();
     }
-    if (!cancelled_ && !grace_timer_.armed()) timers_.arm(grace_timer_, timers_.now() + options_.grace);
+    if (!clock) ending_alarm_.set(lifecycle.next_due());
 }
 
 // An inlet ends by itself, once it is closed and empty.
 void Dataflow::drain() {
-    for (const auto& stage : stages_) {
-        if (stage->is_source() && !stage->plan.wiring.port) stop_source(*stage);
+    const Dispatcher::Activity draining(dispatcher);
+    for (const auto& runner : runners) {
+        const Stage& stage = runner->stage();
+        if (stage.is_source() && !stage.plan.wiring.port && runner->stop_source()) lifecycle.interrupt();
     }
-}
-
-void Dataflow::stop_source(Stage& stage) {
-    Slot& slot = *stage.slots.front();
-    if (slot.phase == Slot::Phase::idle || slot.phase == Slot::Phase::draining) return;
-    ending_.interrupted = true;
-    if (stage.plan.drains) {
-        errands_.tokens.push_back(slot.stop);
-        return wake(slot);
-    }
-    interrupt(slot, Interrupt::stop);
-    if (stage.guard) stage.guard->withdraw(timers_);
 }
 
 void Dataflow::cancel() {
-    ending_.interrupted = true;
-    cancel_stages();
+    const Dispatcher::Activity cancelling(dispatcher);
+    lifecycle.cancel();
+    cancel_all();
 }
 
 void Dataflow::fail(Error error) {
-    if (!ending_.error) ending_.error = std::move(error);
-    cancel_stages();
+    const Dispatcher::Activity failing(dispatcher);
+    lifecycle.fail(std::move(error));
+    cancel_all();
 }
 
-void Dataflow::cancel_stages() {
-    if (std::exchange(cancelled_, true)) return;
-    timers_.disarm(grace_timer_);
-    errands_.tokens.push_back(cancellation_);
-    for (const auto& stage : stages_) {
-        // The failures that have already happened are still delivered.
-        if (stage->failures != nullptr) cancel_stage(*stage);
+void Dataflow::close() {
+    lifecycle.close();
+    cancel_all();
+}
+
+void Dataflow::end_items() {
+    acks->end_items();
+    cancel_stages([](const Stage& stage) { return stage.is_above_items; });
+}
+
+// The failures that have already happened are still delivered.
+void Dataflow::cancel_all() {
+    cancel_stages([](const Stage& stage) { return !stage.takes_failures(); });
+    lifecycle.cancellation().request_stop();
+}
+
+// All at once, so that no stage takes another's cancellation for room, or for the end of its input.
+void Dataflow::cancel_stages(const std::function<bool(const Stage&)>& which) {
+    {
+        const Freeze freeze(*this);
+        for (const auto& runner : runners) {
+            if (which(runner->stage())) runner->mark_cancelled();
+        }
+    }
+    for (const auto& runner : runners) {
+        if (which(runner->stage())) runner->catch_up();
     }
 }
 
-void Dataflow::cancel_stage(Stage& stage) {
-    stage.cancelled = true;
-    stage.ready.insert(stage.ready.end(), stage.resuming.begin(), stage.resuming.end());
-    stage.resuming.clear();
-    stage.memory.paused.clear();
-    if (stage.guard) stage.guard->withdraw(timers_);
-    for (const auto& slot : stage.slots) interrupt(*slot, Interrupt::cancel);
+void Dataflow::catch_up() {
+    const Dispatcher::Activity catching_up(dispatcher);
+    if (lifecycle.note_time(now())) cancel_all();
+    for (const auto& runner : runners) runner->catch_up();
 }
 
-Errands Dataflow::take_errands() {
-    errands_.settled = std::exchange(lineages_.newly_settled(), {});
-    return std::exchange(errands_, {});
+bool Dataflow::on_watch() {
+    bool looks_again = false;
+    for (const auto& runner : runners) looks_again = runner->rescue_slow_turns() || looks_again;
+    if (!clock) return looks_again;
+    catch_up();
+    const Freeze freeze(*this);
+    return looks_again || std::ranges::any_of(runners, &StageRunner::is_running);
+}
+
+void Dataflow::on_refused_thread(std::size_t stage, const std::string& why) {
+    fail(stages[stage]->blame(
+        {"threads", "cannot start a thread (" + why + "); lower its concurrency", Severity::fatal}));
+}
+
+bool Dataflow::on_idle() {
+    std::function<void()> way_on;
+    {
+        const Freeze freeze(*this);
+        if (!dispatcher.is_idle()) return false;
+        way_on = find_way_on();
+        if (!way_on) return false;
+        dispatcher.take_activity();
+    }
+    way_on();
+    return true;
+}
+
+// Nothing runs, and no wake-up is on its way. Empty if the run has ended, or has good reason to wait.
+std::function<void()> Dataflow::find_way_on() {
+    if (is_finished()) {
+        dispatcher.finish();
+        return nullptr;
+    }
+    const auto any_stage = [this](auto holds) { return std::ranges::any_of(runners, holds); };
+    if (any_stage(&StageRunner::has_missed_wake_up))
+        return give_up(
+            {"internal", "a bug in weirline: a stage has work, and nothing has woken it", Severity::fatal});
+    if (!runners.front()->is_started() &&
+        std::ranges::all_of(runners | std::views::drop(1), &StageRunner::is_idle))
+        return [this] { runners.front()->start(true); };
+
+    std::pair<const Slot*, StageRunner::Need> neediest{};
+    StageRunner* borrower = nullptr;
+    TimePoint next_due = TimePoint::max();
+    for (const auto& runner : runners) {
+        next_due = std::min(next_due, runner->next_due());
+        if (!memory.is_strained()) continue;
+        if (const auto paused = runner->neediest_paused(); paused.second > neediest.second) {
+            neediest = paused;
+            borrower = runner.get();
+        }
+    }
+    // Timers would only give up on a breaker that waits for a paused call. The deadline and the grace would
+    // end a stall, but neither mend nor explain it.
+    if ((next_due != TimePoint::max() && neediest.second != StageRunner::Need::verdict) ||
+        any_stage(&StageRunner::awaits_outside)) {
+        if (!clock || (next_due = std::min(next_due, lifecycle.next_due())) == TimePoint::max())
+            return nullptr;
+        for (const auto& runner : runners) runner->sample(next_due);
+        clock->advance(std::max(Duration(), next_due - clock->now()));
+        return [this] { catch_up(); };
+    }
+    // Paused calls hold the permits that the rest of the run needs. Aborting one could repeat a request.
+    if (borrower != nullptr) return [borrower, slot = neediest.first] { borrower->lend_memory(slot); };
+    // This run has no call under way, so whoever holds the permit is outside it.
+    if (any_stage(&StageRunner::is_in_line) && !any_stage(&StageRunner::holds_permit)) return nullptr;
+    return give_up(stall_error());
+}
+
+std::function<void()> Dataflow::give_up(Error error) {
+    // Cancelling gives every slot a last turn, so this would be a bug in the engine.
+    if (lifecycle.is_cancelled()) std::terminate();
+    return [this, error = std::move(error)] { fail(error); };
+}
+
+Error Dataflow::stall_error() const {
+    std::string description = "the run has stalled";
+    const char* separator = ": ";
+    for (const auto& runner : runners) {
+        if (runner->is_finished() || runner->stage().takes_failures()) continue;
+        description += std::exchange(separator, "; ") + in_quotes(runner->stage().plan.name) + " waits for " +
+                       runner->describe_wait();
+    }
+    return {"stall", description, Severity::fatal};
+}
+
+ItemCounts Dataflow::counts() const {
+    ItemCounts counts = acks->counts();
+    for (const auto& runner : runners) {
+        const LineageNode* const anchor = runner->stage().anchor;
+        if (anchor != nullptr && anchor->is_item) counts.read += runner->tally().in;
+    }
+    // An item may end a moment before the turn that has read it is counted.
+    counts.read = std::max(counts.read, counts.ok + counts.failed + counts.skipped);
+    counts.pending = counts.read - counts.ok - counts.failed - counts.skipped;
+    return counts;
+}
+
+std::string Dataflow::describe_leaks() const {
+    for (const auto& runner : runners) {
+        if (runner->has_leaked())
+            return "stage " + in_quotes(runner->stage().plan.name) +
+                   " still holds credit, a slot or a permit";
+    }
+    if (!memory.is_unused()) return "memory is still held";
+    return !acks->has_receipts() && counts().pending != acks->counts().pending ? "an item was never settled"
+                                                                               : "";
 }
 
 }  // namespace weirline::engine

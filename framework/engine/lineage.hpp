@@ -1,120 +1,94 @@
 #pragma once
 
-#include <weirline/call.hpp>
-#include <weirline/report.hpp>
-#include <weirline/work.hpp>
+// Everything that is made from a source's item forms a tree, and the item has settled when its last leaf has.
+// Most items never fan out, so a node is made only where one does, or where a failure has to be noted.
 
+#include <weirline/call.hpp>
+
+#include <atomic>
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <vector>
 
 namespace weirline::engine {
 
-// One node of the tree that grows from a source's item. An item in flight holds a reference to its
-// node and a node holds its parent, so the root is released when the last descendant is.
-//
-// The run's lock guards `references` and the marks. The rest is fixed while the node is held.
+struct LineageNode;
+
+// A place in that tree. It counts as one reference to `parent`, which AckTracker::release() gives back.
 struct Lineage {
-    Lineage* parent = nullptr;
+    // In place of an ordinal: the place of the node `parent` itself.
+    static constexpr std::uint64_t itself = ~std::uint64_t{0};
+
+    LineageNode* parent = nullptr;
     std::uint64_t ordinal = 0;
-    std::unique_ptr<std::vector<Lineage*>> joined;  // A batch's items after the first, its `parent`.
-    std::unique_ptr<Error> error;                   // One of the failures at or below it.
-    std::shared_ptr<TrackedItem> tracked;
-    std::uint32_t references = 0;
-
-    std::uint16_t source = 0;
-    bool tells_source = false;
-    bool is_item = false;
-    bool has_items = false;  // It stands above the run's items, and one was made from it.
-    bool abandoned = false;
 };
 
-Origin origin_of(const Lineage& lineage);
+// The parent of all of one source's items is its anchor, a node that has no place and counts no references.
+struct LineageNode {
+    bool is_anchor() const { return place.parent == nullptr; }
 
-struct Settled {
-    std::size_t source;
-    Settlement settlement;
-    // If there is one, it is told in place of the source.
+    // Fixed before the node is shared.
+    Lineage place{};
+    std::vector<Lineage> joined{};  // The other items of a batch, whose first item had `place`.
     std::shared_ptr<TrackedItem> tracked{};
-    bool complete = true;
+    std::uint32_t source = 0;   // Of an anchor.
+    bool tells_source = false;  // Of an anchor.
+    bool is_item = false;       // It counts among the run's items. For an anchor, its children do.
+
+    std::atomic<bool> is_abandoned{false};  // Something below it was cancelled.
+    std::atomic<bool> has_items{false};     // One of the run's items was made below it.
+    std::atomic<std::uint64_t> references{1};
+    std::atomic<Error*> error{nullptr};  // Owned. One of the failures at or below it.
 };
 
-// Makes and recycles nodes, and counts each item once, when its node is released.
-// Every function that returns a node gives the caller one reference to it.
-class Lineages {
+// The node at this place, which is made if there is none yet.
+inline LineageNode& node_at(Lineage& lineage) {
+    if (lineage.ordinal != Lineage::itself) lineage = {new LineageNode{lineage}, Lineage::itself};
+    return *lineage.parent;
+}
+
+// A second reference to the same place.
+inline Lineage share(Lineage& lineage) {
+    node_at(lineage).references.fetch_add(1, std::memory_order_relaxed);
+    return lineage;
+}
+
+// Null unless a tracked item begins at this very place.
+inline const TrackedItem* tracked_at(const Lineage& lineage) {
+    return lineage.ordinal == Lineage::itself ? lineage.parent->tracked.get() : nullptr;
+}
+
+Origin origin_of(Lineage lineage);
+
+// Gives the outputs of one input their places. It takes references in bulk, to save an atomic step for each.
+class Offspring {
 public:
-    Lineage* root(std::size_t source, std::uint64_t item, bool tells_source, bool is_item) {
-        Lineage* node = make(nullptr, item);
-        node->source = static_cast<std::uint16_t>(source);
-        node->tells_source = tells_source;
-        node->is_item = is_item;
-        counts_.read += is_item ? 1 : 0;
-        return node;
+    Lineage next(Lineage& input, std::uint64_t ordinal) {
+        if (parent_ == nullptr) {
+            const bool is_shared = input.ordinal == Lineage::itself;
+            parent_ = &node_at(input);
+            spare_ = bulk;
+            if (is_shared) {
+                parent_->references.fetch_add(bulk, std::memory_order_relaxed);
+            } else {
+                parent_->references.store(1 + bulk, std::memory_order_relaxed);
+            }
+        }
+        --spare_;
+        return {parent_, ordinal};
     }
 
-    // Makes a new node stand for `item`.
-    Lineage* track(Lineage* node, std::shared_ptr<TrackedItem> item);
-    void count_earlier(bool had_failed) {
-        ++counts_.read;
-        ++(had_failed ? counts_.failed : counts_.skipped);
+    // Call it while the input still has its own reference.
+    void end() {
+        if (parent_ != nullptr)
+            std::exchange(parent_, nullptr)->references.fetch_sub(spare_, std::memory_order_acq_rel);
     }
-    // A failure above the run's items counts as one.
-    void count_failure(const Lineage& node);
-    // For items that have come and gone without a node.
-    void count_ok(std::uint64_t items) {
-        counts_.read += items;
-        counts_.ok += items;
-    }
-    // What is cancelled above the items from now on was never going to be one.
-    void end_items() { wants_items_ = false; }
-
-    Lineage* child(Lineage* parent, std::uint64_t ordinal) { return make(retain(parent), ordinal); }
-
-    // Takes over one reference to each parent.
-    Lineage* join(std::vector<Lineage*> parents);
-
-    static Lineage* retain(Lineage* node) {
-        ++node->references;
-        return node;
-    }
-
-    void release(Lineage* node) {
-        if (--node->references == 0) retire(node);
-    }
-
-    void abandon(Lineage* node) {
-        node->abandoned = true;
-        release(node);
-    }
-
-    ItemCounts counts() const;
-    // As against a failure of an earlier run, also one that has been tried again.
-    bool has_new_failure() const { return has_new_failure_; }
-    std::size_t nodes_held() const { return nodes_.size() - free_.size(); }
-    // For the sources that asked to be told. The caller empties it.
-    std::vector<Settled>& newly_settled() { return newly_settled_; }
 
 private:
-    Lineage* make(Lineage* parent, std::uint64_t ordinal) {
-        if (free_.empty()) free_.push_back(&nodes_.emplace_back());
-        Lineage* node = free_.back();
-        free_.pop_back();
-        node->parent = parent;
-        node->ordinal = ordinal;
-        node->references = 1;
-        node->is_item = node->has_items = node->abandoned = false;
-        return node;
-    }
+    static constexpr std::uint64_t bulk = std::uint64_t{1} << 48U;
 
-    void retire(Lineage* node);
-
-    std::deque<Lineage> nodes_;
-    std::vector<Lineage*> free_;
-    ItemCounts counts_;
-    bool wants_items_ = true;
-    bool has_new_failure_ = false;
-    std::vector<Settled> newly_settled_;
+    LineageNode* parent_ = nullptr;
+    std::uint64_t spare_ = 0;
 };
 
 }  // namespace weirline::engine

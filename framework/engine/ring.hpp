@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <span>
 #include <utility>
 #include <vector>
 
 namespace weirline::engine {
 
-// A queue that grows on demand and then allocates no more, unlike std::deque. Its owner bounds it.
+// A double-ended queue that allocates only when it grows, unlike std::deque. Its owner bounds it.
 template <class T>
 class Ring {
 public:
@@ -16,18 +15,16 @@ public:
     std::size_t size() const { return size_; }
     T& operator[](std::size_t index) { return cells_[(first_ + index) & mask_]; }
     const T& operator[](std::size_t index) const { return cells_[(first_ + index) & mask_]; }
+    T& front() { return (*this)[0]; }
+    const T& front() const { return (*this)[0]; }
+    T& back() { return (*this)[size_ - 1]; }
 
-    // Cells that are next to each other in memory, for loops that must be fast. front_run() starts with
-    // the first item. free_run() starts behind the last, holds moved-from cells and is never empty.
-    std::span<T> front_run() { return {cells_.data() + first_, std::min(size_, capacity_ - first_)}; }
-    std::span<T> free_run() {
+    void push_back(T value) {
         make_room();
-        const std::size_t end = (first_ + size_) & mask_;
-        return {cells_.data() + end, std::min(capacity_ - size_, capacity_ - end)};
+        (*this)[size_++] = std::move(value);
     }
-    // The first cells of free_run() have been filled.
-    void grow_back(std::size_t count) { size_ += count; }
 
+    // These two take time in proportion to `index`.
     void insert(std::size_t index, T value) {
         make_room();
         first_ = (first_ - 1) & mask_;
@@ -35,37 +32,40 @@ public:
         for (std::size_t at = 0; at < index; ++at) (*this)[at] = std::move((*this)[at + 1]);
         (*this)[index] = std::move(value);
     }
-
-    void move_out(std::size_t index, T& to) {
-        to = std::move((*this)[index]);
+    T take(std::size_t index = 0) {
+        T value = std::move((*this)[index]);
         for (std::size_t at = index; at > 0; --at) (*this)[at] = std::move((*this)[at - 1]);
-        drop_front(1);
+        first_ = (first_ + 1) & mask_;
+        --size_;
+        return value;
     }
 
-    // The cells have been moved from.
-    void drop_front(std::size_t count) {
-        first_ = (first_ + count) & mask_;
-        size_ -= count;
+    // The index of the first element that matches, or size().
+    template <class Predicate>
+    std::size_t find_if(Predicate matches) const {
+        std::size_t index = 0;
+        while (index < size_ && !matches((*this)[index])) ++index;
+        return index;
+    }
+    // Says whether it was there.
+    bool remove(const T& value) {
+        const std::size_t index = find_if([&](const T& one) { return one == value; });
+        if (index == size_) return false;
+        take(index);
+        return true;
     }
 
 private:
     void make_room() {
-        if (size_ == capacity_) [[unlikely]] {
-            grow();
-        }
-    }
-
-    [[gnu::noinline]] void grow() {
-        std::vector<T> larger(std::max<std::size_t>(8, 2 * cells_.size()));
+        if (size_ < cells_.size()) return;
+        std::vector<T> larger(std::max<std::size_t>(4, 2 * size_));
         for (std::size_t index = 0; index < size_; ++index) larger[index] = std::move((*this)[index]);
         cells_ = std::move(larger);
-        capacity_ = cells_.size();
-        mask_ = capacity_ - 1;
+        mask_ = cells_.size() - 1;
         first_ = 0;
     }
 
     std::vector<T> cells_;
-    std::size_t capacity_ = 0;
     std::size_t mask_ = 0;
     std::size_t first_ = 0;
     std::size_t size_ = 0;

@@ -4,6 +4,8 @@
 #include <weirline/detail/port.hpp>
 #include <weirline/detail/run.hpp>
 
+#include <weirline/suggest.hpp>
+
 #include <algorithm>
 #include <system_error>
 
@@ -12,6 +14,7 @@ namespace {
 
 using engine::Dataflow;
 using engine::Stage;
+using engine::StageRunner;
 
 Plan validated(Plan plan) {
     std::string message;
@@ -22,29 +25,39 @@ Plan validated(Plan plan) {
     return plan;
 }
 
-// A partial run that achieved nothing must not replace an earlier output with an empty one.
-bool achieved_nothing(const Report& report, const Dataflow& flow) {
-    const bool reached_sink = std::ranges::any_of(flow.stages(), [](const auto& stage) {
-        return stage->plan.role == Role::sink && stage->failures != nullptr && stage->tally.out > 0;
-    });
-    // The failures of earlier runs have been judged already.
-    return flow.has_new_failure() && report.items.ok + report.items.skipped == 0 && !reached_sink;
-}
+// Wakes one sleeper. A call that nobody waits for is kept for the next wait.
+class WakeEvent {
+public:
+    void notify() {
+        const std::lock_guard lock(mutex_);
+        is_set_ = true;
+        changed_.notify_one();
+    }
+    void wait() {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, [this] { return std::exchange(is_set_, false); });
+    }
+
+private:
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    bool is_set_ = false;
+};
 
 }  // namespace
 
-// The life of a run, step by step, on the thread that drives it.
+// The life of a run, step by step: open, run the stages, finish, and publish or withhold.
 class Run::Driver {
 public:
-    Driver(const Plan& plan, std::size_t cores)
-        : scheduler(plan, cores),
-          reporter_(scheduler, !plan.options.clock),
-          policy_(plan.options.policy),
+    explicit Driver(Plan plan)
+        : flow(plan),
+          reporter_(flow, plan.wiring.shards, !plan.wiring.reports_only_trouble),
           may_achieve_nothing_(plan.wiring.may_achieve_nothing) {
         each_port([](detail::Port& port) { port.attach(); });
     }
     Driver(const Driver&) = delete;
     ~Driver() {
+        if (on_end_) flow.threads.drivers.await(this);
         if (detached_) return;
         Report abandoned;
         abandoned.status = Status::interrupted;
@@ -52,69 +65,64 @@ public:
     }
 
     Report drive() {
-        if (driven_.exchange(true)) throw std::logic_error("a run can be driven only once");
-        if (start_threads() && open()) scheduler.run_stages();
-        finish();
-        const bool published = judge() && publish();
-        if (!published && !scheduler.inspect([](const Dataflow& flow) { return flow.ending().closed; }))
-            each_open_stage([](StageWork& work) { work.keep_pending(); });
-        if (!published) each_open_stage([](StageWork& work) { work.withhold(); });
-        scheduler.shut_down();
-
-        Report report = snapshot();
-        report.published = published;
-        // A stop or a deadline that came while the outputs were being published came too late.
-        if (published && report.status != Status::failed) {
-            report.status = report.items.failed > 0 ? Status::partial : Status::ok;
+        begin([this] { has_work_.notify(); });
+        if (open()) {
+            // Sleeping here, and not inside TBB, is what makes a waiting run cheap.
+            while (!flow.dispatcher.drive()) has_work_.wait();
         }
-        for (const Stage* stage : opened_) stage->work->amend(report);
-        for (const auto& stage : scheduler.stages()) stage->work.reset();
-        detach(report);
-        return report;
+        return conclude();
+    }
+
+    void start(std::function<void(Report)> on_end) {
+        begin([this] {
+            flow.threads.submit_driver({this, [this] { drive_once(); }}, flow.dispatcher.priority());
+        });
+        on_end_ = std::move(on_end);
+        flow.threads.timers.start();
+        flow.threads.submit_driver({this, [this] { open() ? drive_once() : on_end_(conclude()); }},
+                                   flow.dispatcher.priority());
     }
 
     Report snapshot() {
         Report report = reporter_.report();
         report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
-        for (const auto& stage : scheduler.stages()) {
-            if (const auto& port = stage->plan.wiring.port)
-                port->describe(report.items,
-                               *std::ranges::find(report.stages, stage->plan.name, &StageReport::name));
+        for (const auto& stage : flow.stages) {
+            const auto row = std::ranges::find(report.stages, stage->plan.name, &StageReport::name);
+            if (stage->plan.wiring.port && row != report.stages.end())
+                stage->plan.wiring.port->describe(report.items, *row);
         }
         return report;
     }
 
-    Stage& stage(std::string_view name) const {
-        for (const auto& stage : scheduler.stages()) {
-            if (stage->plan.name == name && stage->failures != nullptr) return *stage;
+    StageRunner& runner(std::string_view name) const {
+        for (const auto& runner : flow.runners) {
+            if (runner->stage().plan.name == name && !runner->stage().takes_failures()) return *runner;
         }
         throw std::invalid_argument("no stage is named " + in_quotes(name));
     }
 
     template <class Action>
     void each_port(Action action) const {
-        for (const auto& stage : scheduler.stages()) {
+        for (const auto& stage : flow.stages) {
             if (stage->plan.wiring.port) action(*stage->plan.wiring.port);
         }
     }
 
-    engine::Scheduler scheduler;
+    Dataflow flow;
 
 private:
+    void begin(std::function<void()> call_driver) {
+        if (driven_.exchange(true)) throw std::logic_error("a run can be driven only once");
+        flow.dispatcher.set_driver(std::move(call_driver));
+    }
+
+    void drive_once() {
+        if (flow.dispatcher.drive()) on_end_(conclude());
+    }
+
     void detach(const Report& report) {
         detached_ = true;
         each_port([&](detail::Port& port) { port.detach(report); });
-    }
-
-    bool start_threads() {
-        try {
-            scheduler.start_threads();
-            return true;
-        } catch (const std::system_error& refusal) {
-            const std::string message = std::string("cannot start a thread: ") + refusal.what();
-            scheduler.update([&](Dataflow& flow) { flow.fail({"threads", message, Severity::fatal}); });
-            return false;
-        }
     }
 
     template <class Action>
@@ -123,107 +131,137 @@ private:
             action();
             return true;
         } catch (...) {
-            scheduler.update([&](Dataflow& flow) {
-                // A wait that the deadline or a signal has ended is no failure of its own.
-                Error error = current_error();
-                if (error.kind != "stopped" || !flow.is_cancelled())
-                    flow.fail(engine::blame(stage, std::move(error)));
-            });
+            // A wait that the deadline or a signal has ended is no failure of its own.
+            Error error = current_error();
+            if (error.kind != "stopped" || !flow.lifecycle.is_cancelled())
+                flow.fail(stage.blame(std::move(error)));
             return false;
         }
     }
 
     template <class Action>
     void each_open_stage(Action action) {
-        for (Stage* stage : opened_) attempt(*stage, [&] { action(*stage->work); });
+        for (const Stage* stage : opened_) attempt(*stage, [&] { action(*stage->work); });
     }
 
+    void open(Stage& stage) {
+        const std::stop_token cancelled = flow.lifecycle.cancellation().get_token();
+        for (const Limit& limit : stage.plan.options.limits) {
+            if (limit.options().sharing) limit.options().sharing->open(cancelled);
+        }
+        stage.work = stage.plan.make_work();
+        const auto fail_run = [this, &stage](Error error) {
+            flow.gate->pass([&] { flow.fail(stage.blame(std::move(error))); });
+        };
+        std::unique_lock lock(*flow.runners[stage.index]);
+        const std::size_t cap = lock.mutex()->highest_cap();
+        lock.unlock();
+        stage.work->open({stage.notes, cap, cancelled, fail_run});
+        opened_.push_back(&stage);
+    }
+
+    // Says whether the stages have been started.
     bool open() {
-        std::vector<Stage*> order;
-        for (const auto& stage : scheduler.stages()) order.push_back(stage.get());
-        std::ranges::stable_sort(order, {}, [](const Stage* stage) { return stage->plan.role; });
-        return std::ranges::all_of(order, [this](Stage* stage) {
-            return attempt(*stage, [&] {
-                const std::size_t cap =
-                    scheduler.inspect([&](const Dataflow&) { return Dataflow::highest_cap(*stage); });
-                for (const Limit& limit : stage->plan.options.limits) {
-                    if (limit.options().sharing) limit.options().sharing->open(scheduler.cancellation());
-                }
-                stage->work = stage->plan.make_work();
-                const auto fail_run = [this, stage](Error error) {
-                    scheduler.update(
-                        [&](Dataflow& flow) { flow.fail(engine::blame(*stage, std::move(error))); });
-                };
-                stage->work->open({stage->notes, cap, scheduler.cancellation(), fail_run});
-                opened_.push_back(stage);
-            });
-        });
+        try {
+            flow.threads.timers.start();
+        } catch (const std::system_error& refusal) {
+            flow.fail({"threads", std::string("cannot start a thread: ") + refusal.what(), Severity::fatal});
+            return false;
+        }
+        flow.begin();
+        opened_.reserve(flow.stages.size());
+        for (const Role role : {Role::source, Role::inner, Role::sink}) {
+            for (const auto& stage : flow.stages) {
+                if (stage->plan.role == role && !attempt(*stage, [&] { open(*stage); })) return false;
+            }
+        }
+        flow.start();
+        return true;
+    }
+
+    Report conclude() {
+        finish();
+        const bool published = judge() && publish();
+        if (!published && !flow.lifecycle.ending().closed)
+            each_open_stage([](StageWork& work) { work.keep_pending(); });
+        if (!published) each_open_stage([](StageWork& work) { work.withhold(); });
+        flow.shut_down();
+
+        Report report = snapshot();
+        report.published = published;
+        // A stop or a deadline that came while the outputs were being published came too late.
+        if (published && report.status != Status::failed)
+            report.status = report.items.failed > 0 ? Status::partial : Status::ok;
+        for (const Stage* stage : opened_) stage->work->amend(report);
+        for (const auto& stage : flow.stages) stage->work.reset();
+        detach(report);
+        return report;
     }
 
     void finish() {
         // The sink of failures may keep the run's state, so it finishes once every item has settled.
-        const StageWork* const last = scheduler.stages().back()->work.get();
+        const StageWork* const last = flow.stages.back()->work.get();
         each_open_stage([last](StageWork& work) {
             if (&work != last) work.finish();
         });
-        scheduler.await_receipts();
+        flow.acks->await(flow.lifecycle.cancellation().get_token());
         each_open_stage([last](StageWork& work) {
             if (&work == last) work.finish();
         });
-        for (Stage* stage : opened_) {
-            for (const auto& slot : stage->slots) slot->turn.reset();
-        }
+        for (const auto& runner : flow.runners) runner->end_workers();
+    }
+
+    // Empty unless the way the items have gone fails the run.
+    std::optional<Error> verdict() const {
+        const Dataflow::Freeze freeze(flow);
+        if (const std::string leak = flow.is_finished() ? flow.describe_leaks() : ""; !leak.empty())
+            return Error{"internal", "a bug in weirline: " + leak, Severity::fatal};
+        if (flow.lifecycle.ending().is_early()) return std::nullopt;
+        const ItemCounts items = flow.counts();
+        const bool reached_sink = std::ranges::any_of(flow.runners, [](const auto& runner) {
+            return runner->stage().plan.role == Role::sink && !runner->stage().takes_failures() &&
+                   runner->tally().out > 0;
+        });
+        // A partial run that achieved nothing must not replace an earlier output with an empty one. The
+        // failures of earlier runs have been judged already.
+        if (!may_achieve_nothing_ && flow.acks->has_new_failure() && items.ok + items.skipped == 0 &&
+            !reached_sink)
+            return Error{"all_failed", "every item failed", Severity::fatal};
+        if (flow.policy != FailurePolicy::all_or_nothing || items.failed == 0) return std::nullopt;
+        return Error{"all_or_nothing",
+                     std::to_string(items.failed) + " of " + std::to_string(items.read) +
+                         " items failed, and the policy is all-or-nothing",
+                     Severity::fatal};
     }
 
     // Says whether the outputs stand.
     bool judge() {
-        bool stand = false;
-        scheduler.update([&](Dataflow& flow) {
-            if (const std::string leak = flow.finished() ? flow.describe_leaks() : ""; !leak.empty()) {
-                flow.fail({"internal", "a bug in weirline: " + leak, Severity::fatal});
-            }
-            const engine::Ending& ending = flow.ending();
-            if (ending.error || ending.deadline || ending.interrupted || ending.closed) return;
-            const Report report = flow.report();
-            if (!may_achieve_nothing_ && achieved_nothing(report, flow)) {
-                flow.fail({"all_failed", "every item failed", Severity::fatal});
-            } else if (policy_ == FailurePolicy::all_or_nothing && report.items.failed > 0) {
-                flow.fail({"all_or_nothing",
-                           std::to_string(report.items.failed) + " of " + std::to_string(report.items.read) +
-                               " items failed, and the policy is all-or-nothing",
-                           Severity::fatal});
-            } else {
-                stand = true;
-            }
-        });
-        return stand;
+        if (std::optional<Error> error = verdict()) flow.fail(std::move(*error));
+        return !flow.lifecycle.ending().is_early();
     }
 
     bool publish() {
-        std::vector<Stage*> order = opened_;
-        std::ranges::stable_partition(order,
-                                      [](const Stage* stage) { return stage->plan.wiring.publishes_first; });
-        return std::ranges::all_of(
-            order, [this](Stage* stage) { return attempt(*stage, [&] { stage->work->publish(); }); });
+        for (const bool goes_first : {true, false}) {
+            for (const Stage* stage : opened_) {
+                if (stage->plan.wiring.publishes_first == goes_first &&
+                    !attempt(*stage, [&] { stage->work->publish(); }))
+                    return false;
+            }
+        }
+        return true;
     }
 
     engine::Reporter reporter_;
-    const FailurePolicy policy_;
     const bool may_achieve_nothing_;
     bool detached_ = false;
     const TimePoint began_ = std::chrono::steady_clock::now();
     std::atomic<bool> driven_{false};
-    std::vector<Stage*> opened_;
+    std::vector<const Stage*> opened_;
+    WakeEvent has_work_;
+    std::function<void(Report)> on_end_;
 };
 
-std::size_t core_count(const RunOptions& options) {
-    return options.threads > 0 ? options.threads : engine::FlowGraph::available_threads();
-}
-
-Run::Run(Plan plan) {
-    const std::size_t cores = core_count(plan.options);
-    driver_ = std::make_unique<Driver>(validated(std::move(plan)), cores);
-}
+Run::Run(Plan plan) : driver_(std::make_unique<Driver>(validated(std::move(plan)))) {}
 
 Run::~Run() = default;
 
@@ -232,39 +270,43 @@ Report Run::drive(const std::stop_token& cancel) {
     return driver_->drive();
 }
 
+void Run::start(std::function<void(Report)> on_end) { driver_->start(std::move(on_end)); }
+
 void Run::stop() {
-    driver_->scheduler.update([](Dataflow& flow) { flow.stop(); });
+    Dataflow& flow = driver_->flow;
+    flow.gate->pass([&] { flow.stop(); });
 }
 
 void Run::drain() {
+    Dataflow& flow = driver_->flow;
     driver_->each_port([](detail::Port& port) { port.drain(); });
-    driver_->scheduler.update([](Dataflow& flow) { flow.drain(); });
+    flow.gate->pass([&] { flow.drain(); });
 }
 
 void Run::cancel() {
-    driver_->scheduler.update([](Dataflow& flow) { flow.cancel(); });
+    Dataflow& flow = driver_->flow;
+    flow.gate->pass([&] { flow.cancel(); });
 }
 
 void Run::set_concurrency(std::string_view stage, std::size_t calls) {
-    Stage& target = driver_->stage(stage);
-    if (calls == 0 || (target.is_source() && calls > 1)) {
+    StageRunner& runner = driver_->runner(stage);
+    if (calls == 0 || (runner.stage().is_source() && calls > 1))
         throw std::invalid_argument("a concurrency is at least 1, and exactly 1 for a source");
-    }
-    driver_->scheduler.update([&](Dataflow& flow) { flow.set_concurrency(target, calls); });
+    driver_->flow.gate->pass([&] { runner.set_concurrency(calls); });
 }
 
 void Run::set_buffer(std::string_view stage, Buffer buffer) {
-    Stage& target = driver_->stage(stage);
+    StageRunner& runner = driver_->runner(stage);
     if (buffer.items == 0 || buffer.bytes.count == 0) throw std::invalid_argument("a buffer is at least 1");
-    driver_->scheduler.update([&](Dataflow&) { target.input.resize(buffer); });
-    if (target.plan.wiring.port) target.plan.wiring.port->resize(buffer);
+    driver_->flow.gate->pass([&] { runner.set_buffer(buffer); });
+    if (const auto& port = runner.stage().plan.wiring.port) port->resize(buffer);
 }
 
 void Run::set_rate(std::string_view stage, Rate rate) {
-    const Stage& target = driver_->stage(stage);
+    const Stage& target = driver_->runner(stage).stage();
     if (!target.plan.options.rate)
         throw std::invalid_argument("stage " + in_quotes(stage) + " has no rate to turn; build it with one");
-    target.guard->own_limit().set_rate(rate);
+    target.limits.back().set_rate(rate);
 }
 
 Report Run::snapshot() const { return driver_->snapshot(); }

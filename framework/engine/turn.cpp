@@ -1,82 +1,266 @@
 #include "turn.hpp"
 
+#include "heavy_fence.hpp"
+
 #include <numeric>
 
 namespace weirline::engine {
 
-using Descent = Product::Descent;
-using Tally = Product::Tally;
+Turn::Turn(const Stage& stage, CallServices& services, AckTracker& acks, std::stop_token cancellation)
+    : outboxes(stage.targets()),
+      stage_(stage),
+      services_(services),
+      tracker_(acks),
+      cancellation_(std::move(cancellation)),
+      has_heavy_fence_(has_heavy_fence()) {}
 
-Slot::Slot(Stage& owner) : stage(owner) {}
-Slot::~Slot() = default;
-
-Origin Turn::origin() const {
-    if (stage_.is_source()) return {stage_.index, emitted_, {}};
-    return origin_of(*slot_.inputs[current_].lineage);
+void Turn::begin(TurnQuota quota) {
+    quota_ = quota;
+    first_ = current_ = inputs.begin();
+    end_ = inputs.end();
+    first_sequence_ = inputs.sequence();
+    made_bytes_ = 0;
+    must_end_ = false;
+    outcome = {};
+    progress_.store(0, std::memory_order_relaxed);
+    is_cut_.store(false, std::memory_order_relaxed);
+    for (std::size_t target = 0; target < outboxes.size(); ++target) {
+        Outbox& outbox = outboxes[target];
+        outbox.items.reserve(target < stage_.consumers.size() ? quota.steps : 0);
+        outbox.first_cell = outbox.items.end();
+        outbox.filled.store(0, std::memory_order_relaxed);
+    }
 }
 
-std::size_t Turn::input_bytes() const {
-    if (stage_.is_source()) return 0;
-    if (slot_.claimed_at_start == 0) return *relayed_bytes_;
-    return stage_.is_batch() ? slot_.gathered_bytes : slot_.inputs[current_].bytes;
+// The turn stores its progress and then reads the flag, and this does the opposite. The fence keeps both from
+// missing the other's store.
+bool Turn::cut_short() {
+    is_cut_.store(true);
+    return !has_heavy_fence_ || heavy_fence();
+}
+
+std::stop_source Turn::interrupt(Interrupt reason) {
+    if (reason > interruption()) interrupt_.store(reason, std::memory_order_release);
+    return stop_;
+}
+
+void Turn::clear_interrupt() {
+    interrupt_.store(Interrupt::none);
+    stop_ = std::stop_source();
+}
+
+Origin Turn::origin() const {
+    return stage_.is_source() ? Origin{stage_.index, emitted_, {}} : origin_of(current_->lineage);
 }
 
 Receipt Turn::defer_settling() {
-    if (stage_.is_source() || stage_.is_batch()) {
+    if (stage_.is_source() || stage_.is_batch())
         throw std::logic_error("only a stage that takes one item at a time can defer its settling");
-    }
-    return services_.make_receipt(slot_, slot_.inputs[current_].lineage);
+    return services_.make_receipt(share(current_->lineage));
 }
 
 // Nobody has read this call's input, so it stays pending.
 void Turn::close_run() {
-    slot_.outcome.closes_run = true;
-    slot_.interrupt.store(Interrupt::cancel, std::memory_order_release);
+    outcome.closes_run = true;
+    interrupt_.store(Interrupt::cancel, std::memory_order_release);
+}
+
+std::size_t Turn::open_index(std::size_t index) const {
+    if (index >= batch_size()) throw std::out_of_range("the batch has no such input");
+    return open_.empty() ? index : open_[index];
+}
+
+void Turn::itemise_batch() {
+    if (!each_.empty()) return;
+    each_.resize(inputs.size());
+    open_.resize(inputs.size());
+    std::iota(open_.begin(), open_.end(), 0);
+}
+
+Turn::OneOfBatch& Turn::one_of_batch(std::size_t index) {
+    index = open_index(index);
+    itemise_batch();
+    return each_[index];
 }
 
 void Turn::set_output_at(std::size_t index, Value output, std::size_t bytes) {
-    OneOfBatch& one = each_[open_.at(index)];
-    one.output = std::move(output);
-    one.bytes = bytes;
-    one.error.reset();
+    one_of_batch(index) = {std::move(output), bytes};
 }
 
 void Turn::run() noexcept {
-    made_ = 0;
-    made_bytes_ = 0;
-    must_end_ = false;
+    input_ = &no_input_;
+    output_ = &scratch_;
     try {
-        if (!worker_) prepare();
+        if (!worker_) make_worker();
         const TimePoint began = std::chrono::steady_clock::now();
-        if (std::exchange(owes_record_, false)) {
-            record_relayed_step();
-        } else if (slot_.ticket.standing == limits::Ticket::Standing::fails) {
-            record_verdict();
-        } else {
-            run_steps();
-        }
-        slot_.outcome.ended = std::chrono::steady_clock::now();
-        slot_.outcome.took = slot_.outcome.ended - began;
+        run_steps();
+        outcome.ended = std::chrono::steady_clock::now();
+        outcome.took = outcome.ended - began;
         worker_->pause(*this);
     } catch (...) {
-        slot_.outcome.fatal = current_error();
-        slot_.outcome.last = Step::done;
+        outcome.fatal = current_error();
+        outcome.last = Step::done;
+        outcome.ended = std::chrono::steady_clock::now();
         if (worker_) worker_->abandon();
+        offspring_.end();
+        forget_input();
     }
-    if (slot_.outcome.last == Step::done) forget_input();
 }
 
-void Turn::prepare() {
+void Turn::make_worker() {
     conditions_.clear();
-    for (const Stage* consumer : stage_.consumers) {
-        conditions_.push_back(consumer->plan.when ? consumer->plan.when() : Condition());
+    for (std::size_t target = 0; stage_.routes && target < stage_.consumers.size(); ++target) {
+        const StagePlan& branch = stage_.consumers[target]->plan;
+        conditions_.push_back(branch.when ? branch.when() : Condition());
     }
     worker_ = stage_.work->make_worker();
 }
 
+void Turn::run_steps() {
+    const StagePlan& plan = stage_.plan;
+    const bool has_enough = (stage_.is_source() || continued_) && emitted_ >= plan.wiring.most_items;
+    if (ticket.fails() || has_enough) {
+        // The input ends without a step.
+        starting_ ? pick_up_reentry() : worker_->abandon();
+        ticket.fails() ? record_trouble(Step::done, std::move(ticket.error)) : record_step(Step::done);
+        progress_.store(static_cast<std::size_t>(current_ - first_), std::memory_order_release);
+        forget_input();
+    } else if (stage_.is_source()) {
+        quota_.steps = std::min<std::size_t>(quota_.steps, plan.wiring.most_items - emitted_);
+        run_steps_as<Kind::source>();
+    } else if (stage_.is_batch()) {
+        run_steps_as<Kind::batch>();
+    } else if (plan.role == Role::sink) {
+        run_steps_as<Kind::sink>();
+    } else if (plan.shape == Shape::one_to_many) {
+        run_steps_as<Kind::generator>();
+    } else {
+        run_steps_as<Kind::map>();
+    }
+}
+
+// A step that is not taken has no result, like one that waits.
+[[gnu::always_inline]] inline Step Turn::take_step(bool is_wanted) {
+    try {
+        return is_wanted ? worker_->step(*this) : Step::wait;
+    } catch (...) {
+        error_ = current_error();
+        worker_->abandon();
+        return Step::done;
+    }
+}
+
+// Says whether the turn may go on.
+[[gnu::always_inline]] inline bool Turn::note_progress(std::size_t progress) {
+    has_heavy_fence_ ? progress_.store(progress, std::memory_order_release) : progress_.store(progress);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return !is_cut_.load();
+}
+
+// Whether it is the step that this kind of stage mostly takes, which a few stores can record.
+template <Turn::Kind StageKind>
+[[gnu::always_inline]] inline bool Turn::is_usual(Step step) const {
+    if (error_ || !is_calm()) return false;
+    if constexpr (StageKind == Kind::map || StageKind == Kind::sink) {
+        return step == Step::done && starting_ && output_->has_value() == (StageKind == Kind::map);
+    } else {
+        return StageKind != Kind::batch && step == Step::more && output_->has_value() && repeats_left_ == 0 &&
+               !marked_;
+    }
+}
+
+// This loop is most of what a trivial stage costs, so each kind of stage has its own copy.
+template <Turn::Kind StageKind>
+void Turn::run_steps_as() {
+    constexpr bool is_source = StageKind == Kind::source;
+    constexpr bool is_one_to_one = StageKind == Kind::map || StageKind == Kind::sink;
+    const bool prepares_inputs = !is_one_to_one || stage_.plan.wiring.copies_input;
+    const bool was_starting = starting_;
+    const std::uint64_t first_output = emitted_;
+    // With one consumer and nothing to route, a step's output is made in its place.
+    const bool is_direct = StageKind != Kind::sink && StageKind != Kind::batch && !stage_.routes;
+    Outbox* const outbox = outboxes.data();
+    Item* const cells = is_direct ? outbox->first_cell : nullptr;
+
+    std::size_t steps = 0;
+    std::size_t progress = 0;
+    std::size_t filled = 0;
+    Step step = Step::done;
+    for (bool goes_on = true; goes_on; goes_on = note_progress(progress) && goes_on && steps < quota_.steps) {
+        Item* const input = current_;
+        if constexpr (!is_source) {
+            if (prepares_inputs && starting_) begin_input();
+            input_ = &input->value;
+        }
+        if (is_direct) output_ = &cells[filled].value;
+        // An interrupt during the step before has ended the turn. One that has come since must not fail
+        // an input that was never tried.
+        step = take_step(steps++ > 0 || is_calm());
+
+        if (!is_usual<StageKind>(step)) [[unlikely]] {
+            step = record(step);
+            progress = is_source ? emitted_ - first_output : static_cast<std::size_t>(current_ - first_);
+            goes_on = !must_end_ && made_bytes_ <= quota_.bytes && (is_source || current_ != end_);
+            if (is_direct) filled = outbox->filled.load(std::memory_order_relaxed);
+            continue;
+        }
+        if constexpr (StageKind != Kind::sink) {
+            const Lineage lineage = is_one_to_one ? std::exchange(input->lineage, {}) : next_lineage();
+            if (is_direct) {
+                Item& cell = cells[filled];
+                cell.lineage = lineage;
+                made_bytes_ += cell.bytes = output_bytes_;
+                outbox->filled.store(++filled, std::memory_order_release);
+            } else {
+                route(scratch_, lineage, output_bytes_);
+                if (is_one_to_one && input->label) input->label->order.clear();
+            }
+            goes_on = made_bytes_ <= quota_.bytes && !must_end_;
+        }
+        if (is_direct || StageKind == Kind::sink) ++outcome.out;
+        if constexpr (is_one_to_one) {
+            input->value.reset();
+            current_ = input + 1;
+            goes_on = goes_on && input + 1 != end_;
+        } else {
+            starting_ = false;
+            ++emitted_;
+            ++given_;
+        }
+        if constexpr (StageKind != Kind::generator) ++progress;
+    }
+
+    if (step == Step::done) forget_input();
+    const std::size_t finished = StageKind == Kind::batch ? (step == Step::done ? 1 : 0) : progress;
+    outcome.last = step;
+    outcome.steps = steps;
+    outcome.calls_begun =
+        is_source ? steps : finished + (step == Step::done ? 0 : 1) - (was_starting ? 0 : 1);
+    outcome.calls_ended =
+        is_source ? steps - (step == Step::wait ? 1 : 0) : finished + (step == Step::again ? 1 : 0);
+}
+
+// Also before each further attempt.
+void Turn::begin_input() {
+    for (const std::size_t index : open_) each_[index] = {};
+    if (stage_.plan.wiring.copies_input) spare_input_ = current_->value.copy();
+    pick_up_reentry();
+}
+
+void Turn::pick_up_reentry() {
+    if (stage_.plan.shape != Shape::one_to_many || stage_.is_source() || given_ > 0) return;
+    const TrackedItem* const item = tracked_at(current_->lineage);
+    if (item == nullptr || !item->reentry) return;
+    emitted_ = item->reentry->emitted;
+    given_ = emitted_ + item->reentry->failed_parts;
+    resume_point_ = item->reentry->resume_point;
+    repeats_left_ = resume_point_.empty() ? given_ : 0;
+}
+
 void Turn::forget_input() {
     starting_ = true;
-    emitted_ = given_ = repeats_left_ = 0;
+    if (!stage_.is_source()) emitted_ = 0;
+    given_ = repeats_left_ = 0;
     continued_ = false;
     resume_point_.clear();
     each_.clear();
@@ -84,157 +268,20 @@ void Turn::forget_input() {
     spare_input_.reset();
 }
 
-void Turn::pick_up_reentry() {
-    if (!starting_ || given_ > 0 || stage_.plan.shape != Shape::one_to_many || stage_.is_source()) return;
-    const auto& item = slot_.inputs[current_].lineage->tracked;
-    if (!item || !item->reentry) return;
-    emitted_ = item->reentry->emitted;
-    given_ = emitted_ + item->reentry->failed_parts;
-    resume_point_ = item->reentry->resume_point;
-    repeats_left_ = resume_point_.empty() ? given_ : 0;
-}
-
-void Turn::open_batch() {
-    if (each_.empty()) {
-        each_.resize(slot_.claimed_at_start);
-        open_.resize(each_.size());
-        std::iota(open_.begin(), open_.end(), 0);
-    }
-    for (const std::size_t index : open_) each_[index] = {};
-}
-
-// The input has no attempt left, or never could have one.
-void Turn::record_verdict() {
-    current_ = 0;
-    if (stage_.is_batch() && each_.empty()) open_batch();
-    pick_up_reentry();
-    if (!starting_) worker_->abandon();
-    output_ = &slot_.products.front().value;
-    record_trouble(Step::done, std::move(slot_.ticket.error));
-    slot_.published.store(made_, std::memory_order_release);
-}
-
-void Turn::record_relayed_step() {
-    current_ = 0;
-    output_ = &slot_.products.front().value;
-    slot_.outcome.last = record(relayed_step_);
-    slot_.outcome.calls_ended = stage_.is_source() ? 0 : 1;
-    slot_.published.store(made_, std::memory_order_release);
-}
-
-void Turn::run_steps() {
-    slot_.outcome.began_call = starting_;
-    if (starting_) {
-        current_ = 0;
-        if (stage_.is_batch()) open_batch();
-        if (stage_.plan.wiring.copies_input) spare_input_ = slot_.inputs.front().value.copy();
-    }
-    if (stage_.is_source() && emitted_ >= stage_.plan.wiring.most_items) {
-        worker_->abandon();  // The turn ends as done, without a step.
-    } else if (continued_ && emitted_ >= stage_.plan.wiring.most_items) {
-        worker_->abandon();
-        output_ = &slot_.products.front().value;
-        record_step(Step::done);
-        slot_.published.store(made_, std::memory_order_release);
-    } else if (stage_.is_source()) {
-        run_steps_as<Plain::source>();
-    } else if (stage_.plan.shape != Shape::one_to_one) {
-        run_steps_as<Plain::none>();
-    } else if (stage_.plan.role == Role::sink) {
-        run_steps_as<Plain::sink>();
-    } else {
-        run_steps_as<Plain::map>();
-    }
-}
-
-template <Turn::Plain Kind>
-[[gnu::always_inline]] inline void Turn::record_plain(Product& product, Stage* target) {
-    product.bytes = output_bytes_;
-    product.target = target;
-    made_bytes_ += output_bytes_;
-    ++made_;
-    if constexpr (Kind == Plain::source) {
-        product.marks = {.descent = Descent::child, .tally = Tally::out};
-        ++emitted_;
-        starting_ = false;
-    } else {
-        product.marks = {.retires = 1,
-                         .descent = Kind == Plain::map ? Descent::inherit : Descent::none,
-                         .tally = Tally::out};
-        input_->reset();
-    }
-}
-
-// This loop is most of what a trivial stage costs. So each kind of stage has its own copy, which
-// records that kind's plain step with a few stores and leaves every other to record().
-template <Turn::Plain Kind>
-void Turn::run_steps_as() {
-    Slot& slot = slot_;
-
-    const TurnQuota quota = slot.quota;
-    Product* const products = slot.products.data();
-    Item* const inputs = slot.inputs.data();
-    Stage* const target = stage_.routes || stage_.consumers.empty() ? nullptr : stage_.consumers.front();
-
-    std::size_t steps = 0;
-    std::size_t last_step = quota.steps;
-    if constexpr (Kind == Plain::source)
-        last_step = std::min<std::size_t>(last_step, stage_.plan.wiring.most_items - emitted_);
-    const std::size_t first_input = current_;
-    Step step = Step::done;
-    while (true) {
-        if constexpr (Kind != Plain::source) input_ = &inputs[current_].value;
-        Product& product = products[made_];
-        output_ = &product.value;
-        // An interrupt during the step before has ended the turn. One that has come since must not fail
-        // an input that was never tried.
-        step = take_step(steps > 0 || is_calm());
-
-        const bool plain_step = Kind == Plain::source ? step == Step::more : step == Step::done && starting_;
-        const bool plain_output =
-            Kind == Plain::sink ? !product.value.has_value() : product.value.has_value() && target != nullptr;
-        if (Kind != Plain::none && plain_step && plain_output && !error_ && is_calm()) [[likely]] {
-            record_plain<Kind>(product, target);
-        } else {
-            step = record(step);
-            if (must_end_ || step == Step::wait || (Kind == Plain::source && step == Step::done))
-                last_step = steps + 1;
-        }
-        slot.published.store(made_, std::memory_order_release);
-
-        if (++steps >= last_step || made_bytes_ > quota.bytes) break;
-        // Even within one call this is a read-modify-write, so that whoever cuts the turn has seen
-        // every product but those of one step.
-        const bool new_input = Kind != Plain::source && starting_;
-        const std::size_t next = slot.cursor.fetch_add(new_input ? 1 : 0, std::memory_order_acq_rel);
-        if (next >= (new_input ? slot.claimed_at_start : Slot::cut)) break;
-        if (new_input) current_ = next;
-    }
-    slot.outcome.steps = steps;
-    slot.outcome.last = step;
-    slot.outcome.calls_ended = calls_ended(steps, current_ - first_input, step);
-}
-
-std::size_t Turn::calls_ended(std::size_t steps, std::size_t inputs_passed, Step last) const {
-    if (stage_.is_source()) return last == Step::wait ? steps - 1 : steps;
-    return (stage_.is_batch() ? 0 : inputs_passed) + (last == Step::done || last == Step::again ? 1 : 0);
-}
-
-Step Turn::record(Step step) {
-    pick_up_reentry();
+[[gnu::noinline]] Step Turn::record(Step step) {
     // A result stands however late it is, because its step may have used the input up or had an effect.
-    const Interrupt interrupt = slot_.interrupt.load(std::memory_order_acquire);
+    const Interrupt interrupt = interruption();
     const bool stands = interrupt == Interrupt::none || has_result(step);
     if (!stands) {
         step = break_off(interrupt);
-    } else if (interrupt != Interrupt::none && stage_.is_batch() && step == Step::done) {
+    } else if (interrupt != Interrupt::none && step == Step::done) {
         break_off_failed_inputs(interrupt);
     }
     if (marked_ && stands) resume_point_ = std::move(*marked_);
     marked_.reset();
 
-    if (std::optional<Error> error = stage_.guard ? transient_error(step) : std::nullopt) {
-        return record_setback(std::move(*error));
+    if (!stage_.limits.empty() && step == Step::done && !stage_.is_source()) {
+        if (std::optional<Error> error = transient_error()) return record_transient(std::move(*error));
     }
     if (skips_repeat(step)) {
         output_->reset();
@@ -248,15 +295,16 @@ Step Turn::record(Step step) {
     }
     starting_ = false;
     if (step == Step::done) forget_input();
-    if (step == Step::again) must_end_ = continued_ = true;
-    if (interrupt != Interrupt::none) must_end_ = true;
+    if (step == Step::again) continued_ = true;
+    const bool may_go_on = step == Step::more || (step == Step::done && !stage_.is_source());
+    if (!may_go_on || interrupt != Interrupt::none) must_end_ = true;
     return step;
 }
 
 // Of an interrupted step. Its error is no result, since a step that is cut short has to fail. Nor is the end
 // of a source, which is how a source answers a stop.
 bool Turn::has_result(Step step) const {
-    if (error_ || slot_.outcome.closes_run) return false;
+    if (error_ || outcome.closes_run) return false;
     return output_->has_value() || (step != Step::wait && !stage_.is_source());
 }
 
@@ -268,11 +316,10 @@ bool Turn::skips_repeat(Step step) {
 }
 
 // Of a batch, only the inputs that had a transient error stay open.
-std::optional<Error> Turn::transient_error(Step step) {
+std::optional<Error> Turn::transient_error() {
     const auto is_transient = [](const std::optional<Error>& error) {
         return error && error->severity == Severity::transient;
     };
-    if (step != Step::done || stage_.is_source()) return std::nullopt;
     if (error_ || must_end_) return is_transient(error_) ? std::exchange(error_, std::nullopt) : std::nullopt;
     std::vector<std::size_t> again;
     std::ranges::copy_if(open_, std::back_inserter(again),
@@ -282,13 +329,13 @@ std::optional<Error> Turn::transient_error(Step step) {
     return each_[open_.front()].error;
 }
 
-// The input stays as it is, and the engine decides what becomes of it.
-Step Turn::record_setback(Error error) {
+// The input stays as it is, and the call policy decides what becomes of it.
+Step Turn::record_transient(Error error) {
     output_->reset();
     failed_part_.reset();
-    if (spare_input_.has_value()) slot_.inputs.front().value = std::move(spare_input_);
-    slot_.outcome.setback = {std::move(error), worker_->may_repeat()};
-    slot_.outcome.movable = given_ == 0 && !continued_ && !stage_.is_batch();
+    if (spare_input_.has_value()) current_->value = std::move(spare_input_);
+    outcome.transient = {std::move(error), worker_->may_repeat()};
+    outcome.is_movable = given_ == 0 && !continued_ && !stage_.is_batch();
     starting_ = !continued_;
     if (starting_ && resume_point_.empty()) repeats_left_ = given_;
     must_end_ = true;

@@ -1,91 +1,104 @@
 #pragma once
 
+#include "ack_tracker.hpp"
+#include "edge.hpp"
 #include "stage.hpp"
 
 #include <weirline/call.hpp>
 
 namespace weirline::engine {
 
-// What a call needs of the run as a whole. These take the run's lock themselves.
+enum class Interrupt : std::uint8_t { none, timeout, stop, cancel };
+
+// What a slot has made for one target, and has not yet delivered.
+struct Outbox {
+    Block items;
+    // A running turn fills the cells from `first_cell` on. take_in() adds those that it has finished to
+    // `items`.
+    Item* first_cell = nullptr;
+    std::atomic<std::size_t> filled{0};
+    Credit reserved;
+    bool is_parked = false;
+
+    void take_in() {
+        items.grow(
+            static_cast<std::size_t>(first_cell + filled.load(std::memory_order_acquire) - items.end()));
+    }
+};
+
+// How far a turn may go.
+struct TurnQuota {
+    std::size_t steps = 1;
+    std::size_t bytes = 0;  // The turn ends with the output that passes this.
+};
+
+// What a turn leaves for its stage.
+struct TurnOutcome {
+    Step last = Step::done;
+    std::size_t steps = 0;
+    std::size_t calls_begun = 0;
+    std::size_t calls_ended = 0;
+    std::size_t waived = 0;
+    std::uint64_t out = 0;
+    std::uint64_t dropped = 0;
+    std::size_t shared_bytes = 0;  // That its outputs have in common, and that would be charged twice.
+    Duration took{};
+    TimePoint ended;
+    std::optional<Duration> wake_after;
+    std::vector<std::pair<const Stage*, Error>> failures;  // A branch's condition fails in the branch's name.
+    std::optional<Error> fatal;
+    bool closes_run = false;
+    bool ends_items = false;
+    std::optional<limits::TransientFailure> transient;  // With Step::again.
+    bool is_movable = false;  // Nothing of the failed call is left in the slot but its input.
+};
+
+class Turn;
+
+// What a call needs of its stage and its run.
 class CallServices {
 public:
-    virtual Waker make_waker(Slot& slot) = 0;
-    virtual Receipt make_receipt(Slot& slot, Lineage* lineage) = 0;
+    virtual Waker make_waker(Turn& turn) = 0;
+    virtual Receipt make_receipt(Lineage lineage) = 0;
+    virtual bool hold(Turn& turn, std::size_t bytes, bool only_if_plentiful) = 0;
+    virtual void await_settling(bool awaits) = 0;
     virtual TimePoint now() const = 0;
-    virtual std::stop_token cancellation() const = 0;
-    virtual bool hold(Slot& slot, std::size_t bytes) = 0;
-    virtual bool hold_if_plentiful(Slot& slot, std::size_t bytes) = 0;
-    virtual void await_settling(Stage& source, bool awaits) = 0;
-    virtual bool awaits_receipts() = 0;
-    // Has the run look at its stages soon. This one takes no run's lock, so it may be called under any.
-    virtual void ring() = 0;
 
 protected:
     ~CallServices() = default;
 };
 
-// Runs a slot's steps, without the run's lock, and turns what they give into products. All of the
-// user's code runs here: bodies, branch conditions, and the copying and destroying of items.
+// Runs one slot's steps on its inputs, without any lock, and puts what they give into its outboxes. All of
+// the user's code runs here: bodies, branch conditions, and the copying and destroying of items.
 //
-// turn.cpp runs the steps, and products.cpp writes down what they gave.
-class Turn final : public Call, private detail::Tracking {
+// turn.cpp runs the steps, and turn_outputs.cpp writes down what they gave.
+class Turn : public Call, private detail::Tracking {
 public:
-    Turn(Slot& slot, CallServices& services) : slot_(slot), stage_(slot.stage), services_(services) {
-        input_ = &no_input_;
-    }
+    Turn(const Stage& stage, CallServices& services, AckTracker& acks, std::stop_token cancellation);
 
+    // Under the stage's lock, before run().
+    void begin(TurnQuota quota);
     void run() noexcept;
+    void end_worker() { worker_.reset(); }
 
-    // For a relay, whose own cells hold the input and the output.
-    void join_relay(Value& input, const std::size_t& bytes, Value& output) {
-        input_ = &input;
-        relayed_bytes_ = &bytes;
-        output_ = &output;
-    }
-    // Takes one step and records nothing. Says whether it went as `usual`, without trouble.
-    [[gnu::always_inline]] bool try_plain_step(Step usual) noexcept {
-        const Step step = relayed_step_ = take_step(usual == Step::done || is_calm());
-        return step == usual && !error_ && is_calm();
-    }
-    std::size_t output_bytes() const { return output_bytes_; }
-    // The next run() only records that step, whose input and output the slot now has.
-    void owe_record() { owes_record_ = true; }
+    // These may be called while it runs.
+    // The inputs that it has finished, or a source's outputs.
+    std::size_t progress() const { return progress_.load(); }
+    // After a true, it touches no input beyond the one at progress(), and ends with that step.
+    bool cut_short();
+    // Returns the source to stop, once no lock is held.
+    std::stop_source interrupt(Interrupt reason);
+    Interrupt interruption() const { return interrupt_.load(std::memory_order_acquire); }
+    void clear_interrupt();
 
-    std::size_t batch_size() const override { return open_.size(); }
-    std::size_t input_bytes() const override;
-    Value& input_at(std::size_t index) override { return slot_.inputs[open_.at(index)].value; }
-    void fail_at(std::size_t index, Error error) override { each_[open_.at(index)].error = std::move(error); }
-    bool hold(std::size_t bytes) override { return services_.hold(slot_, bytes); }
-    bool hold_if_plentiful(std::size_t bytes) override { return services_.hold_if_plentiful(slot_, bytes); }
-    Waker waker() override { return services_.make_waker(slot_); }
-    void wake_after(Duration delay) override { slot_.outcome.wake_after = delay; }
-    void waive_cost() override { slot_.outcome.waives_cost = true; }
-    std::stop_token stop_token() const override { return slot_.stop.get_token(); }
-    TimePoint now() const override { return services_.now(); }
-    Origin origin() const override;
-    Origin origin_at(std::size_t index) const override {
-        return origin_of(*slot_.inputs[open_.at(index)].lineage);
-    }
-    detail::Tracking& tracking() override { return *this; }
-    void begin_item(std::shared_ptr<TrackedItem> item) override { item_ = std::move(item); }
-    void skip_item(bool had_failed) override {
-        skipped_as_ = had_failed ? Product::Tally::failed_earlier : Product::Tally::done_earlier;
-    }
-    Receipt defer_settling() override;
-    void await_settling(bool awaits) override { services_.await_settling(stage_, awaits); }
-    void end_items() override { slot_.outcome.ends_items = true; }
-    std::optional<std::pair<std::string, std::string>> find_cut() const override;
-    bool awaits_receipts() override { return services_.awaits_receipts(); }
-    void mark_resume_point(std::string point) override { marked_ = std::move(point); }
-    const std::string& resume_point() override {
-        pick_up_reentry();
-        return resume_point_;
-    }
-    Notes& notes() override { return stage_.notes; }
-    void close_run() override;
+    Block inputs;
+    std::vector<Outbox> outboxes;  // One for each of the stage's targets.
+    limits::Ticket ticket;
+    TurnOutcome outcome;
+    AckBatch acks;
 
 private:
-    enum class Plain { none, source, map, sink };
+    enum class Kind { source, map, generator, sink, batch };
 
     struct OneOfBatch {
         Value output{};
@@ -94,80 +107,130 @@ private:
         bool is_cancelled = false;
     };
 
-    void set_output_at(std::size_t index, Value output, std::size_t bytes) override;
-
-    bool is_calm() const { return slot_.interrupt.load(std::memory_order_acquire) == Interrupt::none; }
-    // A step that is not taken has no result, like one that waits.
-    [[gnu::always_inline]] Step take_step(bool is_wanted) {
-        try {
-            return is_wanted ? worker_->step(*this) : Step::wait;
-        } catch (...) {
-            error_ = current_error();
-            worker_->abandon();
-            return Step::done;
-        }
+    // Call and Tracking.
+    std::size_t input_bytes() const final {
+        return stage_.is_batch() ? inputs.bytes() : stage_.is_source() ? 0 : current_->bytes;
     }
+    std::size_t batch_size() const final {
+        return open_.empty() && stage_.is_batch() ? inputs.size() : open_.size();
+    }
+    Value& input_at(std::size_t index) final { return current_[open_index(index)].value; }
+    void fail_at(std::size_t index, Error error) final { one_of_batch(index).error = std::move(error); }
+    void set_output_at(std::size_t index, Value output, std::size_t bytes) final;
+    bool hold(std::size_t bytes) final { return services_.hold(*this, bytes, false); }
+    bool hold_if_plentiful(std::size_t bytes) final { return services_.hold(*this, bytes, true); }
+    Waker waker() final { return services_.make_waker(*this); }
+    void wake_after(Duration delay) final { outcome.wake_after = delay; }
+    void waive_cost() final { ++outcome.waived; }
+    std::stop_token stop_token() const final { return stop_.get_token(); }
+    TimePoint now() const final { return services_.now(); }
+    Origin origin() const final;
+    Origin origin_at(std::size_t index) const final { return origin_of(current_[open_index(index)].lineage); }
+    Receipt defer_settling() final;
+    Notes& notes() final { return stage_.notes; }
+    void await_settling(bool awaits) final { services_.await_settling(awaits); }
+    void close_run() final;
+    detail::Tracking& tracking() final { return *this; }
+    void begin_item(std::shared_ptr<TrackedItem> item) final { item_ = std::move(item); }
+    void skip_item(bool had_failed) final { skipped_as_failed_ = had_failed; }
+    void end_items() final { outcome.ends_items = true; }
+    std::optional<std::pair<std::string, std::string>> find_cut() const final;
+    bool awaits_receipts() final { return tracker_.has_receipts() && !cancellation_.stop_requested(); }
+    void mark_resume_point(std::string point) final { marked_ = std::move(point); }
+    const std::string& resume_point() final { return resume_point_; }
 
-    void record_relayed_step();
-    void prepare();
-    void open_batch();
+    // turn.cpp
+    void make_worker();
     void run_steps();
-    void record_verdict();
-    template <Plain Kind>
+    template <Kind StageKind>
     void run_steps_as();
-    template <Plain Kind>
-    void record_plain(Product& product, Stage* target);
-    std::size_t calls_ended(std::size_t steps, std::size_t inputs_passed, Step last) const;
+    template <Kind StageKind>
+    bool is_usual(Step step) const;
+    bool note_progress(std::size_t progress);
+    Step take_step(bool is_wanted);
+    bool is_calm() const { return interruption() == Interrupt::none; }
+    void begin_input();
+    void pick_up_reentry();
+    void forget_input();
     Step record(Step step);
     bool has_result(Step step) const;
     Step break_off(Interrupt interrupt);
     void break_off_failed_inputs(Interrupt interrupt);
     Error timeout_error() const;
     bool skips_repeat(Step step);
-    std::optional<Error> transient_error(Step step);
-    Step record_setback(Error error);
-    void forget_input();
-    void pick_up_reentry();
+    std::optional<Error> transient_error();
+    Step record_transient(Error error);
+    std::size_t open_index(std::size_t index) const;
+    OneOfBatch& one_of_batch(std::size_t index);
+    void itemise_batch();
 
+    // turn_outputs.cpp
     void record_step(Step step);
     void record_batch();
     void record_trouble(Step step, std::optional<Error> error);
-
-    Product& add(Product::Descent descent, Product::Tally tally);
-    void add_output(Product::Descent descent, std::size_t bytes);
-    void add_routed(Product::Descent descent, std::size_t bytes);
+    Lineage inherited_lineage();
+    Lineage next_lineage() {
+        return stage_.anchor != nullptr ? Lineage{stage_.anchor, emitted_}
+                                        : offspring_.next(current_->lineage, given_);
+    }
+    void add_output(Value& output, Lineage lineage, std::size_t bytes);
+    void route(Value& output, Lineage lineage, std::size_t bytes);
     void find_takers(const Value& output, const Reentry* reentry, const Stage*& at);
-    Failure& add_failure(Product::Descent descent, const Stage& at, Error error, Value input,
-                         std::size_t bytes);
-    void retire(std::size_t count);
+    void hand_out(Value& output, Lineage lineage, std::size_t bytes);
+    Failure& add_failure(Lineage lineage, const Stage& at, Error error, Value input, std::size_t bytes);
+    Item& free_cell(std::size_t target);
+    void publish(std::size_t target) {
+        std::atomic<std::size_t>& filled = outboxes[target].filled;
+        filled.store(filled.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    }
+    // The stage releases the input's lineage, unless an output has inherited it.
+    void finish_input() {
+        offspring_.end();
+        if (current_->label) current_->label->order.clear();
+        (current_++)->value.reset();
+    }
 
-    Slot& slot_;
-    Stage& stage_;
+    const Stage& stage_;
     CallServices& services_;
+    AckTracker& tracker_;
+    const std::stop_token cancellation_;
+    const bool has_heavy_fence_;
     std::unique_ptr<Worker> worker_;
     std::vector<Condition> conditions_;  // One for each consumer; empty where it has none.
-    std::vector<OneOfBatch> each_;
-    std::vector<std::size_t> open_;  // The inputs of the batch that this attempt is for.
-    std::vector<Stage*> takers_;
-    Value no_input_;
-    Value spare_input_;
-    std::shared_ptr<TrackedItem> item_;
-    std::optional<Product::Tally> skipped_as_;
-    std::string resume_point_;
-    std::optional<std::string> marked_;  // By the step under way.
 
-    std::size_t current_ = 0;  // The input being worked on.
-    std::size_t made_ = 0;     // Products written in this turn.
+    // Shared with the stage while the turn runs.
+    std::atomic<std::size_t> progress_{0};
+    std::atomic<bool> is_cut_{false};
+    std::atomic<Interrupt> interrupt_{Interrupt::none};
+    std::stop_source stop_;
+
+    // Of this turn.
+    TurnQuota quota_;
+    Item* first_ = nullptr;
+    Item* current_ = nullptr;
+    Item* end_ = nullptr;
+    std::uint64_t first_sequence_ = 0;
     std::size_t made_bytes_ = 0;
-    std::uint64_t emitted_ = 0;       // Outputs of the present input.
+    bool must_end_ = false;
+
+    // Of the present input.
+    Offspring offspring_;
+    std::uint64_t emitted_ = 0;
     std::uint64_t given_ = 0;         // Its outputs and failed parts.
     std::uint64_t repeats_left_ = 0;  // Of those, the ones that a retry has yet to give again.
     bool continued_ = false;          // It has had a Step::again.
-    bool must_end_ = false;
+    std::string resume_point_;
+    Value spare_input_;
+    std::vector<OneOfBatch> each_;   // Empty while the whole batch has one fate.
+    std::vector<std::size_t> open_;  // Of those, the ones that this attempt is for.
 
-    const std::size_t* relayed_bytes_ = nullptr;
-    Step relayed_step_ = Step::done;
-    bool owes_record_ = false;
+    // Of the present step.
+    Value no_input_;
+    Value scratch_;
+    std::shared_ptr<TrackedItem> item_;
+    std::optional<bool> skipped_as_failed_;
+    std::optional<std::string> marked_;
+    std::vector<std::size_t> takers_;
 };
 
 }  // namespace weirline::engine

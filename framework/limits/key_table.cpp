@@ -31,7 +31,7 @@ LimitOptions checked(LimitOptions options) {
 KeyTable::KeyTable(std::shared_ptr<const LimitOptions> options)
     : options_(std::move(options)),
       bounds_{options_->concurrency.value_or(no_bound), options_->rate},
-      unkeyed_(std::make_shared<Turnstile>(options_, bounds_, "")),
+      unkeyed_(std::make_shared<KeyLimiter>(options_, bounds_, "")),
       finds_until_sweep_(shortest_sweep_interval) {}
 
 Demand KeyTable::demand_of(const Limit& limit, const Value& item, TimePoint now) {
@@ -55,7 +55,7 @@ LimitReport KeyTable::describe(const Limit& limit) {
     return report;
 }
 
-std::shared_ptr<Turnstile> KeyTable::find(std::string key, TimePoint now) {
+std::shared_ptr<KeyLimiter> KeyTable::find(std::string key, TimePoint now) {
     if (key.size() > longest_key) {
         throw StageError("limit", "a key of the limit " + in_quotes(options_->name) + " is longer than " +
                                       to_string(Bytes{longest_key}));
@@ -67,16 +67,16 @@ std::shared_ptr<Turnstile> KeyTable::find(std::string key, TimePoint now) {
         throw StageError("limit", "the limit " + in_quotes(options_->name) + " has " +
                                       std::to_string(most_keys) + " keys that are still in use");
     }
-    auto made = std::make_shared<Turnstile>(options_, bounds_, key);
+    auto made = std::make_shared<KeyLimiter>(options_, bounds_, key);
     return keyed_.emplace(std::move(key), std::move(made)).first->second;
 }
 
 void KeyTable::sweep(TimePoint now) {
     const bool crowded = keyed_.size() > most_keys_with_failures;
     std::erase_if(keyed_, [&](const auto& entry) {
-        const std::shared_ptr<Turnstile>& turnstile = entry.second;
-        return turnstile.use_count() == 1 && !turnstile->is_owed(now) &&
-               (crowded || !turnstile->remembers_failures());
+        const std::shared_ptr<KeyLimiter>& limiter = entry.second;
+        return limiter.use_count() == 1 && !limiter->is_owed(now) &&
+               (crowded || !limiter->remembers_failures());
     });
     finds_until_sweep_ = std::max(shortest_sweep_interval, keyed_.size() / 2);
 }
@@ -89,7 +89,7 @@ void KeyTable::retune(const LimitOptions& changes) {
     for (const auto& entry : keyed_) entry.second->retune(bounds_);
 }
 
-std::size_t KeyTable::sum(std::size_t (Turnstile::*count)() const) const {
+std::size_t KeyTable::sum(std::size_t (KeyLimiter::*count)() const) const {
     const std::lock_guard lock(mutex_);
     std::size_t total = std::invoke(count, unkeyed_);
     for (const auto& entry : keyed_) total += std::invoke(count, entry.second);
@@ -121,8 +121,8 @@ Limit detail::counted_at(const Limit& own, Limit other) {
     return other;
 }
 
-std::size_t Limit::calls() const { return table_->sum(&limits::Turnstile::calls); }
-std::size_t Limit::waiting() const { return table_->sum(&limits::Turnstile::waiting); }
+std::size_t Limit::calls() const { return table_->sum(&limits::KeyLimiter::calls); }
+std::size_t Limit::waiting() const { return table_->sum(&limits::KeyLimiter::waiting); }
 std::size_t Limit::keys() const { return table_->size(); }
 
 }  // namespace weirline

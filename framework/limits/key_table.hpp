@@ -1,35 +1,35 @@
 #pragma once
 
-#include "contender.hpp"
+#include "limit_waiter.hpp"
 
 #include <string>
 #include <unordered_map>
 
 namespace weirline::limits {
 
-// A limit's turnstiles, one for each key. Those that no item refers to and that owe nothing are dropped.
+// A limit's limiters, one for each key. Those that no item refers to and that owe nothing are dropped.
 class KeyTable {
 public:
     explicit KeyTable(std::shared_ptr<const LimitOptions> options);
 
-    // Runs the limit's functions on the item, so no run's lock may be held. Throws what they throw.
+    // Runs the limit's functions on the item, so no stage's lock may be held. Throws what they throw.
     static Demand demand_of(const Limit& limit, const Value& item, TimePoint now);
     static LimitReport describe(const Limit& limit);
 
     // Takes the concurrency and the rate that `changes` has.
     void retune(const LimitOptions& changes);
-    std::size_t sum(std::size_t (Turnstile::*count)() const) const;
+    std::size_t sum(std::size_t (KeyLimiter::*count)() const) const;
     std::size_t size() const;
 
 private:
-    std::shared_ptr<Turnstile> find(std::string key, TimePoint now);
+    std::shared_ptr<KeyLimiter> find(std::string key, TimePoint now);
     void sweep(TimePoint now);
 
     const std::shared_ptr<const LimitOptions> options_;
     Bounds bounds_;
-    const std::shared_ptr<Turnstile> unkeyed_;
+    const std::shared_ptr<KeyLimiter> unkeyed_;
     mutable std::mutex mutex_;
-    std::unordered_map<std::string, std::shared_ptr<Turnstile>> keyed_;
+    std::unordered_map<std::string, std::shared_ptr<KeyLimiter>> keyed_;
     std::size_t finds_until_sweep_;
 };
 

@@ -13,7 +13,17 @@ class Pacer {
 public:
     explicit Pacer(const Rate& rate) : rate_(rate) {}
 
-    TimePoint ready_at() const { return paid_at_ - time_for(rate_.burst - 1); }
+    // For the first of up to `calls` calls.
+    TimePoint ready_at(std::size_t calls) const {
+        return paid_at_ - time_for(rate_.burst - 1) - (calls > 1 ? lead() : Duration());
+    }
+    // At least one, of the cost 1.
+    std::size_t calls_available(TimePoint now) const {
+        const double saved =
+            std::chrono::duration<double>(std::min(now - paid_at_, Duration()) + lead()).count() *
+            rate_.a_second();
+        return static_cast<std::size_t>(std::clamp(rate_.burst + saved, 1.0, 1e9));
+    }
     bool is_paid(TimePoint now) const { return paid_at_ <= now; }
 
     // What is still owed is paid off at the new rate.
@@ -22,25 +32,30 @@ public:
             std::chrono::duration<double>(std::max(paid_at_, now) - now).count() * rate_.a_second();
         rate_ = rate;
         if (debt > 0) paid_at_ = now + time_for(debt);
-        last_owed_ = {};
+        last_cost_ = 0;
     }
 
     // A call wanted to start before ready_at(), so if it starts after that, a timer was late.
     void note_wait() { behind_ = true; }
 
-    void take(double cost, TimePoint now) {
-        const Duration owed = time_for(cost);
-        const Duration made_up = behind_ ? std::max(last_owed_ / 2, timer_slack) : Duration();
+    void take(double cost, std::size_t calls, TimePoint now) {
+        const Duration owed = time_for(cost * static_cast<double>(calls));
+        const Duration made_up = behind_ ? std::max(time_for(last_cost_) / 2, timer_slack) : Duration();
         paid_at_ = std::min(std::max(paid_at_, now - made_up) + owed, now + forever);
-        last_owed_ = owed;
+        last_cost_ = cost;
         behind_ = paid_at_ < now;
     }
 
-    void refund_last() { paid_at_ -= std::exchange(last_owed_, {}); }
+    void refund(std::size_t calls) { paid_at_ -= time_for(last_cost_ * static_cast<double>(calls)); }
 
 private:
     // Above 500 calls a second, an ordinary timer is late by more than half an interval.
     static constexpr Duration timer_slack = std::chrono::milliseconds(1);
+
+    // No timer could space calls more closely than this, so a block may take that much of the rate at once.
+    static constexpr Duration finest_pace = std::chrono::microseconds(50);
+
+    Duration lead() const { return time_for(1) < finest_pace ? finest_pace : Duration(); }
 
     Duration time_for(double cost) const {
         const double nanoseconds = static_cast<double>(rate_.per.count()) * cost / rate_.count;
@@ -50,7 +65,7 @@ private:
 
     Rate rate_;
     TimePoint paid_at_ = TimePoint() - forever;
-    Duration last_owed_{};
+    double last_cost_ = 0;
     bool behind_ = false;
 };
 

@@ -13,7 +13,7 @@ class RetryBudget {
 public:
     explicit RetryBudget(double share) : share_(share) {}
 
-    void note_first_attempt(TimePoint now) { ++second_of(now).first_attempts; }
+    void note_first_attempts(std::size_t count, TimePoint now) { second_of(now).first_attempts += count; }
 
     bool try_spend(TimePoint now) {
         if (std::isinf(share_)) return true;

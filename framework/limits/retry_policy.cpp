@@ -15,18 +15,18 @@ constexpr Duration verdict_interval = std::chrono::milliseconds(50);
 // calls that they cost are few.
 constexpr int wait_growth_divisor = 10;
 
-Turnstile::BreakerView breakers_of(const Ticket& ticket, TimePoint now) {
-    Turnstile::BreakerView all;
+KeyLimiter::BreakerView breakers_of(const Ticket& ticket, TimePoint now) {
+    KeyLimiter::BreakerView all;
     for (const Demand& demand : ticket.demands) {
         if (!demand.at->options().breaker) continue;
-        const Turnstile::BreakerView one = demand.at->view_breaker(now);
+        const KeyLimiter::BreakerView one = demand.at->view_breaker(now);
         all = {all.open || one.open, all.undecided || one.undecided, all.openings + one.openings,
                all.successes + one.successes};
     }
     return all;
 }
 
-bool take_pardon(Ticket& ticket, const Turnstile::BreakerView& breakers) {
+bool take_pardon(Ticket& ticket, const KeyLimiter::BreakerView& breakers) {
     if (!breakers.open && breakers.openings == ticket.openings) return false;
     ticket.openings = breakers.openings;
     ticket.pardoned = true;
@@ -44,20 +44,21 @@ void fail(Ticket& ticket, const std::string& why = "") {
 }  // namespace
 
 void RetryPolicy::begin_call(Ticket& ticket, TimePoint now) {
-    const Turnstile::BreakerView breakers = breakers_of(ticket, now);
+    const KeyLimiter::BreakerView breakers = breakers_of(ticket, now);
     if (ticket.attempts++ == 0) {
         ticket.first_try = now;
         ticket.openings = breakers.openings;
-        budget_.note_first_attempt(now);
+        budget_.note_first_attempts(1, now);
     } else {
         take_pardon(ticket, breakers);
     }
     ++ticket.spent;
 }
 
-void RetryPolicy::judge(Ticket& ticket, Permit& permit, Setback setback, TimePoint now, TimePoint deadline) {
-    ticket.error = std::move(setback.error);
-    ticket.error->may_have_taken_effect = !setback.may_repeat;
+void RetryPolicy::judge(Ticket& ticket, Permit& permit, TransientFailure failure, TimePoint now,
+                        TimePoint deadline) {
+    ticket.error = std::move(failure.error);
+    ticket.error->may_have_taken_effect = !failure.may_repeat;
     ticket.not_before = now + backoff(ticket.spent);
     const bool told_to_wait = ticket.error->retry_after.has_value();
     const bool waits_too_long = told_to_wait && !obey_retry_after(ticket, now, deadline);
@@ -66,13 +67,13 @@ void RetryPolicy::judge(Ticket& ticket, Permit& permit, Setback setback, TimePoi
     const bool suspect = ticket.pardoned && !breakers_of(ticket, now).open;
     permit.end(suspect ? Evidence::none : Evidence::failing, now);
     if (waits_too_long) return;
-    if (!setback.may_repeat) {
+    if (!failure.may_repeat) {
         return fail(ticket, retry_.attempts > 1 ? "not repeated, since it may have taken effect" : "");
     }
 
     // A stage with one attempt never repeats a call.
     if (told_to_wait && retry_.attempts > 1) --ticket.spent;
-    const Turnstile::BreakerView breakers = breakers_of(ticket, now);
+    const KeyLimiter::BreakerView breakers = breakers_of(ticket, now);
     const bool pardoned = take_pardon(ticket, breakers);
     const bool has_attempts = ticket.spent < retry_.attempts;
     if (ticket.not_before > latest_start(ticket) && has_attempts) return fail_for_time(ticket);
@@ -97,7 +98,7 @@ bool RetryPolicy::obey_retry_after(Ticket& ticket, TimePoint now, TimePoint dead
     };
     TimePoint until = now;
     for (const std::size_t index : scope_.halted) {
-        Turnstile& service = *ticket.demands[index].at;
+        KeyLimiter& service = *ticket.demands[index].at;
         until = std::max(until, after(service.throttled_for()));
         if (service.note_throttle(now, until) <= retry_.within) continue;
         halt(ticket, now + retry_.within, "the service has done nothing but ask for waits for " + within);
@@ -118,7 +119,7 @@ void RetryPolicy::review(Ticket& ticket, TimePoint now) const {
     if (ticket.standing == Standing::fails || ticket.attempts == 0) return;
     if (now > latest_start(ticket)) return fail_for_time(ticket);
     if (ticket.standing != Standing::awaits_verdict) return;
-    const Turnstile::BreakerView breakers = breakers_of(ticket, now);
+    const KeyLimiter::BreakerView breakers = breakers_of(ticket, now);
     if (take_pardon(ticket, breakers)) return;
     if (breakers.undecided && breakers.successes == ticket.successes) {
         ticket.not_before = now + verdict_interval;
@@ -127,9 +128,9 @@ void RetryPolicy::review(Ticket& ticket, TimePoint now) const {
     }
 }
 
-void RetryPolicy::note_refusal(Ticket& ticket, const Contender::Refusal& refusal, TimePoint now) const {
-    const Turnstile::Obstacle& obstacle = refusal.obstacle;
-    if (obstacle.kind == Turnstile::Obstacle::given_up) {
+void RetryPolicy::note_refusal(Ticket& ticket, const LimitWaiter::Refusal& refusal, TimePoint now) const {
+    const KeyLimiter::Obstacle& obstacle = refusal.obstacle;
+    if (obstacle.kind == KeyLimiter::Obstacle::given_up) {
         const LimitOptions& limit = refusal.at->options();
         const std::string last = ticket.error ? ", last: " + ticket.error->message : "";
         ticket.error = Error{"breaker",
@@ -137,12 +138,12 @@ void RetryPolicy::note_refusal(Ticket& ticket, const Contender::Refusal& refusal
                                  to_string(limit.breaker->give_up) + " of failures" + last,
                              Severity::transient};
         fail(ticket);
-    } else if (obstacle.kind == Turnstile::Obstacle::halted) {
+    } else if (obstacle.kind == KeyLimiter::Obstacle::halted) {
         ticket.error =
             Error{"rate_limit", "not called, because of an earlier answer: " + refusal.at->halt_reason(),
                   Severity::transient};
         fail(ticket);
-    } else if (obstacle.kind == Turnstile::Obstacle::queue_full) {
+    } else if (obstacle.kind == KeyLimiter::Obstacle::queue_full) {
         const LimitOptions& limit = refusal.at->options();
         ticket.error = Error{"overloaded",
                              "the limit " + in_quotes(limit.name) + " is busy, and its queue of " +

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "contender.hpp"
+#include "limit_waiter.hpp"
 #include "retry_budget.hpp"
 
 #include <weirline/options.hpp>
@@ -11,6 +11,8 @@ namespace weirline::limits {
 
 // What one input asks of its stage's limits, and how its attempts have gone.
 struct Ticket {
+    bool fails() const { return standing == Standing::fails; }
+
     std::vector<Demand> demands{};
     std::size_t attempts = 0;  // The calls made.
     std::size_t spent = 0;     // Those that count against Retry::attempts.
@@ -30,7 +32,7 @@ struct Ticket {
     std::uint64_t successes = 0;
 };
 
-struct Setback {
+struct TransientFailure {
     Error error;
     bool may_repeat = true;
 };
@@ -48,12 +50,14 @@ public:
         : retry_(retry), scope_(std::move(scope)), budget_(retry.budget), random_(seed) {}
 
     void begin_call(Ticket& ticket, TimePoint now);
+    // For the further calls that one permit has stood for.
+    void note_first_attempts(std::size_t count, TimePoint now) { budget_.note_first_attempts(count, now); }
     // After a transient error: gives the permit back, and sets the ticket's standing and its time.
-    void judge(Ticket& ticket, Permit& permit, Setback setback, TimePoint now, TimePoint deadline);
+    void judge(Ticket& ticket, Permit& permit, TransientFailure failure, TimePoint now, TimePoint deadline);
     // For a ticket whose time has come: takes the breakers' verdict, if they have one.
     void review(Ticket& ticket, TimePoint now) const;
     // For a ticket that a limit has refused: fails it if waiting is of no use.
-    void note_refusal(Ticket& ticket, const Contender::Refusal& refusal, TimePoint now) const;
+    void note_refusal(Ticket& ticket, const LimitWaiter::Refusal& refusal, TimePoint now) const;
     const RetryBudget& budget() const { return budget_; }
 
 private:

@@ -3,8 +3,8 @@
 #include <weirline/report.hpp>
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <vector>
 
 namespace weirline::observe {
 
@@ -14,7 +14,9 @@ public:
     void add(Duration time, std::uint64_t calls) {
         const auto nanoseconds = static_cast<std::uint64_t>(std::clamp(time, Duration(), longest).count());
         const auto shift = static_cast<unsigned>(std::bit_width(nanoseconds / (2 * steps)));
-        buckets_[shift * steps + (nanoseconds >> shift)] += calls;
+        const std::size_t bucket = shift * steps + (nanoseconds >> shift);
+        if (bucket >= buckets_.size()) buckets_.resize(bucket + 2 * steps);
+        buckets_[bucket] += calls;
         calls_ += calls;
         total_ += static_cast<double>(nanoseconds * calls);
     }
@@ -43,7 +45,7 @@ private:
     static constexpr std::size_t steps = 16;  // For each doubling.
     static constexpr Duration longest = std::chrono::hours(24);
 
-    std::array<std::uint64_t, 44 * steps> buckets_{};
+    std::vector<std::uint64_t> buckets_;  // At most 46 doublings.
     std::uint64_t calls_ = 0;
     double total_ = 0;
 };

@@ -9,7 +9,6 @@
 #include <weirline/suggest.hpp>
 
 #include <algorithm>
-#include <set>
 
 namespace weirline::state {
 namespace {
@@ -118,29 +117,13 @@ void describe_items(const Plan& plan, const std::vector<StageSettings>& stages, 
     }
 }
 
-// Each stage keeps the order of its own input, but one branch may overtake another before they merge.
-bool merges_branches(const Plan& plan) {
-    std::map<std::string, std::set<std::string>> sources_of;
-    for (const StagePlan& stage : plan.stages) {
-        std::set<std::string>& sources = sources_of[stage.name];
-        if (stage.role == Role::source) sources.insert(stage.name);
-        for (const std::string& producer : stage.from) {
-            for (const std::string& source : sources_of[producer]) {
-                if (!sources.insert(source).second) return true;
-            }
-        }
-    }
-    return false;
-}
-
 // A run without a state gets a temporary one if it has to know which records are whose.
-bool needs_state(const Plan& plan, const std::vector<StageSettings>& stages, const Settings& settings) {
+bool needs_state(const std::vector<StageSettings>& stages, const Settings& settings) {
     const bool has_key =
         std::ranges::any_of(stages, [](const StageSettings& own) { return own.key.has_value(); });
     return !settings.is_temporary() || settings.purpose == Purpose::retry ||
            std::ranges::any_of(stages, &StageSettings::needs_state) ||
-           ((has_key || (plan.options.ordered && merges_branches(plan))) && !settings.is_trial &&
-            !settings.acknowledges);
+           (has_key && !settings.is_trial && !settings.acknowledges);
 }
 
 std::map<std::string, Entrance> entrances_of(const Plan& plan, const std::vector<StageSettings>& stages) {
@@ -210,8 +193,7 @@ Settings completed(Settings settings, const Plan& plan, const std::vector<StageS
 void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, const Settings& settings) {
     if (settings.purpose == Purpose::survey) return make_survey(plan, stages, settings);
     const bool retries = settings.purpose == Purpose::retry;
-    const auto states =
-        needs_state(plan, stages, settings) ? std::make_shared<RunStateSource>(settings) : nullptr;
+    const auto states = needs_state(stages, settings) ? std::make_shared<RunStateSource>(settings) : nullptr;
 
     const Layout layout(plan, stages);
     bool needs_gates = states || settings.shard.count > 1;

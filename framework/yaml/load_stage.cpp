@@ -1,8 +1,8 @@
 #include "load_stage.hpp"
 
+#include "lint.hpp"
 #include "paths.hpp"
 #include "shape.hpp"
-#include "slips.hpp"
 
 #include <weirline/suggest.hpp>
 

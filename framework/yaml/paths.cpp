@@ -1,6 +1,6 @@
 #include "paths.hpp"
 
-#include "slips.hpp"
+#include "lint.hpp"
 
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>

@@ -49,7 +49,8 @@ OptionSet<FileKeys> file_keys() {
              [](const Config& config, FileKeys& keys) { keys.memory = read_memory(config); })
         .add({"deadline", "The longest that the whole run may take.", {}}, read_deadline)
         .option("grace", &FileKeys::grace, "How long started items may take to finish after a signal.")
-        .option("ordered", &FileKeys::ordered, "Makes every stage ordered.")
+        .option("ordered", &FileKeys::ordered,
+                "Makes every stage ordered, and keeps the order where branches merge again.")
         .option("state", &FileKeys::state, "A folder that makes the run resumable.")
         .add({"limits", "Named limits that several stages share.", {}}, read_limits)
         .add({"failures", "The failure policy, and where failed records go.", {}}, read_failures);

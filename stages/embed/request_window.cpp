@@ -25,7 +25,7 @@ bool RequestWindow::try_enter(const Request& request, Call& call) {
         return true;
     }
     lock.unlock();
-    Waker waker = call.waker();     // It takes the run's lock.
+    Waker waker = call.waker();     // It takes the stage's lock.
     call.wake_after(timeout_ / 2);  // A call that only waits must not time out.
     lock.lock();
     if (!has_room_for(request)) waiters_.push_back(std::move(waker));

@@ -140,6 +140,25 @@ TEST_CASE("the examples print their results, and the library prints nothing") {
     CHECK(run.err.empty());
 }
 
+TEST_CASE("the worked examples of a kind and a sink do what the manual says") {
+    const Workspace here;
+    here.write(
+        "cut.yaml",
+        R"(stages: [read: {records: [{text: "a\nb\nc"}]}, first_lines: {lines: 2}, write: {path: '-'}])");
+    CHECK(field(here.shell(WEIRLINE_EXAMPLES "/kind_with_options run cut.yaml").out, "text") == "a\nb");
+
+    here.write("keep.yaml", "{state: s, stages: [read: {path: in.txt}, snapshot: {prune: true}]}");
+    const auto night = [&](const char* lines, const std::string& flags) {
+        here.write("in.txt", lines);
+        const Finished run = here.shell(WEIRLINE_EXAMPLES "/own_sink run keep.yaml " + flags);
+        CHECK(run.exit_code == 0);
+        return sorted(column(here.shell("tail -n +2 snapshot.txt | cut -d' ' -f2-").out, "line"));
+    };
+    CHECK(night("a\nb\n", "") == Strings{"a", "b"});
+    CHECK(night("b\nc\n", "") == Strings{"b", "c"});
+    CHECK(night("d\n", "--fresh") == Strings{"d"});
+}
+
 TEST_CASE("the example service answers while its bulk job runs") {
     const Workspace here;
     Process service({WEIRLINE_EXAMPLES "/http_service"}, here.folder());

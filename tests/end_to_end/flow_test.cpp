@@ -8,7 +8,7 @@
 using namespace weirline::testing;
 
 TEST_CASE("an ordered run keeps the input's order through a branch and a merge") {
-    const std::string output = "out.jsonl";
+    const std::string output = GENERATE("out.jsonl", "-");
     const Workspace here;
     here.write("in.txt", numbered_lines(300));
     const Finished run = here.run(R"(

@@ -7,7 +7,7 @@
 
 #include <set>
 
-// These chains are long-running and do next to nothing, so that the engine runs them as relays.
+// These chains are long-running and do next to nothing, so that the engine moves their items in blocks.
 namespace weirline::testing {
 
 TEST_CASE("a light chain counts each drop, failure and slow item once, and keeps its order") {

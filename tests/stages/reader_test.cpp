@@ -12,14 +12,14 @@ Finished decode_page(const Workspace& here, const std::string& html, const std::
     return here.run_stages({"read: {format: files, path: page.html}", "decode: {" + options + "}"});
 }
 
-std::string text_of(const std::string& html, const std::string& options) {
+std::string reader_text_of(const std::string& html, const std::string& options) {
     const Finished run = decode_page(Workspace(), html, options);
     INFO(run.err);
     REQUIRE(run.exit_code == 0);
     return field(run.out, "text");
 }
 
-std::string article_of(const std::string& html) { return text_of(html, "html: article"); }
+std::string article_of(const std::string& html) { return reader_text_of(html, "html: article"); }
 
 std::string prose(const std::string& topic) {
     return "This paragraph is about " + topic +
@@ -72,7 +72,7 @@ TEST_CASE("reader mode keeps an article's headings, lists, quotes, tables and co
         "<h2 id=comments>Kinds</h2><ul><li>Broad<li><a href=/s>Sharp</a><li>Compound</ul><blockquote>Flow"
         "</blockquote><table><tr><th>When<th>Where<tr><td class=date>1901<td><a href=/y>York</a></table>"
         "<p>Use <span class=author>Ann's</span> code:<pre><span class=comment># flow</span>\nq = 1</pre>";
-    CHECK(article_of(page_with(post_with(content))) == text_of(content, ""));
+    CHECK(article_of(page_with(post_with(content))) == reader_text_of(content, ""));
 }
 
 TEST_CASE("a wrapper's name does not cost the article") {
@@ -122,7 +122,7 @@ TEST_CASE("a section that only sounds like comments is content") {
     const std::string heading = GENERATE("Thoughts on dams", "3. Comments", "Reply");
     const std::string content =
         paragraphs("weirs") + "<h2>" + heading + "</h2><div>" + paragraphs("dams") + "</div>";
-    CHECK(article_of(page_with(post_with(content))) == text_of(content, ""));
+    CHECK(article_of(page_with(post_with(content))) == reader_text_of(content, ""));
     CHECK(article_of("<title>5 thoughts on weirs</title><h2>5 thoughts on weirs</h2><div>" +
                      paragraphs("weirs") + "</div><div>" + paragraphs("us", 1) + "</div>")
               .starts_with(plain("weirs")));
@@ -178,7 +178,7 @@ TEST_CASE("a heading that says the title again does not cost the text above it")
 TEST_CASE("a sidebar between a book's paragraphs is a part of its text") {
     const std::string box = "<div class=sidebar>" + paragraphs("terms", 1) + "</div>";
     const std::string content = paragraphs("weirs") + box + paragraphs("weirs") + box;
-    CHECK(article_of(page_with(post_with(content))) == text_of(content, ""));
+    CHECK(article_of(page_with(post_with(content))) == reader_text_of(content, ""));
     CHECK(article_of(page_with(post_with(paragraphs("weirs") + box))) == plain("weirs"));
 }
 
@@ -203,7 +203,7 @@ TEST_CASE("a blog's short lines are kept") {
                                 "<div>Have a good weekend, everyone</div>";
     CHECK(article_of(page_with("<h1>Weirs of the north</h1><div class=post-body>" + content +
                                "<div id=fans>Become one of our many fans</div></div>")) ==
-          text_of(content, ""));
+          reader_text_of(content, ""));
 }
 
 TEST_CASE("a page that does not name its host is known by its menu") {
@@ -233,7 +233,7 @@ TEST_CASE("a text that waits for a script is read when the page shows no other")
 }
 
 TEST_CASE("an article in Markdown begins with its headline") {
-    CHECK(text_of(page_with(post_with(paragraphs("weirs"))), "html: article, markdown: true") ==
+    CHECK(reader_text_of(page_with(post_with(paragraphs("weirs"))), "html: article, markdown: true") ==
           "# Weirs of the north\n\n" + plain("weirs"));
 }
 
@@ -257,7 +257,7 @@ TEST_CASE("Markdown keeps a page's structure") {
          "href=mailto:j@k>l</a>",
          "[g](https://a.example/d?e#f) [i](https://h.example/%C3%BC) [l](mailto:j@k)"},
     }));
-    CHECK(text_of(html, "markdown: true") == markdown);
+    CHECK(reader_text_of(html, "markdown: true") == markdown);
 }
 
 TEST_CASE("text that looks like Markdown stays text") {
@@ -268,7 +268,7 @@ TEST_CASE("text that looks like Markdown stays text") {
         {"&lt;b&gt; 1 &lt; 2 &amp;amp; R&amp;D!<a href=x>y</a>", R"(\<b> 1 < 2 \&amp; R&D\![y](x))"},
         {"<h2>C# #</h2>", "## C# \\#"},
     }));
-    CHECK(text_of(html, "markdown: true") == markdown);
+    CHECK(reader_text_of(html, "markdown: true") == markdown);
 }
 
 TEST_CASE("Markdown out of all proportion to its page is refused") {
@@ -311,7 +311,7 @@ TEST_CASE("select and drop take CSS selectors") {
 TEST_CASE("reader mode looks only at what select and drop leave") {
     const std::string page = "<div>" + paragraphs("dams", 9) + "</div><div id=w>" + paragraphs("weirs") +
                              "<p class=x>Not this.<nav>Nor this</nav></div>";
-    CHECK(text_of(page, "html: article, select: '#w', drop: .x") == plain("weirs"));
+    CHECK(reader_text_of(page, "html: article, select: '#w', drop: .x") == plain("weirs"));
 }
 
 TEST_CASE("a select that matches nothing fails the record") {
@@ -343,5 +343,5 @@ TEST_CASE("very wide and deep pages are read in full") {
     const std::string page = repeated("<div class=a>", 400) + repeated("<p>Some text.</p>", 20'000);
     const std::string options =
         GENERATE("html: article, markdown: true", "select: 'div div div p ~ p, p:nth-child(1)'");
-    CHECK(text_of(page, options).size() == 20'000 * 12 - 2);
+    CHECK(reader_text_of(page, options).size() == 20'000 * 12 - 2);
 }

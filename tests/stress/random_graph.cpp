@@ -154,7 +154,7 @@ private:
 
     Token make_token(std::uint64_t id) {
         Token token{id, alive_};
-        // Cancelled items wait a moment outside every bound, to be destroyed without the run's lock.
+        // Cancelled items wait a moment outside every bound, to be destroyed without any lock.
         const auto alive = static_cast<std::size_t>(alive_.use_count() - 1);
         const bool may_be_cancelled = disturbed_ || graph_.disturbance == Disturbance::fail_fast ||
                                       graph_.disturbance == Disturbance::deadline;

@@ -63,7 +63,7 @@ public:
                  .kind = "map",
                  .options = options,
                  .make_work = detail::work_of<detail::MapWorker<T, Body>>(std::move(body)),
-                 .wiring = {.copies_input = detail::copies_for_retry<Body, T>(options), .is_plain = true}});
+                 .wiring = {.copies_input = detail::copies_for_retry<Body, T>(options)}});
         } else {
             return Flow<detail::Mismatch>(joint_);
         }
@@ -75,8 +75,7 @@ public:
             return then<T>({.name = std::move(name),
                             .kind = "filter",
                             .options = options,
-                            .make_work = detail::work_of<detail::FilterWorker<T, Body>>(std::move(keep)),
-                            .wiring = {.is_plain = true}});
+                            .make_work = detail::work_of<detail::FilterWorker<T, Body>>(std::move(keep))});
         } else {
             return Flow(joint_);
         }
@@ -145,13 +144,12 @@ public:
     template <class Given, class Body = detail::BodyOf<Given>>
     void sink(std::string name, Given body, const StageOptions& options = {}) const {
         if constexpr (detail::body_takes<Body, T>()) {
-            then<T>(
-                {.name = std::move(name),
-                 .kind = "sink",
-                 .role = Role::sink,
-                 .options = options,
-                 .make_work = detail::work_of<detail::SinkWorker<T, Body>>(std::move(body)),
-                 .wiring = {.copies_input = detail::copies_for_retry<Body, T>(options), .is_plain = true}});
+            then<T>({.name = std::move(name),
+                     .kind = "sink",
+                     .role = Role::sink,
+                     .options = options,
+                     .make_work = detail::work_of<detail::SinkWorker<T, Body>>(std::move(body)),
+                     .wiring = {.copies_input = detail::copies_for_retry<Body, T>(options)}});
         }
     }
 

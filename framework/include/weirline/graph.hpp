@@ -33,8 +33,7 @@ public:
         return add_source<typename detail::ItemIn<Made>::type>(
             {.name = std::move(name),
              .options = options,
-             .make_work = detail::work_of<detail::GenerateWorker<Next>>(std::move(next)),
-             .wiring = {.is_plain = true}});
+             .make_work = detail::work_of<detail::GenerateWorker<Next>>(std::move(next))});
     }
 
     // A source that the host feeds, and that holds up to `buffer`. By default it goes by byte_size_of().

@@ -22,6 +22,7 @@ struct MapOptions {
     std::size_t max_results = 10'000'000;
     std::size_t threads = 0;
     std::shared_ptr<ManualClock> clock{};
+    std::optional<Runtime> runtime{};
 };
 
 }  // namespace weirline

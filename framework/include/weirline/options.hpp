@@ -4,6 +4,7 @@
 #include <weirline/detail/container.hpp>
 #include <weirline/error.hpp>
 #include <weirline/limit.hpp>
+#include <weirline/runtime.hpp>
 #include <weirline/units.hpp>
 #include <weirline/value.hpp>
 
@@ -155,15 +156,17 @@ struct RunOptions {
     Bytes memory = detail::default_memory();
     // For the whole run, waiting included. What is unfinished then is cancelled.
     std::optional<Duration> deadline{};
-    // Makes every stage ordered.
+    // Makes every stage ordered, and keeps the order where the branches of one source merge again.
     bool ordered = false;
     // `interactive` makes every stage so.
     Priority priority = Priority::bulk;
     // How long started items may take to finish after Running::stop().
     Duration grace = std::chrono::seconds(10);
-    // The threads for CPU work, and what `cores` means. 0 is every core that the process may use.
+    // The threads for CPU work, and what `cores` means. 0 is the runtime's number.
     std::size_t threads = 0;
     std::shared_ptr<ManualClock> clock{};
+    // By default, Runtime::shared().
+    std::optional<Runtime> runtime{};
 };
 
 // The cores that a run with these options uses for CPU work.

@@ -51,8 +51,7 @@ std::size_t byte_size_of(const T& item) {
 }
 
 namespace engine {
-class Dataflow;
-class Edge;
+struct Item;
 }  // namespace engine
 
 // Holds one item of any movable type. Small items need no allocation.
@@ -122,8 +121,7 @@ public:
     Value copy() const { return type_ == nullptr ? Value() : type_->copy(*this); }
 
 private:
-    friend class engine::Edge;
-    friend class engine::Dataflow;
+    friend struct engine::Item;
 
     // A move into a value that is known to be empty, which the engine does several times an item.
     void fill_from(Value& other) noexcept {

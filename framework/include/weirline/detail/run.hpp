@@ -22,6 +22,10 @@ public:
     // A failed run is reported, not thrown. Call it once.
     [[nodiscard]] Report drive(const std::stop_token& cancel = {});
 
+    // In place of drive(): runs on the runtime's threads, one of which calls `on_end` last of all. The
+    // destructor then waits for that, so cancel() first.
+    void start(std::function<void(Report)> on_end);
+
     // Stops the sources, and gives the items already read `grace` to finish. Nothing is published.
     void stop();
     // Closes the inlets and stops the other sources, with no limit on the time for the rest.

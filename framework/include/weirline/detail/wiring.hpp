@@ -14,9 +14,6 @@ class Port;
 struct StageWiring {
     // A call may use its input up, so a copy is kept for retries.
     bool copies_input = false;
-    // Each step gives or takes one item, and needs nothing of its Call but that item, fail() and the stop
-    // token. So the engine may carry an item through a whole chain of such stages in one go.
-    bool is_plain = false;
     // The worker applies `options.timeout` itself, to each part of an input.
     bool times_itself = false;
     // A source ends after this many items. A stage that makes several calls for one input, such as for its
@@ -45,6 +42,8 @@ struct PlanWiring {
     bool may_achieve_nothing = false;
     // The failure work also keeps the run's state, so nothing can take its place.
     bool keeps_state = false;
+    // Nobody reads the report of a run that has come to its end, so that has only the counts.
+    bool reports_only_trouble = false;
     // The run takes one in so many of its sources' items.
     std::size_t shards = 1;
 };

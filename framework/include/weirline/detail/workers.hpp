@@ -219,8 +219,7 @@ StagePlan range_source(std::string name, Range&& range, const StageOptions& opti
     } else {
         return {.name = std::move(name),
                 .options = options,
-                .make_work = work_of<RangeSource<Range>>(std::forward<Range>(range)),
-                .wiring = {.is_plain = true}};
+                .make_work = work_of<RangeSource<Range>>(std::forward<Range>(range))};
     }
 }
 

@@ -1,0 +1,121 @@
+#include "stage.hpp"
+
+#include "call_policy.hpp"
+
+#include <weirline/detail/plan_checks.hpp>
+#include <weirline/simple_work.hpp>
+#include <weirline/suggest.hpp>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+namespace weirline::engine {
+namespace {
+
+// Failures travel on a bounded edge to a blocking sink like any other item. So a slow handler holds
+// the run back instead of piling failures up, and an item settles only once its failure is handled.
+StagePlan failure_sink(Plan& plan) {
+    StagePlan sink{.name = "failures",
+                   .role = Role::sink,
+                   .execution = Execution::blocking,
+                   .make_work = std::move(plan.wiring.make_failure_work)};
+    if (!sink.make_work || plan.options.on_failure) {
+        sink.make_work = stateless_work([handle = std::move(plan.options.on_failure)](Call& call) {
+            if (handle) handle(call.input().as<Failure>());
+            return Step::done;
+        });
+    }
+    return sink;
+}
+
+bool is_fed_by(const Stage& stage, const Stage& producer) {
+    return std::ranges::count(stage.plan.from, producer.plan.name) > 0;
+}
+
+void connect(Stages& stages, Stage& stage) {
+    for (const auto& earlier : stages | std::views::take(stage.index)) {
+        const bool takes_reentries = earlier->plan.wiring.reenters && !stage.plan.from.empty();
+        if (!is_fed_by(stage, *earlier) && !takes_reentries) continue;
+        stage.producers.push_back(earlier.get());
+        earlier->consumers.push_back(&stage);
+    }
+}
+
+// The branches of a merge part at the last stage that lies on every way to it.
+void order_merges(Stages& stages, const std::function<void(std::size_t)>& notify) {
+    std::map<std::size_t, std::set<std::size_t>> on_every_way;
+    std::map<std::size_t, std::set<std::size_t>> on_some_way;
+    for (const auto& stage : stages) {
+        std::set<std::size_t>& every = on_every_way[stage->index];
+        std::set<std::size_t>& some = on_some_way[stage->index];
+        for (const Stage* producer : stage->producers) {
+            if (!is_fed_by(*stage, *producer)) continue;
+            if (some.empty()) every = on_every_way[producer->index];
+            std::erase_if(every,
+                          [&](std::size_t one) { return !on_every_way[producer->index].contains(one); });
+            some.insert(on_some_way[producer->index].begin(), on_some_way[producer->index].end());
+        }
+        some.insert(stage->index);
+        if (stage->plan.from.size() > 1 && !every.empty()) {
+            stage->merge_order = std::make_unique<MergeOrder>([notify, merge = stage.get()] {
+                for (const Stage* producer : merge->producers) notify(producer->index);
+            });
+            const std::size_t fork = *every.rbegin();
+            stages[fork]->starts_orders.push_back(stage->merge_order.get());
+            for (const std::size_t one : some) {
+                if (one != fork && on_some_way[one].contains(fork))
+                    stages[one]->within_orders.push_back(stage->merge_order.get());
+            }
+        }
+        every.insert(stage->index);
+    }
+}
+
+}  // namespace
+
+Error Stage::blame(Error error) const {
+    if (takes_failures()) return error;
+    error.message = "stage " + in_quotes(plan.wiring.part_of.empty() ? plan.name : plan.wiring.part_of) +
+                    ": " + error.message;
+    return error;
+}
+
+Stages wire_stages(Plan& plan, const std::function<void(std::size_t)>& notify) {
+    const bool tracks_items =
+        std::ranges::any_of(plan.stages, [](const StagePlan& one) { return one.wiring.begins_items; });
+    std::optional<Limit> hosts;
+    Stages stages;
+    stages.reserve(plan.stages.size() + 1);
+    for (StagePlan& one : plan.stages) {
+        one.options.ordered = one.options.ordered || plan.options.ordered;
+        one.options.priority = std::max(one.options.priority, plan.options.priority);
+        Stage& stage = *stages.emplace_back(std::make_unique<Stage>(std::move(one), stages.size()));
+        connect(stages, stage);
+        stage.limits = CallPolicy::limits_for(stage.plan, hosts);
+        stage.needs_tickets = !stage.is_source() && std::ranges::any_of(stage.limits, [](const Limit& limit) {
+            return limit.is_keyed() || limit.is_weighed();
+        });
+        stage.numbers_its_ways = tracks_items && stage.plan.from.size() > 1;
+        for (const std::string& warning : unbounded_settings(stage.plan)) stage.notes.warn(warning);
+    }
+    if (plan.options.ordered) order_merges(stages, notify);
+
+    auto failures = std::make_unique<Stage>(failure_sink(plan), stages.size());
+    for (const auto& stage : stages | std::views::reverse) {
+        stage->failures = failures.get();
+        failures->producers.push_back(stage.get());
+        stage->routes = stage->consumers.size() > 1 || stage->plan.size_of || stage->plan.wiring.begins_items;
+        for (const Stage* consumer : stage->consumers) {
+            stage->is_above_items =
+                stage->is_above_items || consumer->plan.wiring.begins_items || consumer->is_above_items;
+            stage->routes = stage->routes || consumer->needs_tickets || consumer->numbers_its_ways ||
+                            !consumer->within_orders.empty();
+        }
+    }
+    stages.push_back(std::move(failures));
+    return stages;
+}
+
+}  // namespace weirline::engine

@@ -1,0 +1,99 @@
+#include "limit_waiter.hpp"
+
+#include <algorithm>
+
+namespace weirline::limits {
+namespace {
+
+// One order for every line, so that two waiters never each wait behind the other. It is the real
+// clock even in a run with a manual one, on which everything would happen at once.
+std::uint64_t seniority() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+
+}  // namespace
+
+Permit& Permit::operator=(Permit&& other) noexcept {
+    end(Evidence::none, {});
+    places_ = std::exchange(other.places_, {});
+    calls_ = std::exchange(other.calls_, 0);
+    return *this;
+}
+
+bool Permit::is_awaited() const {
+    return std::ranges::any_of(places_, [](const Place& place) {
+        const std::lock_guard lock(place.at->mutex_);
+        return !place.at->line_.empty();
+    });
+}
+
+bool Permit::is_on_trial() const {
+    return std::ranges::any_of(places_, [](const Place& place) { return place.at->remembers_failures(); });
+}
+
+void Permit::end(Evidence evidence, TimePoint now) noexcept {
+    for (const Place& place : places_) {
+        const std::lock_guard lock(place.at->mutex_);
+        place.at->leave(evidence, place.probe, now);
+    }
+    places_.clear();
+    calls_ = 0;
+}
+
+void Permit::refund(std::size_t calls) noexcept {
+    calls = std::min(calls, calls_);
+    calls_ -= calls;
+    for (const Place& place : std::span(places_).first(calls > 0 ? places_.size() : 0)) {
+        const std::lock_guard lock(place.at->mutex_);
+        // After a later call has started, a refund would let the next one follow it too closely.
+        if (place.at->pacer_ && place.at->entered_ == place.number) place.at->pacer_->refund(calls);
+    }
+}
+
+std::optional<LimitWaiter::Refusal> LimitWaiter::try_enter(std::span<const Demand> demands,
+                                                           KeyLimiter::Request request, TimePoint now,
+                                                           Permit& permit) {
+    // In the order of their addresses, the same for everyone.
+    locked_.clear();
+    for (const Demand& demand : demands) locked_.push_back(demand.at.get());
+    std::ranges::sort(locked_);
+    for (KeyLimiter* limiter : locked_) limiter->mutex_.lock();
+    const auto unlock = [](std::vector<KeyLimiter*>* limiters) {
+        for (KeyLimiter* limiter : *limiters) limiter->mutex_.unlock();
+    };
+    const std::unique_ptr<std::vector<KeyLimiter*>, decltype(unlock)> locks(&locked_);
+
+    for (const Demand& demand : demands) {
+        request.cost = demand.cost;
+        const KeyLimiter::Obstacle obstacle = demand.at->obstacle_for(*this, request, now);
+        if (obstacle.kind == KeyLimiter::Obstacle::none) continue;
+        if (obstacle.kind == KeyLimiter::Obstacle::wait) {
+            if (!request.keeps_place && !demand.at->has_place_for(*this))
+                return Refusal{{KeyLimiter::Obstacle::queue_full}, demand.at.get()};
+            if (waiting_since() == no_bound) waiting_since_ = seniority();
+            demand.at->join_line(*this);
+            places_[demand.at.get()] = {demand.at, round_};
+        }
+        return Refusal{obstacle, demand.at.get()};
+    }
+    for (const Demand& demand : demands) request.calls = demand.at->calls_available(request.calls, now);
+    permit.calls_ = request.resumes ? 0 : request.calls;
+    permit.places_.reserve(demands.size());
+    for (const Demand& demand : demands) {
+        request.cost = demand.cost;
+        permit.places_.push_back({demand.at, demand.at->enter(*this, request, now), demand.at->entered_});
+    }
+
+    return std::nullopt;
+}
+
+void LimitWaiter::end_round(bool started) {
+    std::erase_if(places_, [&](const auto& entry) {
+        const Place& place = entry.second;
+        if (place.round == round_ && !started) return false;
+        const std::lock_guard lock(place.at->mutex_);
+        place.at->leave_line(*this);
+        return true;
+    });
+    if (places_.empty()) waiting_since_ = no_bound;
+}
+
+}  // namespace weirline::limits

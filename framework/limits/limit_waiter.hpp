@@ -1,0 +1,99 @@
+#pragma once
+
+#include "key_limiter.hpp"
+
+#include <atomic>
+#include <functional>
+#include <span>
+#include <unordered_map>
+
+namespace weirline::limits {
+
+// What one call asks of one limit.
+struct Demand {
+    std::shared_ptr<KeyLimiter> at;
+    double cost = 1;
+};
+
+// A call's place at each of its limits, given back when it is destroyed.
+class Permit {
+public:
+    Permit() = default;
+    Permit(Permit&& other) noexcept
+        : places_(std::exchange(other.places_, {})), calls_(std::exchange(other.calls_, 0)) {}
+    Permit& operator=(Permit&& other) noexcept;
+    ~Permit() { end(Evidence::none, {}); }
+
+    bool held() const { return !places_.empty(); }
+    // Whether anyone stands in line for one of its places.
+    bool is_awaited() const;
+    // Whether a breaker's verdict may depend on how this call ends.
+    bool is_on_trial() const;
+    // Gives it back, and tells the breakers how the call went.
+    void end(Evidence evidence, TimePoint now) noexcept;
+    // How many calls, one after another, its rates have been paid for.
+    std::size_t calls() const { return calls_; }
+    // Gives back the cost of the last of those calls.
+    void refund(std::size_t calls) noexcept;
+
+private:
+    friend class LimitWaiter;
+
+    struct Place {
+        std::shared_ptr<KeyLimiter> at;
+        bool probe = false;
+        std::uint64_t number = 0;  // Among the calls there.
+    };
+
+    std::vector<Place> places_;
+    std::size_t calls_ = 0;
+};
+
+// One stage, as it competes for limits. It works in rounds, in which it tries its waiting calls until
+// one is admitted. Between rounds it stands in line wherever the last round was refused, and holds
+// nothing. Its stage's lock guards it, but any thread may notify it.
+class LimitWaiter {
+public:
+    struct Refusal {
+        KeyLimiter::Obstacle obstacle;
+        const KeyLimiter* at = nullptr;
+    };
+
+    // `wake` has the stage make another round. It is called under a limit's lock.
+    LimitWaiter(Priority priority, std::function<void()> wake)
+        : priority_(priority), wake_(std::move(wake)) {}
+    LimitWaiter(const LimitWaiter&) = delete;
+    ~LimitWaiter() { withdraw(); }
+
+    void begin_round() { ++round_; }
+    // Takes all the demands at once into `permit`, or none of them.
+    std::optional<Refusal> try_enter(std::span<const Demand> demands, KeyLimiter::Request request,
+                                     TimePoint now, Permit& permit);
+    // Once a call has started, the stage may have no slot for another, so it leaves every line.
+    void end_round(bool started);
+    void withdraw() { end_round(true); }
+
+    bool is_in_line() const { return !places_.empty(); }
+
+    // Something has changed where it is first in line, so it owes the others a round.
+    void notify() const { wake_(); }
+
+    Priority priority() const { return priority_; }
+    std::uint64_t waiting_since() const { return waiting_since_.load(std::memory_order_relaxed); }
+
+private:
+    struct Place {
+        std::shared_ptr<KeyLimiter> at;
+        std::uint64_t round = 0;
+    };
+
+    const Priority priority_;
+    const std::function<void()> wake_;
+    std::atomic<std::uint64_t> waiting_since_{no_bound};
+    std::uint64_t round_ = 0;
+
+    std::unordered_map<const KeyLimiter*, Place> places_;
+    std::vector<KeyLimiter*> locked_;
+};
+
+}  // namespace weirline::limits
