@@ -7,6 +7,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(WEIRLINE_TESTS AUTO CACHE STRING "Build the tests and the examples")
     set(WEIRLINE_BENCH AUTO CACHE STRING "Build the benchmarks")
 endif()
+set(WEIRLINE_WITHOUT "" CACHE STRING "Folders of stages/ to leave out, such as nats;sqlite")
 option(WEIRLINE_INSTALL "Add the rules that install weirline" ${PROJECT_IS_TOP_LEVEL})
 option(WEIRLINE_WERROR "Treat warnings as errors" OFF)
 # The engine picks its fast paths by timing steps, so a sanitizer would otherwise never see them.

@@ -30,11 +30,17 @@ endmacro()
 
 set(missing "")
 set(with_stages OFF)
+set(with_all_kinds ON)
 set(with_tests OFF)
 set(with_bench OFF)
 
 if(WEIRLINE_STAGES)
-    weirline_find_stage_libraries(missing)
+    # The loader and the runner need these. A kind whose own library is missing is left out.
+    set(base_libraries cpp-httplib crypto fmt icu simdjson sqlite yaml-cpp)
+    set_property(GLOBAL PROPERTY weirline_used_libraries ${base_libraries})
+    weirline_find_libraries(unused csv curl expat glib-2.0 gmime-3.0 libarchive libbrotlidec libidn2 libmagic libnats
+        libpcre2-8 libzstd lua5.4-c++ modest zlib)
+    weirline_find_libraries(missing ${base_libraries})
     weirline_look_for(CLI11)
     weirline_decide(WEIRLINE_STAGES with_stages)
 endif()

@@ -37,6 +37,18 @@ function(weirline_library name)
     endif()
 endfunction()
 
+# The same for all the sources below `folder`. Those who link the library include its headers as
+# "folder/name.hpp". They get them through a link, since the folder's parent would show every other folder too.
+function(weirline_folder name folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    weirline_library(${name} SOURCES ${sources} ${ARGN})
+    set(link ${CMAKE_CURRENT_BINARY_DIR}/headers/${name}/${folder})
+    cmake_path(GET link PARENT_PATH parent)
+    file(MAKE_DIRECTORY ${parent})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${link} SYMBOLIC)
+    target_include_directories(weirline_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/headers/${name}>)
+endfunction()
+
 function(weirline_export target name)
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
     if(WEIRLINE_INSTALL)

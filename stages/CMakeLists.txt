@@ -1,38 +1,83 @@
 set(weirline_part stages)
 
-# Each kind is a target of its own, and sees only the framework's public headers and stages/support.
-function(weirline_stage name)
-    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-    if(NOT sources)
+# Makes a target of a folder, unless something that it needs is missing. USES names folders of lib/, and
+# NEEDS installed libraries. It sees the headers of those folders, the public headers, and no others.
+function(weirline_stage_folder folder)
+    cmake_parse_arguments(ARG "" "" "USES;NEEDS" ${ARGN})
+    string(REGEX REPLACE "^lib/" "lib_" name ${folder})
+    string(REGEX REPLACE "^([a-z]+)$" "stage_\\1" name ${name})
+    set(lacks "")
+    if(folder IN_LIST WEIRLINE_WITHOUT)
+        set(lacks "to be taken out of WEIRLINE_WITHOUT")
+    endif()
+    foreach(library IN LISTS ARG_NEEDS)
+        if(NOT TARGET weirline_found::${library})
+            list(APPEND lacks ${library})
+        endif()
+    endforeach()
+    foreach(used IN LISTS ARG_USES)
+        list(APPEND lacks ${lacks_of_lib_${used}})
+    endforeach()
+    if(lacks)
+        list(REMOVE_DUPLICATES lacks)
+        set(lacks_of_${name} ${lacks} PARENT_SCOPE)
         return()
     endif()
-    weirline_library(stage_${name} SOURCES ${sources} PRIVATE weirline_stage_support fmt::fmt ${ARGN})
-    set(kinds ${kinds} weirline_stage_${name} PARENT_SCOPE)
+
+    set_property(GLOBAL APPEND PROPERTY weirline_used_libraries ${ARG_NEEDS})
+    list(TRANSFORM ARG_USES PREPEND weirline_lib_)
+    list(TRANSFORM ARG_NEEDS PREPEND weirline_found::)
+    weirline_folder(${name} ${folder} PUBLIC weirline_config weirline_files weirline_graph ${ARG_USES} ${ARG_NEEDS}
+        PRIVATE weirline_state weirline_found::fmt)
+    file(GLOB_RECURSE files ${folder}/*.?pp)
+    add_custom_command(OUTPUT ${name}.checked DEPENDS ${files} VERBATIM
+        COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DSTAMP=${name}.checked -P ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake)
+    target_sources(weirline_${name} PRIVATE ${name}.checked)
 endfunction()
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-weirline_library(stage_support
-    SOURCES ${support_sources}
-    PUBLIC weirline_config weirline_state ICU::uc
-    PRIVATE weirline_found::modest m fmt::fmt PkgConfig::weirline_libbrotlidec PkgConfig::weirline_libzstd ZLIB::ZLIB)
-target_include_directories(weirline_stage_support PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+# The same for a folder of kinds, which defines add_FOLDER(Registry&).
+macro(weirline_kinds folder)
+    weirline_stage_folder(${folder} ${ARGN})
+    if(TARGET weirline_stage_${folder})
+        list(APPEND kind_targets weirline_stage_${folder})
+        string(APPEND kind_folders "WEIRLINE_FOLDER(${folder})\n")
+    else()
+        message(STATUS "weirline: leaving out ${folder}, which needs ${lacks_of_stage_${folder}}")
+        set(with_all_kinds OFF PARENT_SCOPE)
+    endif()
+endmacro()
 
-weirline_stage(read weirline_found::csv)
-weirline_stage(fetch CURL::libcurl PkgConfig::weirline_libidn2)
-target_compile_definitions(weirline_stage_fetch PRIVATE WEIRLINE_VERSION="${PROJECT_VERSION}")
-file(GLOB html_sources CONFIGURE_DEPENDS decode/html/*.cpp)
-weirline_library(html
-    SOURCES ${html_sources}
-    PRIVATE weirline_stage_support fmt::fmt weirline_found::modest m PkgConfig::weirline_gmime_3_0)
-weirline_stage(decode
-    weirline_html weirline_stage_read ICU::i18n OpenSSL::Crypto PkgConfig::weirline_expat
-    PkgConfig::weirline_gmime_3_0 PkgConfig::weirline_libarchive PkgConfig::weirline_libmagic)
-weirline_stage(embed weirline_stage_fetch CURL::libcurl)
-weirline_stage(chunk ${kinds} CURL::libcurl OpenSSL::Crypto PkgConfig::weirline_libpcre2_8)
-weirline_stage(transform OpenSSL::Crypto PkgConfig::weirline_lua5_4_c__)
-weirline_stage(exec)
-weirline_stage(write weirline_found::csv)
-weirline_stage(sqlite)
-weirline_stage(nats PkgConfig::weirline_libnats)
+weirline_stage_folder(lib/common)
+weirline_stage_folder(lib/process USES common)
+weirline_stage_folder(lib/text USES common NEEDS icu modest)
+weirline_stage_folder(lib/compression USES common NEEDS libbrotlidec libzstd zlib)
+weirline_stage_folder(lib/tables USES text NEEDS csv)
+weirline_stage_folder(lib/html USES text NEEDS glib-2.0)
+weirline_stage_folder(lib/http USES compression NEEDS curl libidn2)
+weirline_stage_folder(lib/models USES http)
+weirline_stage_folder(lib/formats USES compression html process tables NEEDS expat gmime-3.0 libarchive libmagic)
 
-weirline_library(stages SOURCES builtin.cpp PUBLIC weirline::weirline weirline::yaml PRIVATE ${kinds})
+weirline_kinds(read USES compression tables)
+weirline_kinds(fetch USES http text)
+weirline_kinds(decode USES formats NEEDS crypto)
+weirline_kinds(chunk USES models text NEEDS crypto libpcre2-8)
+# The C++ build of Lua raises errors as exceptions, so they run our destructors.
+weirline_kinds(transform USES common NEEDS crypto icu lua5.4-c++)
+weirline_kinds(embed USES models)
+weirline_kinds(exec USES process)
+weirline_kinds(write USES compression tables)
+weirline_kinds(sqlite)
+weirline_kinds(nats USES common NEEDS libnats)
+
+if(TARGET weirline_lib_http)
+    target_compile_definitions(weirline_lib_http PRIVATE WEIRLINE_VERSION="${PROJECT_VERSION}")
+endif()
+# `read` asks the table of formats which files are documents, but does not depend on it.
+if(TARGET weirline_stage_read AND TARGET weirline_lib_formats)
+    target_link_libraries(weirline_stage_read PRIVATE weirline_lib_formats)
+    target_compile_definitions(weirline_stage_read PRIVATE WEIRLINE_HAS_FORMATS)
+endif()
+
+file(CONFIGURE OUTPUT kind_folders.inc CONTENT "@kind_folders@" @ONLY)
+weirline_library(stages SOURCES builtin.cpp PUBLIC weirline::weirline weirline::yaml PRIVATE ${kind_targets})
+target_include_directories(weirline_stages PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

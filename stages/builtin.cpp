@@ -1,15 +1,20 @@
-#include "builtin.hpp"
-
 #include <weirline/stages.hpp>
 
 namespace weirline {
 
+// The build lists the folders of kinds that it has the libraries for. Each defines add_FOLDER.
+namespace stages {
+#define WEIRLINE_FOLDER(name) void add_##name(Registry& registry);
+#include "kind_folders.inc"
+#undef WEIRLINE_FOLDER
+}  // namespace stages
+
 Registry builtin_stages() {
-    using namespace stages;
-    return {{read_kind(), fetch_kind(), decode_kind(), chunk_kind(), transform_kind(), embed_kind(),
-             exec_kind(), write_kind(), sqlite_kind(), nats_read_kind(), nats_write_kind()},
-            compile_lua_condition,
-            share_rate_on_nats};
+    Registry registry;
+#define WEIRLINE_FOLDER(name) stages::add_##name(registry);
+#include "kind_folders.inc"
+#undef WEIRLINE_FOLDER
+    return registry;
 }
 
 }  // namespace weirline

@@ -22,9 +22,13 @@ target_include_directories(weirline_random_graphs PRIVATE .)
 
 file(GLOB framework_sources CONFIGURE_DEPENDS
     graph/*.cpp engine/*.cpp limits/*.cpp observe/*.cpp stress/*_test.cpp)
-weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline weirline_random_graphs weirline_limits TBB::tbb)
+weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline weirline_random_graphs
+    weirline_engine weirline_limits weirline_observe TBB::tbb)
 
-if(with_stages)
+if(with_stages AND NOT with_all_kinds)
+    set(missing "every kind of stage")
+    weirline_decide(WEIRLINE_TESTS unused)
+elseif(with_stages)
     weirline_library(test_support
         SOURCES support/http_server.cpp support/nginx.cpp support/process.cpp support/workspace.cpp
         PUBLIC weirline::stages weirline_test_main fmt::fmt)
@@ -46,7 +50,6 @@ if(with_stages)
     target_link_options(stand_in_resolver PRIVATE -fno-sanitize=all)
     target_compile_definitions(weirline_test_support PUBLIC
         WEIRLINE_STAND_IN_RESOLVER="$<TARGET_FILE:stand_in_resolver>")
-    target_include_directories(weirline_test_support PUBLIC ${PROJECT_SOURCE_DIR}/framework)
     add_dependencies(weirline_test_support stand_in_resolver)
 
     file(GLOB product_sources CONFIGURE_DEPENDS record/*.cpp yaml/*.cpp stages/*.cpp state/*.cpp end_to_end/*.cpp)
@@ -55,10 +58,7 @@ if(with_stages)
         list(FILTER product_sources INCLUDE REGEX "${WEIRLINE_TEST_FILES}")
         set_source_files_properties(${product_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     endif()
-    weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support weirline_html weirline_stage_support
-        weirline_stage_transform PkgConfig::weirline_lua5_4_c__)
-endif()
-
-if(with_stages)
+    weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support
+        weirline_lib_formats weirline_lib_http weirline_stage_transform weirline_state)
     add_subdirectory(fuzz)
 endif()

@@ -81,7 +81,7 @@ std::vector<OptionInfo> keys_below(const OptionInfo& option) {
     return {};
 }
 
-std::size_t detail::read_choice(const Config& config, const std::vector<std::string>& choices) {
+std::size_t read_choice(const Config& config, const std::vector<std::string>& choices) {
     const auto found = std::ranges::find(choices, ascii_lower(config.text), ascii_lower);
     if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
     try {

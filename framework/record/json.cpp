@@ -1,4 +1,4 @@
-#include <weirline/detail/byte_block.hpp>
+#include <weirline/byte_block.hpp>
 #include <weirline/error.hpp>
 #include <weirline/json.hpp>
 #include <weirline/text.hpp>
@@ -61,10 +61,10 @@ char* write_escape(char* to, char byte) {
 char* write_escaped(char* to, std::string_view text) {
     const char* from = text.data();
     const char* const end = from + text.size();
-    while (static_cast<std::size_t>(end - from) >= detail::block_bytes) {
-        const detail::ByteBlock block = detail::load_block(from);
+    while (static_cast<std::size_t>(end - from) >= block_bytes) {
+        const ByteBlock block = load_block(from);
         std::memcpy(to, &block, sizeof block);
-        const unsigned escapes = detail::match_bits((block < 0x20) | (block == '"') | (block == '\\'));
+        const unsigned escapes = match_bits((block < 0x20) | (block == '"') | (block == '\\'));
         if (escapes == 0) {
             from += sizeof block;
             to += sizeof block;

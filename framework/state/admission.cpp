@@ -33,13 +33,13 @@ Admission::Admission(const Settings& settings, StateStore& store, Listing& listi
     load(store.database());
 }
 
-void Admission::load(detail::Database& database) {
+void Admission::load(Database& database) {
     // Backwards, so that the first of equal lines is found first.
     for (auto rows = database.query("SELECT position, id, version, time, flags, holds, epoch FROM "
                                     "items ORDER BY position DESC");
          rows.next();) {
         const Position position = rows.number(0);
-        detail::Digest id{};
+        Digest id{};
         rows.bytes(1).copy(id.data(), id.size());
         index_.prefetch(id);
         versions_.set(position, rows.number(2));
@@ -255,11 +255,11 @@ Admission::Verdict Admission::pass_over(const Arrival& arrival, Position positio
 
 Position Admission::find_keyed(const Identity& identity) {
     if (const Position position = index_.find(identity.id)) return position;
-    for (const detail::Digest& former_id : {identity.spelt_id, identity.former_id}) {
+    for (const Digest& former_id : {identity.spelt_id, identity.former_id}) {
         const Position former = index_.find(former_id);
         if (former == 0 || !row_of(former).has(ItemRow::unowned)) continue;
         store_.lock()->run("UPDATE items SET id = ? WHERE position = ?",
-                           {detail::Blob{detail::bytes_of(identity.id)}, former});
+                           {Blob{bytes_of(identity.id)}, former});
         index_.add(identity.id, index_.take(former_id));
         return former;
     }
@@ -311,12 +311,12 @@ std::optional<DeferredRecords::Deferred> Admission::next_deferred(
     return std::nullopt;
 }
 
-void Admission::save_counters(detail::Database& database) const {
+void Admission::save_counters(Database& database) const {
     set_fact(database, fact::last_position, last_position_);
     set_fact(database, fact::last_epoch, std::max<std::int64_t>(last_epoch_, first_epoch_));
 }
 
-void Admission::seal(detail::Database& database) const {
+void Admission::seal(Database& database) const {
     set_fact(database, fact::sealed_epoch, std::max<std::int64_t>(last_epoch_, first_epoch_));
     database.run("DELETE FROM outranked WHERE seen < ?", {first_epoch_});
 }

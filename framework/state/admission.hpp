@@ -44,9 +44,9 @@ public:
     std::optional<DeferredRecords::Deferred> next_deferred(const std::function<bool(Position)>& is_rebuilt);
 
     // These need the store's lock.
-    void save_counters(detail::Database& database) const;
+    void save_counters(Database& database) const;
     // After a complete listing: no item will get more records without running anew.
-    void seal(detail::Database& database) const;
+    void seal(Database& database) const;
 
     // Equal in all runs until one comes to its end.
     std::int64_t sealed_epoch() const { return sealed_epoch_; }
@@ -64,7 +64,7 @@ private:
         std::int64_t first_content = 0;
     };
 
-    void load(detail::Database& database);
+    void load(Database& database);
     Position find_keyed(const Identity& identity);
     void merge_twins(Position position);
     ItemRow row_of(Position position);

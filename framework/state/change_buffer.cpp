@@ -1,17 +1,17 @@
 #include "change_buffer.hpp"
 
-#include <weirline/detail/varint.hpp>
+#include <weirline/varint.hpp>
 
 namespace weirline::state {
 namespace {
 
 void append_text(std::string& bytes, std::string_view text) {
-    detail::append_varint(bytes, text.size());
+    append_varint(bytes, text.size());
     bytes += text;
 }
 
 std::string_view take_text(std::string_view& bytes) {
-    const std::uint64_t size = detail::take_varint(bytes);
+    const std::uint64_t size = take_varint(bytes);
     const std::string_view text = bytes.substr(0, size);
     bytes.remove_prefix(text.size());
     return text;
@@ -21,25 +21,25 @@ std::string_view take_text(std::string_view& bytes) {
 
 void append_change(std::string& bytes, const Change& change) {
     bytes += static_cast<char>(change.kind);
-    detail::append_varint(bytes, static_cast<std::uint64_t>(change.part.owner));
+    append_varint(bytes, static_cast<std::uint64_t>(change.part.owner));
     if (change.kind == Change::Kind::add) return append_text(bytes, change.entry);
     append_text(bytes, change.part.item);
     append_text(bytes, change.part.document);
-    detail::append_varint(bytes, static_cast<std::uint64_t>(change.part.run));
-    detail::append_varint(bytes, change.is_retry ? 1 : 0);
+    append_varint(bytes, static_cast<std::uint64_t>(change.part.run));
+    append_varint(bytes, change.is_retry ? 1 : 0);
 }
 
 void each_change_in(std::string_view bytes, const std::function<void(const Change&)>& visit) {
     while (!bytes.empty()) {
-        Change change{.kind = static_cast<Change::Kind>(detail::take_varint(bytes))};
-        change.part.owner = static_cast<Owner>(detail::take_varint(bytes));
+        Change change{.kind = static_cast<Change::Kind>(take_varint(bytes))};
+        change.part.owner = static_cast<Owner>(take_varint(bytes));
         if (change.kind == Change::Kind::add) {
             change.entry = take_text(bytes);
         } else {
             change.part.item = take_text(bytes);
             change.part.document = take_text(bytes);
-            change.part.run = static_cast<std::int64_t>(detail::take_varint(bytes));
-            change.is_retry = detail::take_varint(bytes) != 0;
+            change.part.run = static_cast<std::int64_t>(take_varint(bytes));
+            change.is_retry = take_varint(bytes) != 0;
         }
         visit(change);
     }

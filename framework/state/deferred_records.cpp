@@ -6,9 +6,7 @@
 
 namespace weirline::state {
 
-using detail::Blob;
-
-detail::Database& DeferredRecords::database() {
+Database& DeferredRecords::database() {
     if (database_) return *database_;
     database_.emplace("").script(R"(
         PRAGMA journal_mode = OFF;

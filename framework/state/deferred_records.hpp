@@ -36,9 +36,9 @@ public:
     bool add_content(Position position, std::int64_t epoch, std::int64_t content);
 
 private:
-    detail::Database& database();
+    Database& database();
 
-    std::optional<detail::Database> database_;
+    std::optional<Database> database_;
     JsonParser parser_;
 };
 

@@ -4,7 +4,7 @@
 #include "durable_adapter.hpp"
 #include "sink_calls.hpp"
 
-#include <weirline/detail/database.hpp>
+#include <weirline/database.hpp>
 #include <weirline/simple_work.hpp>
 
 #include <mutex>
@@ -73,7 +73,7 @@ private:
     void add(const Entry& entry) try {
         const std::lock_guard lock(mutex_);
         if (rules_.documents == OutputRules::Documents::shared && spool_) {
-            spool_->run("INSERT OR IGNORE INTO documents VALUES (?)", {detail::Blob{entry.document}});
+            spool_->run("INSERT OR IGNORE INTO documents VALUES (?)", {Blob{entry.document}});
             if (spool_->changes() > 0)
                 state::append_change(block_, {Change::Kind::remove, {.document = entry.document}});
         }
@@ -88,7 +88,7 @@ private:
     void flush() {
         is_broken_ = true;
         if (spool_) {
-            spool_->run("INSERT INTO blocks VALUES (?)", {detail::Blob{block_}});
+            spool_->run("INSERT INTO blocks VALUES (?)", {Blob{block_}});
         } else {
             sink_->apply({++batches_, [this](const auto& visit) { state::each_change_in(block_, visit); }},
                          {});
@@ -109,7 +109,7 @@ private:
     std::stop_token cancelled_;
     std::mutex mutex_;
     std::string block_;
-    std::optional<detail::Database> spool_;  // For a sink that gets everything as one batch.
+    std::optional<Database> spool_;  // For a sink that gets everything as one batch.
     std::uint64_t batches_ = 0;
     bool is_broken_ = false;
     bool is_closed_ = false;

@@ -3,8 +3,6 @@
 namespace weirline::state {
 namespace {
 
-using detail::Blob;
-
 constexpr std::size_t large_document = 16;
 constexpr std::size_t most_large_documents = 4096;
 const std::string of_document = "output = ?1 AND document = ?2";
@@ -40,7 +38,7 @@ std::optional<Owner> Documents::part_for(Output& output, const ItemRow& row, std
     database_.run("INSERT INTO parts VALUES (NULL, ?, ?, ?, 0, ?, ?, NULL)",
                   {output.number(), name, row.position, row.mark, row.rank});
     const Owner owner = database_.last_row_number();
-    output.add({Change::Kind::begin, {owner, detail::bytes_of(row.id), document, run_}});
+    output.add({Change::Kind::begin, {owner, bytes_of(row.id), document, run_}});
     return owner;
 }
 
@@ -185,8 +183,7 @@ void Documents::evict_absent(Output& output) {
             auto row = database_.query(
                 "SELECT document, item FROM dirty WHERE output = ? AND document > ? ORDER BY document LIMIT "
                 "1",
-                {output.number(),
-                 document ? detail::SqlValue(Blob{*document}) : detail::SqlValue(std::int64_t{0})});
+                {output.number(), document ? SqlValue(Blob{*document}) : SqlValue(std::int64_t{0})});
             if (!row.next()) break;
             dirtied_by = row.number(1);
             document = row.bytes(0);

@@ -50,7 +50,7 @@ private:
     void evict_absent(Output& output, const std::string& document, Position dirtied_by);
 
     Ownership& all_;
-    detail::Database& database_;
+    Database& database_;
     const std::int64_t run_;
     // Saves going through a large document again for each of its items.
     std::map<std::pair<std::int64_t, std::string>, bool> large_documents_;
@@ -58,7 +58,7 @@ private:
 
 // Gives a state the parts that the output has from before the state knew of parts, or from runs without a
 // state. Their items are made if need be. Returns the last run that any of them came from.
-std::int64_t import_parts(const Settings& settings, detail::Database& database, Output& output);
+std::int64_t import_parts(const Settings& settings, Database& database, Output& output);
 // The mark of the messages whose sender gave none, because it was of format 1. Those of one run add up.
 inline std::int64_t mark_of_format_1(std::int64_t sealed_epoch) { return Postmark::unmarked - sealed_epoch; }
 

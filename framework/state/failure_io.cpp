@@ -1,7 +1,7 @@
 #include "failure_io.hpp"
 
-#include <weirline/detail/digest.hpp>
 #include <weirline/detail/failure_file.hpp>
+#include <weirline/digest.hpp>
 #include <weirline/json_memory.hpp>
 #include <weirline/text.hpp>
 
@@ -35,7 +35,7 @@ std::string save_shared_body(const std::string& failure_path, const Body& body, 
     const std::string folder = failure_bodies_folder(failure_path);
     fs::create_directories(folder);
     privacy.protect(folder);
-    std::string path = folder + "/" + detail::to_hex(detail::digest_of({body.loaded}));
+    std::string path = folder + "/" + to_hex(digest_of({body.loaded}));
     const std::string own = path + "." + std::to_string(::getpid());
     fs::remove(own);
     append_durably(own, body.loaded);

@@ -3,20 +3,16 @@
 namespace weirline::state {
 namespace {
 
-using detail::Blob;
-using detail::bytes_of;
-using detail::SqlValue;
-
 SqlValue unless_zero(std::int64_t number) { return number == 0 ? SqlValue() : SqlValue(number); }
 
 // A bad line is the same after lines have been added above it.
-detail::Digest digest_of(const FailedRecord& failed) {
+Digest failure_digest(const FailedRecord& failed) {
     Json::Object fields;
     for (const Record::Field& field : failed.record.fields()) {
         if (field.name != "line" || !field.value.is(Json::Type::number))
             fields.push_back({field.name, field.value});
     }
-    return detail::digest_of({failed.at.stage, failed.error.kind, to_json(std::move(fields))});
+    return digest_of({failed.at.stage, failed.error.kind, to_json(std::move(fields))});
 }
 
 }  // namespace
@@ -24,7 +20,7 @@ detail::Digest digest_of(const FailedRecord& failed) {
 void FailureTable::add(const FailedRecord& failed, Cause cause, std::int64_t holder) {
     const auto body = failed.record.body && failed.record.body->unread ? nullptr : failed.record.body;
     if (body && body != last_body_) {
-        last_body_digest_ = detail::digest_of({body->loaded});
+        last_body_digest_ = digest_of({body->loaded});
         last_body_ = body;
         database_.run("INSERT OR IGNORE INTO bodies VALUES (?, ?)",
                       {Blob{bytes_of(last_body_digest_)}, Blob{body->loaded}});
@@ -103,11 +99,12 @@ void FailureTable::load_body(StoredFailure& stored) {
 }
 
 void FailureTable::dismiss_for_good(const FailedRecord& failed) {
-    database_.run("INSERT OR IGNORE INTO dismissed VALUES (?)", {Blob{bytes_of(digest_of(failed))}});
+    database_.run("INSERT OR IGNORE INTO dismissed VALUES (?)", {Blob{bytes_of(failure_digest(failed))}});
 }
 
 bool FailureTable::is_dismissed(const FailedRecord& failed) {
-    return database_.number("SELECT 1 FROM dismissed WHERE digest = ?", {Blob{bytes_of(digest_of(failed))}})
+    return database_
+        .number("SELECT 1 FROM dismissed WHERE digest = ?", {Blob{bytes_of(failure_digest(failed))}})
         .has_value();
 }
 

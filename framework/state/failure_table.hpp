@@ -30,7 +30,7 @@ public:
         bool may_pass = false;  // One of them is not permanent.
     };
 
-    explicit FailureTable(detail::Database& database) : database_(database) {}
+    explicit FailureTable(Database& database) : database_(database) {}
 
     // `holder` stands for the item until it settles. It is 0 for a failure from above the items.
     void add(const FailedRecord& failed, Cause cause, std::int64_t holder);
@@ -53,9 +53,9 @@ public:
     bool is_dismissed(const FailedRecord& failed);
 
 private:
-    detail::Database& database_;
+    Database& database_;
     JsonParser parser_;
-    detail::Digest last_body_digest_{};
+    Digest last_body_digest_{};
     std::shared_ptr<const Body> last_body_;
 };
 

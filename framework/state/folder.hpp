@@ -2,7 +2,7 @@
 
 // The state folder: its lock, and the files of its databases.
 
-#include <weirline/detail/database.hpp>
+#include <weirline/database.hpp>
 #include <weirline/output_file.hpp>
 #include <weirline/privacy.hpp>
 

@@ -9,9 +9,6 @@ namespace weirline::state {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::bytes_of;
-using detail::digest_of;
-using detail::first_bits_of;
 
 // The order of a file's columns is no part of a row.
 void append_content(std::string& text, const Record& record) {
@@ -98,7 +95,7 @@ std::int64_t digest_file(Record& record) {
     if (!body.unread) return first_bits_of(digest_of({body.loaded}));
     std::ifstream file(body.name, std::ios::binary);
     std::string block(kibibytes(256).count, '\0');
-    detail::Digest digest{};
+    Digest digest{};
     while (file) {
         const auto size = static_cast<std::size_t>(file.read(block.data(), std::ssize(block)).gcount());
         digest = digest_of({bytes_of(digest), {block.data(), size}});

@@ -5,10 +5,10 @@
 namespace weirline::state {
 
 struct Identity {
-    detail::Digest id{};
+    Digest id{};
     // For a file, the id of its path as it was spelt. Format 1, shards and {{@key}} go by it.
-    detail::Digest spelt_id{};
-    detail::Digest former_id{};  // For an empty file, which format 1 knew by its record.
+    Digest spelt_id{};
+    Digest former_id{};  // For an empty file, which format 1 knew by its record.
     std::int64_t version = 0;
     bool is_keyed = false;        // Otherwise it is known by its content, and equal records are two items.
     bool lacks_version = false;   // The `version` came out empty, so it runs every time.

@@ -2,9 +2,7 @@
 
 namespace weirline::state {
 
-using detail::Blob;
-
-std::int64_t import_parts(const Settings& settings, detail::Database& database, Output& output) {
+std::int64_t import_parts(const Settings& settings, Database& database, Output& output) {
     database.script("CREATE TEMP TABLE found(owner INTEGER, id BLOB, document BLOB, run INTEGER)");
     output.sink().each_part([&](const DocumentPart& part) {
         database.run("INSERT INTO found VALUES (?, ?, ?, ?)",

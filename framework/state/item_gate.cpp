@@ -9,17 +9,14 @@
 namespace weirline::state {
 namespace {
 
-using detail::bytes_of;
-using detail::digest_of;
-
 constexpr std::string_view gate_suffix = " (items)";
 // Deep enough that skipping is not mostly the waking of threads.
 constexpr Buffer gate_buffer{256, mebibytes(1)};
 
-detail::Database copy_of_state(const std::string& folder) {
+Database copy_of_state(const std::string& folder) {
     const std::string path = current_database(folder);
     if (!has_database(path)) return open_database("", false);
-    detail::Database copy("");
+    Database copy("");
     copy.copy_from(read_database(path));
     return copy;
 }
@@ -65,7 +62,7 @@ private:
         Identity& identity = arrival.identity;
         if (!arrival.deferred_as) {
             identity = identifier_.identify(record);
-            if (static_cast<std::uint64_t>(detail::first_bits_of(identity.spelt_id)) % run_.shard.count !=
+            if (static_cast<std::uint64_t>(first_bits_of(identity.spelt_id)) % run_.shard.count !=
                 run_.shard.index)
                 return;
             if (run_.gives_keys && !identity.is_keyed)
@@ -131,7 +128,7 @@ private:
         }
         give_key(*item, arrival, item->row.edition);
         if (item->is_member && run_.gives_keys)
-            item->key = detail::to_hex(digest_of({item->key, std::to_string(item->row.content)}));
+            item->key = to_hex(digest_of({item->key, std::to_string(item->row.content)}));
         queue.begin(item, call.stop_token());
         return item;
     }
@@ -154,11 +151,11 @@ private:
     // A changed item gets a new key, or a service would take it for a repeat.
     void give_key(KeyedItem& item, const Arrival& arrival, std::int64_t edition) const {
         if (!run_.gives_keys) return;
-        item.key = detail::to_hex(
+        item.key = to_hex(
             digest_of({bytes_of(arrival.identity.spelt_id), std::to_string(arrival.identity.version)}));
         const auto& given = arrival.record.postmark;
         const auto bits =
-            static_cast<std::uint64_t>(detail::first_bits_of(digest_of({item.key, std::to_string(edition)})));
+            static_cast<std::uint64_t>(first_bits_of(digest_of({item.key, std::to_string(edition)})));
         // What is made of messages that belong together still does.
         item.postmark = std::make_shared<const Postmark>(Postmark{
             given && given->mark > 0 ? given->mark : static_cast<std::int64_t>(bits >> 3U | 1U), edition});
@@ -172,7 +169,7 @@ private:
     }
 
     // Equal lines are two items, so they need two keys.
-    std::int64_t count_repeat(const detail::Digest& id) {
+    std::int64_t count_repeat(const Digest& id) {
         if (!repeats_) {
             repeats_.emplace("");
             repeats_->script(
@@ -181,7 +178,7 @@ private:
         }
         return *repeats_->number(
             "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times",
-            {detail::Blob{bytes_of(id)}});
+            {Blob{bytes_of(id)}});
     }
 
     const GateSettings settings_;
@@ -191,7 +188,7 @@ private:
     const std::int64_t began_ns_ = milliseconds_now() * 1'000'000;
     Identifier identifier_;
     std::optional<Survey> survey_;
-    std::optional<detail::Database> repeats_;
+    std::optional<Database> repeats_;
     std::uint64_t arrived_ = 0;
 };
 

@@ -17,7 +17,7 @@ ItemIndex::ItemIndex(std::size_t expected_items, Bytes memory)
       capacity_(least_capacity + static_cast<std::size_t>(static_cast<double>(expected_items) / first_load)),
       slots_(memory, capacity_) {}
 
-ItemIndex::Slot ItemIndex::slot_for(const detail::Digest& id) {
+ItemIndex::Slot ItemIndex::slot_for(const Digest& id) {
     const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(id);
     return {.hash = halves[0] | 1U, .check = halves[1] & 0xFFFFFFU};
 }
@@ -34,7 +34,7 @@ std::size_t ItemIndex::locate(const Slot& wanted, Slot& found) {
     }
 }
 
-void ItemIndex::add(const detail::Digest& id, Position position) {
+void ItemIndex::add(const Digest& id, Position position) {
     if (static_cast<double>(used_) > most_load * static_cast<double>(capacity_)) grow();
     Slot slot = slot_for(id);
     Slot found;
@@ -45,13 +45,13 @@ void ItemIndex::add(const detail::Digest& id, Position position) {
     slots_.set(place, slot);
 }
 
-Position ItemIndex::find(const detail::Digest& id) {
+Position ItemIndex::find(const Digest& id) {
     Slot found;
     locate(slot_for(id), found);
     return found.position;
 }
 
-Position ItemIndex::take(const detail::Digest& id) {
+Position ItemIndex::take(const Digest& id) {
     Slot found;
     const std::size_t place = locate(slot_for(id), found);
     const Position position = found.position;

@@ -13,13 +13,13 @@ public:
     ItemIndex(std::size_t expected_items, Bytes memory);
 
     // Several positions may have one id, as equal lines do. The one added last is found first.
-    void add(const detail::Digest& id, Position position);
+    void add(const Digest& id, Position position);
     // Makes a call for this id quicker, if a little other work comes first.
-    void prefetch(const detail::Digest& id) const { slots_.prefetch(home_of(slot_for(id))); }
+    void prefetch(const Digest& id) const { slots_.prefetch(home_of(slot_for(id))); }
     // 0 if there is none.
-    Position find(const detail::Digest& id);
+    Position find(const Digest& id);
     // Also removes it.
-    Position take(const detail::Digest& id);
+    Position take(const Digest& id);
     // The next position with the same id, or 0.
     Position twin_of(Position position) { return twins_.get(position); }
 
@@ -34,7 +34,7 @@ private:
         bool operator==(const Slot&) const = default;
     };
 
-    static Slot slot_for(const detail::Digest& id);
+    static Slot slot_for(const Digest& id);
     std::size_t home_of(const Slot& slot) const;
     // Where the id is, or else the free slot where it would go.
     std::size_t locate(const Slot& wanted, Slot& found);

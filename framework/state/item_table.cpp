@@ -2,7 +2,7 @@
 
 namespace weirline::state {
 
-std::optional<ItemRow> find_item(detail::Database& database, Position position) {
+std::optional<ItemRow> find_item(Database& database, Position position) {
     auto rows = database.query("SELECT * FROM items WHERE position = ?", {position});
     if (!rows.next()) return std::nullopt;
     ItemRow row{.position = position,
@@ -21,11 +21,11 @@ std::optional<ItemRow> find_item(detail::Database& database, Position position) 
     return row;
 }
 
-void save_item(detail::Database& database, const ItemRow& row) {
+void save_item(Database& database, const ItemRow& row) {
     database.run("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                 {row.position, detail::Blob{detail::bytes_of(row.id)}, row.version, row.time,
-                  std::int64_t{row.flags}, static_cast<std::int64_t>(row.holds), row.epoch, row.edition,
-                  row.content, detail::or_null(row.records), detail::or_null(row.file), row.rank, row.mark});
+                 {row.position, Blob{bytes_of(row.id)}, row.version, row.time, std::int64_t{row.flags},
+                  static_cast<std::int64_t>(row.holds), row.epoch, row.edition, row.content,
+                  or_null(row.records), or_null(row.file), row.rank, row.mark});
 }
 
 std::int64_t milliseconds_now() {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <weirline/detail/database.hpp>
-#include <weirline/detail/digest.hpp>
+#include <weirline/database.hpp>
+#include <weirline/digest.hpp>
 
 namespace weirline::state {
 
@@ -28,7 +28,7 @@ struct ItemRow {
     }
 
     Position position = 0;
-    detail::Digest id{};
+    Digest id{};
     std::int64_t version = 0;
     std::int64_t time = 0;  // When it last ran, in milliseconds since 1970.
     std::uint32_t flags = 0;
@@ -43,8 +43,8 @@ struct ItemRow {
     std::int64_t mark = 0;
 };
 
-std::optional<ItemRow> find_item(detail::Database& database, Position position);
-void save_item(detail::Database& database, const ItemRow& row);
+std::optional<ItemRow> find_item(Database& database, Position position);
+void save_item(Database& database, const ItemRow& row);
 std::int64_t milliseconds_now();
 
 }  // namespace weirline::state

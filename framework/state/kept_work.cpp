@@ -49,8 +49,8 @@ private:
         item.gave_to |= output_->bit();
         if (!item.digests_records) return;
         const std::string content = entry.digest ? entry.document + std::to_string(*entry.digest) : "";
-        item.records_digest += static_cast<std::uint64_t>(
-            detail::first_bits_of(detail::digest_of({stage_, entry.digest ? content : bytes})));
+        item.records_digest +=
+            static_cast<std::uint64_t>(first_bits_of(digest_of({stage_, entry.digest ? content : bytes})));
     }
 
     // Says whether the record is to be written now.

@@ -9,8 +9,6 @@
 namespace weirline::state {
 namespace {
 
-using detail::Blob;
-
 constexpr std::int64_t most_outputs = 62;
 
 std::int64_t as_number(bool value) { return value ? 1 : 0; }
@@ -42,7 +40,7 @@ void Output::call(const std::function<void(const std::stop_token&)>& action) con
 void Output::open(StateStore& store,
                   const std::function<Recovery(std::optional<std::string>)>& recovery_for) {
     store_ = &store;
-    detail::Database& database = store.database();
+    Database& database = store.database();
     database.run("INSERT OR IGNORE INTO outputs(stage) VALUES (?)", {stage()});
     std::optional<std::string> mark;
     bool was_log = false;
@@ -77,7 +75,7 @@ void Output::open(StateStore& store,
 }
 
 void Output::check_batches(std::int64_t applied) {
-    detail::Database& database = store_->database();
+    Database& database = store_->database();
     const std::int64_t first_waiting =
         database.number("SELECT min(batch) FROM batches WHERE output = ?", {number_}).value_or(batch_ + 1);
     if (applied + 1 < first_waiting || applied > batch_) {
@@ -163,7 +161,7 @@ void Output::each_stored_change(const std::function<void(const Change&)>& visit)
 
 // Gives the removals first, and leaves out the records that a later change removes.
 void Output::each_net_change(const std::function<void(const Change&)>& visit) const {
-    detail::Database removals("");
+    Database removals("");
     removals.script(
         "PRAGMA journal_mode = OFF; CREATE TABLE last(owner INTEGER PRIMARY KEY, place INTEGER); BEGIN");
     std::int64_t place = 0;

@@ -4,9 +4,7 @@
 
 namespace weirline::state {
 
-using detail::Blob;
-
-Ownership::Ownership(const Settings& run_settings, detail::Database& state, FailureTable& failure_table,
+Ownership::Ownership(const Settings& run_settings, Database& state, FailureTable& failure_table,
                      const Listing& run_listing, std::deque<Output>& all_outputs)
     : settings(run_settings),
       database(state),
@@ -16,7 +14,7 @@ Ownership::Ownership(const Settings& run_settings, detail::Database& state, Fail
 
 // The numbers are read first, because `visit` may come here again. They take 8 bytes for each part of one
 // document or item.
-void Ownership::each_part(const std::string& where, const Output& output, detail::SqlValue value,
+void Ownership::each_part(const std::string& where, const Output& output, SqlValue value,
                           const std::function<void(const Part&)>& visit) const {
     std::vector<std::int64_t> numbers;
     for (auto rows = database.query("SELECT number FROM parts WHERE " + where, {output.number(), value});

@@ -31,17 +31,17 @@ struct Part {
 // In an output with documents each part is an owner. In any other, the item's position is.
 class Ownership {
 public:
-    Ownership(const Settings& run_settings, detail::Database& state, FailureTable& failure_table,
+    Ownership(const Settings& run_settings, Database& state, FailureTable& failure_table,
               const Listing& run_listing, std::deque<Output>& all_outputs);
 
     const Settings& settings;
-    detail::Database& database;
+    Database& database;
     FailureTable& failures;
     const Listing& listing;
     std::deque<Output>& outputs;
 
     // Visits the parts that `where` selects, which `visit` may remove. `where` starts with "output = ?1".
-    void each_part(const std::string& where, const Output& output, detail::SqlValue value,
+    void each_part(const std::string& where, const Output& output, SqlValue value,
                    const std::function<void(const Part&)>& visit) const;
     // Notes that an item of the document has run, so the parts of items that have left must go.
     void mark_dirty(const Output& output, std::string_view document, Position item) const;

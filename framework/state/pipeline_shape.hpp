@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weirline/detail/digest.hpp>
+#include <weirline/digest.hpp>
 
 #include <map>
 #include <string>

@@ -12,7 +12,7 @@ namespace weirline::state {
 namespace {
 
 // --fresh is also the way out of a state that is broken, or from a newer weirline.
-std::optional<detail::Database> read_if_possible(const std::string& path) try {
+std::optional<Database> read_if_possible(const std::string& path) try {
     return has_database(path) ? std::optional(read_database(path)) : std::nullopt;
 } catch (const StageError&) {
     return std::nullopt;
@@ -28,7 +28,7 @@ bool has_rebuild(const std::string& folder) {
 bool goes_on_with_rebuild(const std::string& folder, const Settings& settings) {
     bool is_given_up = !has_rebuild(folder);
     if (!is_given_up) {
-        detail::Database rebuilt = read_database(rebuild_database(folder));
+        Database rebuilt = read_database(rebuild_database(folder));
         auto live = read_if_possible(live_database(folder));
         if (!live || !fits_shape(*live, settings)) return true;
         if (!fits_shape(rebuilt, settings)) return false;
@@ -50,14 +50,14 @@ void refuse_losing_messages(const std::string& folder, const Settings& settings)
     }
 }
 
-detail::Database start_rebuild(const std::string& folder, const Settings& settings) {
+Database start_rebuild(const std::string& folder, const Settings& settings) {
     if (settings.acknowledges) refuse_losing_messages(folder, settings);
     remove_database(rebuild_database(folder));
     auto live = read_if_possible(live_database(folder));
     // A queue has no end, so its outputs are as whole as they will ever be.
     const bool is_unfinished = live && !holds(*live, fact::whole) && !settings.acknowledges;
     live.reset();
-    detail::Database database = open_database(rebuild_database(folder));
+    Database database = open_database(rebuild_database(folder));
     set_holds(database, fact::replaces_unfinished, is_unfinished);
     return database;
 }
@@ -67,24 +67,24 @@ struct Tally {
     std::int64_t failed = 0;
 };
 
-Tally tally_of(detail::Database& database) {
+Tally tally_of(Database& database) {
     return {*database.number("SELECT count(*) FROM items WHERE NOT flags & ?", {std::int64_t{ItemRow::left}}),
             *database.number("SELECT count(DISTINCT item) FROM failures")};
 }
 
 }  // namespace
 
-std::pair<detail::Database, bool> open_state(const std::string& folder, const Settings& settings) {
+std::pair<Database, bool> open_state(const std::string& folder, const Settings& settings) {
     if (settings.purpose != Purpose::fresh) {
         const bool rebuilds = goes_on_with_rebuild(folder, settings);
         return {open_database(rebuilds ? rebuild_database(folder) : live_database(folder)), rebuilds};
     }
-    detail::Database database = start_rebuild(folder, settings);
+    Database database = start_rebuild(folder, settings);
     if (settings.swaps_at_start) swap_states(database, folder);
     return {std::move(database), !settings.swaps_at_start};
 }
 
-std::string obstacle_to_swap(detail::Database& rebuilt, const std::string& folder, const Settings& settings,
+std::string obstacle_to_swap(Database& rebuilt, const std::string& folder, const Settings& settings,
                              double at_most) {
     if (!holds(rebuilt, fact::ended))
         return R"(it has not read all of its input; "weirline run" goes on with it)";
@@ -103,13 +103,13 @@ std::string obstacle_to_swap(detail::Database& rebuilt, const std::string& folde
         std::max(lost, now.failed), good_before);
 }
 
-void swap_states(detail::Database& database, const std::string& folder) {
+void swap_states(Database& database, const std::string& folder) {
     database.begin();
     set_holds(database, fact::swapping, true);
     database.commit();
     const std::string path = live_database(folder);
     if (!read_if_possible(path)) remove_database(path);
-    detail::Database live(path);
+    Database live(path);
     live.script("PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL");
     live.copy_from(database);
     sync_folder_of(path);

@@ -11,12 +11,12 @@ namespace weirline::state {
 // These need the folder's lock.
 
 // Opens the database that the run goes on with, and says whether it is that of a rebuild.
-std::pair<detail::Database, bool> open_state(const std::string& folder, const Settings& settings);
+std::pair<Database, bool> open_state(const std::string& folder, const Settings& settings);
 // Why the rebuild may not take the place of the live outputs yet, or nothing.
-std::string obstacle_to_swap(detail::Database& rebuilt, const std::string& folder, const Settings& settings,
+std::string obstacle_to_swap(Database& rebuilt, const std::string& folder, const Settings& settings,
                              double at_most);
 // Leaves `database` open on the live state, which has become the rebuild's.
-void swap_states(detail::Database& database, const std::string& folder);
+void swap_states(Database& database, const std::string& folder);
 
 // The database that `status` and `dismiss` speak of.
 std::string current_database(const std::string& folder);

@@ -6,8 +6,6 @@
 
 namespace weirline::state {
 
-using detail::Blob;
-
 void Reconciler::settle(KeptItem& item, bool is_in_turn) {
     const Position position = item.row.position;
     if (std::exchange(item.is_stored, true)) {
@@ -96,7 +94,7 @@ void Reconciler::discard_superseded(KeptItem& item) {
     for (Output& output : all_.outputs) {
         if (!output.is_log()) continue;
         if (output.durable_sink() != nullptr)
-            output.add({Change::Kind::begin, {.item = detail::bytes_of(item.row.id)}});
+            output.add({Change::Kind::begin, {.item = bytes_of(item.row.id)}});
         delivery_of(item, output, false).each_entry([&](std::string_view, std::string_view entry) {
             output.add({.part = {retired_owner}, .entry = entry});
         });
@@ -137,7 +135,7 @@ void Reconciler::hold(const Output& output, Position position, const Delivery& d
 }
 
 void Reconciler::release(Output& output, ItemRow& row) {
-    detail::Database& database = all_.database;
+    Database& database = all_.database;
     const Position position = row.position;
     const std::int64_t number = output.number();
     const auto replaces =
@@ -215,7 +213,7 @@ void Reconciler::deliver(Output& output, ItemRow& row, const Delivery& delivery)
     if (output.durable_sink() != nullptr) {
         const bool has_id = delivery.replaces || !all_.settings.is_temporary();
         output.add({.kind = Change::Kind::begin,
-                    .part = {.item = has_id ? detail::bytes_of(row.id) : ""},
+                    .part = {.item = has_id ? bytes_of(row.id) : ""},
                     .is_retry = !delivery.replaces});
     }
     const bool removes = delivery.replaces && (row.holds & output.bit()) != 0;

@@ -1,6 +1,6 @@
 #include "record_key.hpp"
 
-#include <weirline/detail/digest.hpp>
+#include <weirline/digest.hpp>
 #include <weirline/record.hpp>
 
 namespace weirline::state {
@@ -58,8 +58,7 @@ std::string key_at(const Origin& origin) {
     const auto* item = dynamic_cast<const KeyedItem*>(origin.provenance.tracked.get());
     if (item == nullptr || item->key.empty()) return {};
     std::string key = item->key;
-    for (const std::uint64_t ordinal : origin.path)
-        key = detail::to_hex(detail::digest_of({key, std::to_string(ordinal)}));
+    for (const std::uint64_t ordinal : origin.path) key = to_hex(digest_of({key, std::to_string(ordinal)}));
     return key;
 }
 

@@ -76,7 +76,7 @@ private:
         } else if (!entrance->is_above_items) {
             // It comes from a failure file, which does not say what its item was.
             item->row = {.position = state_->parts().admission.new_position(),
-                         .id = detail::digest_of({to_line(failed, ""), std::to_string(milliseconds_now())})};
+                         .id = digest_of({to_line(failed, ""), std::to_string(milliseconds_now())})};
             item->is_new = true;
         }
         item->retried_failure = stored->number;

@@ -123,7 +123,7 @@ void RunState::begin_run() {
 // Returns the last of the runs without a state that the outputs have documents from.
 std::int64_t RunState::open_outputs() {
     using Mode = Recovery::Mode;
-    detail::Database& database = store_->database();
+    Database& database = store_->database();
     const bool is_fresh =
         is_rebuild_ || holds(database, fact::swapping) || settings_.purpose == Purpose::fresh;
     const std::string writer =
@@ -258,7 +258,7 @@ void RunState::publish() {
 }
 
 void RunState::write_failure_file() {
-    detail::Database& database = store_->database();
+    Database& database = store_->database();
     if (job_failures_) {
         standing_ = list_failures(database, settings_,
                                   [this](const FailedRecord& failed) { job_failures_->add(failed); });

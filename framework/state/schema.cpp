@@ -1,7 +1,7 @@
 #include "schema.hpp"
 
-#include <weirline/detail/files.hpp>
 #include <weirline/error.hpp>
+#include <weirline/files.hpp>
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -71,7 +71,7 @@ constexpr const char* to_format_2 = R"(
     PRAGMA user_version = 2;
 )";
 
-std::int64_t format_of(detail::Database& database, const std::string& path) {
+std::int64_t format_of(Database& database, const std::string& path) {
     const std::int64_t format = database.number("PRAGMA user_version").value_or(0);
     if (format <= state_format) return format;
     throw StageError("state",
@@ -81,7 +81,7 @@ std::int64_t format_of(detail::Database& database, const std::string& path) {
 }
 
 // Format 1 has no times, so its items count as done when the database was last written.
-void migrate(detail::Database& database, std::int64_t format, const std::string& path) {
+void migrate(Database& database, std::int64_t format, const std::string& path) {
     if (format == 0) database.script(format_1);
     struct stat status {};
     ::stat(path.c_str(), &status);
@@ -90,8 +90,8 @@ void migrate(detail::Database& database, std::int64_t format, const std::string&
 
 }  // namespace
 
-detail::Database open_database(const std::string& path, bool is_durable) {
-    detail::Database database(path);
+Database open_database(const std::string& path, bool is_durable) {
+    Database database(path);
     database.script(is_durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = OFF");
     const std::int64_t format = format_of(database, path);
     if (format == 0) database.script("PRAGMA journal_mode = WAL");
@@ -103,22 +103,22 @@ detail::Database open_database(const std::string& path, bool is_durable) {
     return database;
 }
 
-detail::Database read_database(const std::string& path) {
-    detail::Database database(path);
+Database read_database(const std::string& path) {
+    Database database(path);
     database.script("BEGIN");
     const std::int64_t format = format_of(database, path);
     if (format == state_format) return database;
-    detail::Database copy("");
+    Database copy("");
     if (format > 0) copy.copy_from(database);
     migrate(copy, format, path);
     return copy;
 }
 
-std::int64_t get_fact(detail::Database& database, std::string_view name) {
+std::int64_t get_fact(Database& database, std::string_view name) {
     return database.number("SELECT value FROM facts WHERE name = ?", {name}).value_or(0);
 }
 
-void set_fact(detail::Database& database, std::string_view name, std::int64_t value) {
+void set_fact(Database& database, std::string_view name, std::int64_t value) {
     database.run("REPLACE INTO facts VALUES (?, ?)", {name, value});
 }
 

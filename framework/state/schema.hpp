@@ -2,7 +2,7 @@
 
 // The tables of a state's database, and their migration.
 
-#include <weirline/detail/database.hpp>
+#include <weirline/database.hpp>
 
 namespace weirline::state {
 
@@ -10,9 +10,9 @@ inline constexpr int state_format = 2;
 
 // Makes it if need be, and throws for a newer format. An older one is migrated in a transaction that is left
 // open, so a run that is refused changes nothing.
-detail::Database open_database(const std::string& path, bool is_durable = true);
+Database open_database(const std::string& path, bool is_durable = true);
 // For reading only, also during a run. An older format is migrated in a temporary copy.
-detail::Database read_database(const std::string& path);
+Database read_database(const std::string& path);
 
 namespace fact {
 constexpr std::string_view open = "open";              // A run has begun, and has not closed the state.
@@ -34,10 +34,10 @@ constexpr std::string_view shape_format = "shape_format";
 }  // namespace fact
 
 // 0 for a fact that was never set.
-std::int64_t get_fact(detail::Database& database, std::string_view name);
-void set_fact(detail::Database& database, std::string_view name, std::int64_t value);
-inline bool holds(detail::Database& database, std::string_view name) { return get_fact(database, name) != 0; }
-inline void set_holds(detail::Database& database, std::string_view name, bool value) {
+std::int64_t get_fact(Database& database, std::string_view name);
+void set_fact(Database& database, std::string_view name, std::int64_t value);
+inline bool holds(Database& database, std::string_view name) { return get_fact(database, name) != 0; }
+inline void set_holds(Database& database, std::string_view name, bool value) {
     set_fact(database, name, value ? 1 : 0);
 }
 

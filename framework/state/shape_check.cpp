@@ -15,7 +15,7 @@ bool recommends(std::string_view message, const std::string& option) {
 }
 
 // A message that tells the user to change an option would be a trap if the change were then refused.
-bool was_recommended(detail::Database& database, const detail::ShapeChange& change) {
+bool was_recommended(Database& database, const detail::ShapeChange& change) {
     if (change.option.empty()) return false;
     if (recommends(database.bytes("SELECT message FROM advice WHERE stage = ?", {change.stage}).value_or(""),
                    change.option))
@@ -30,7 +30,7 @@ bool was_recommended(detail::Database& database, const detail::ShapeChange& chan
     return false;
 }
 
-std::vector<detail::ShapeChange> changes_of(detail::Database& database, const Settings& settings) {
+std::vector<detail::ShapeChange> changes_of(Database& database, const Settings& settings) {
     std::map<std::string, std::string> earlier;
     for (auto rows = database.query("SELECT name, digest FROM shape"); rows.next();)
         earlier.emplace(rows.bytes(0), rows.bytes(1));
@@ -46,11 +46,11 @@ std::vector<detail::ShapeChange> changes_of(detail::Database& database, const Se
 
 }  // namespace
 
-bool fits_shape(detail::Database& database, const Settings& settings) {
+bool fits_shape(Database& database, const Settings& settings) {
     return changes_of(database, settings).empty();
 }
 
-void adopt_shape(detail::Database& database, const Settings& settings) {
+void adopt_shape(Database& database, const Settings& settings) {
     const std::vector<detail::ShapeChange> changes = changes_of(database, settings);
     if (!changes.empty() && !holds(database, fact::has_output)) {
         // Nothing has succeeded yet, so a pipeline that was wrong can simply be mended.
@@ -71,7 +71,7 @@ void adopt_shape(detail::Database& database, const Settings& settings) {
     }
     database.script("DELETE FROM shape");
     for (const auto& [name, bytes] : settings.shape.stored())
-        database.run("INSERT INTO shape VALUES (?, ?)", {name, detail::Blob{bytes}});
+        database.run("INSERT INTO shape VALUES (?, ?)", {name, Blob{bytes}});
     set_fact(database, fact::shape_format, state_format);
 }
 

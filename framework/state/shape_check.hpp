@@ -6,8 +6,8 @@
 namespace weirline::state {
 
 // Whether the pipeline is the one that the state was made with, but for what may change.
-bool fits_shape(detail::Database& database, const Settings& settings);
+bool fits_shape(Database& database, const Settings& settings);
 // Makes the pipeline the state's. Throws if that would mix two kinds of output, unless --keep allows it.
-void adopt_shape(detail::Database& database, const Settings& settings);
+void adopt_shape(Database& database, const Settings& settings);
 
 }  // namespace weirline::state

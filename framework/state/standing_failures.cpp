@@ -60,7 +60,7 @@ private:
 };
 
 // An item that waited for a failure to be mended keeps its old records, and they stay whole.
-void give_up_waiting(detail::Database& database, Position item, bool may_pass) {
+void give_up_waiting(Database& database, Position item, bool may_pass) {
     if (database.number("SELECT 1 FROM failures WHERE item = ?", {item})) return;
     database.run(
         "DELETE FROM pending WHERE item = ?1 AND (SELECT holds FROM items WHERE position = ?1) >> output & 1 "
@@ -75,7 +75,7 @@ void give_up_waiting(detail::Database& database, Position item, bool may_pass) {
 }
 
 void dismiss_in_state(const Settings& settings, Dismisser& dismisser, FailureWriter& file) {
-    detail::Database database = open_database(current_database(settings.folder));
+    Database database = open_database(current_database(settings.folder));
     FailureTable failures(database);
     NumberSet had_transient;
     for (auto stored = failures.next(0); stored; stored = failures.next(stored->number)) {
@@ -97,7 +97,7 @@ void dismiss_in_state(const Settings& settings, Dismisser& dismisser, FailureWri
 
 }  // namespace
 
-FailureListing list_failures(detail::Database& database, const Settings& settings,
+FailureListing list_failures(Database& database, const Settings& settings,
                              const std::function<void(const FailedRecord&)>& write) {
     FailureListing listing;
     FailureTable failures(database);

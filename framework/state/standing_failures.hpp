@@ -13,7 +13,7 @@ struct FailureListing {
 };
 
 // Gives each failure of the state to `write`, and groups them.
-FailureListing list_failures(detail::Database& database, const Settings& settings,
+FailureListing list_failures(Database& database, const Settings& settings,
                              const std::function<void(const FailedRecord&)>& write);
 
 // Moves the failures that are chosen to the file of dismissed ones. Throws StageError.

@@ -24,8 +24,8 @@ public:
         Access(const Access&) = delete;
         ~Access() { store_.has_given_up_ = std::uncaught_exceptions() > exceptions_; }
 
-        detail::Database& operator*() const { return store_.database_; }
-        detail::Database* operator->() const { return &store_.database_; }
+        Database& operator*() const { return store_.database_; }
+        Database* operator->() const { return &store_.database_; }
 
     private:
         StateStore& store_;
@@ -33,12 +33,12 @@ public:
         const int exceptions_ = std::uncaught_exceptions();
     };
 
-    StateStore(std::string folder, detail::Database database)
+    StateStore(std::string folder, Database database)
         : folder_(std::move(folder)), database_(std::move(database)) {}
 
     Access lock() { return Access(*this); }
     // For the parts whose callers hold an Access, and for when no other thread runs.
-    detail::Database& database() { return database_; }
+    Database& database() { return database_; }
 
     // After an error: back to the last checkpoint, for good.
     void give_up() {
@@ -50,7 +50,7 @@ public:
 private:
     const std::string folder_;
     std::mutex mutex_;
-    detail::Database database_;
+    Database database_;
     bool has_given_up_ = false;
 };
 

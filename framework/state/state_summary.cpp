@@ -9,7 +9,7 @@ namespace weirline {
 std::optional<StateSummary> summarise_state(const std::string& folder) {
     const std::string path = state::current_database(folder);
     if (!state::has_database(path)) return std::nullopt;
-    detail::Database database = state::read_database(path);
+    Database database = state::read_database(path);
     StateSummary summary{.is_in_use = state::is_locked(folder)};
     summary.was_open = state::holds(database, state::fact::open);
     summary.was_cut_off = summary.was_open && !summary.is_in_use;

@@ -227,6 +227,28 @@ NamedLimit read_limit(const Config& config) {
     return {limit, per == nullptr ? "" : given.per ? per->text : "host"};
 }
 
+void share_rates(const Config* limits, const Registry& registry, std::vector<NamedLimit>& named,
+                 ConfigProblems& problems) {
+    for (NamedLimit& one : named) {
+        LimitOptions options = one.limit.options();
+        const Config* entry = limits == nullptr ? nullptr : limits->find(options.name);
+        const Config* shared = entry == nullptr ? nullptr : entry->find("shared");
+        // So that a param can switch it off.
+        if (shared == nullptr ||
+            (shared->children.empty() && (shared->text.empty() || shared->text == "none")))
+            continue;
+        problems.attempt([&] {
+            if (entry->find("rate") == nullptr)
+                throw ConfigError(*shared,
+                                  R"("shared" needs a "rate"; "max_pending" bounds a group's calls)");
+            if (!registry.share_rate) throw ConfigError(*shared, "this program cannot share a rate");
+            if (!options.rate) return;
+            options.sharing = registry.share_rate(*shared, options);
+            one.limit = detail::counted_at(one.limit, Limit(options));
+        });
+    }
+}
+
 }  // namespace weirline::yaml
 
 void weirline::read_config(const Config& config, Pruning& value) {

@@ -28,4 +28,8 @@ AbortAbove read_abort_above(const Config& config);
 // One entry of `limits`.
 NamedLimit read_limit(const Config& config);
 
+// Gives each limit with `shared` its sharing. `limits` is the file's map of them, or null.
+void share_rates(const Config* limits, const Registry& registry, std::vector<NamedLimit>& named,
+                 ConfigProblems& problems);
+
 }  // namespace weirline::yaml

@@ -1,15 +1,13 @@
+#include "compile/checks.hpp"
+#include "compile/compile.hpp"
 #include "find_secrets.hpp"
+#include "limit_keys.hpp"
 #include "lint.hpp"
 #include "load_stage.hpp"
-#include "many_machines.hpp"
 #include "params.hpp"
 #include "parse_yaml.hpp"
 #include "paths.hpp"
 #include "shared_keys.hpp"
-#include "state/item_plan.hpp"
-#include "state/standing_failures.hpp"
-#include "state_settings.hpp"
-#include "trial.hpp"
 
 #include <weirline/detail/failure_file.hpp>
 #include <weirline/detail/plan_checks.hpp>
@@ -24,8 +22,6 @@
 
 namespace weirline {
 namespace {
-
-using yaml::LoadedStage;
 
 constexpr Bytes largest_file = mebibytes(16);
 
@@ -101,10 +97,10 @@ private:
         const std::size_t first = plan.stages.size();
         StagePlan& head = stages_.front().plan;
         if (head.role != Role::source && head.from.empty()) joint.connect(head);
-        for (const LoadedStage& stage : stages_) {
+        for (const compile::Stage& stage : stages_) {
             plan.stages.push_back(stage.plan);
             if (stage.items.key || stage.items.version || stage.items.refresh || stage.items.uses_record_key)
-                problems_.add(stage.entry->position,
+                problems_.add(stage.position,
                               R"("key", "version", "refresh" and {{@key}} need a whole pipeline file)");
         }
         for (const PlanProblem& problem : find_problems(plan)) {
@@ -112,8 +108,8 @@ private:
             if (problem.stage < first || problem.key.empty() || problem.key == "when") continue;
             problems_.add(position_of(problem, first), problem.message);
         }
-        yaml::check_acknowledging(plan, stages_, false, problems_);
-        yaml::check_pruning_without_state(stages_, problems_);
+        compile::check_acknowledging(plan, stages_, false, problems_);
+        compile::check_pruning_without_state(stages_, problems_);
         check_files({});
         facts_->keeps_state = std::ranges::any_of(plan.stages, &StagePlan::acknowledges);
         return plan;
@@ -163,22 +159,19 @@ private:
         if (root_.find("stages") != nullptr && read_stages({})) check_stages(plan);
         if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");
         warn_of_unused_limits(pipeline);
-        for (const LoadedStage& stage : stages_)
+        for (const compile::Stage& stage : stages_)
             pipeline.warnings.insert(pipeline.warnings.end(), stage.warnings.begin(), stage.warnings.end());
         const Position position = keys_.failures.to.value_or(root_).position;
         std::vector<StageDraft::Path> outputs{{pipeline.failure_path, position},
                                               {failure_bodies_folder(pipeline.failure_path), position}};
         if (!pipeline.state_folder.empty()) outputs.push_back({pipeline.state_folder, keys_.state->position});
         check_files(std::move(outputs));
-        yaml::check_acknowledging(plan, stages_, !pipeline.state_folder.empty(), problems_);
-        if (pipeline.state_folder.empty()) yaml::check_pruning_without_state(stages_, problems_);
+        compile::check_acknowledging(plan, stages_, !pipeline.state_folder.empty(), problems_);
+        if (pipeline.state_folder.empty()) compile::check_pruning_without_state(stages_, problems_);
         if (is_shard && !options_.trial) check_shard(pipeline);
         problems_.throw_if_any();
-        facts_->fingerprint = yaml::fingerprint_of(stages_);
-        facts_->is_trial = options_.trial.has_value();
-        facts_->shows_progress = options_.shows_progress && !options_.trial;
-        if (options_.trial) make_trial(pipeline);
-        add_items(pipeline);
+        std::optional<compile::Stage> printer = options_.trial ? load_printer() : std::nullopt;
+        compile::run_passes(pipeline, *facts_, std::move(stages_), options_, std::move(printer));
         return pipeline;
     }
 
@@ -188,19 +181,15 @@ private:
             own.push_back({pipeline.failure_path, to->position, false, names_shard(&*to)});
         if (!pipeline.state_folder.empty())
             own.push_back({pipeline.state_folder, keys_.state->position, false, names_shard(&*keys_.state)});
-        yaml::check_sharding(stages_, std::move(own), problems_);
+        compile::check_sharding(stages_, std::move(own), problems_);
     }
 
-    void make_trial(Pipeline& pipeline) {
-        const Config printing = yaml::parse_yaml("write: {path: '-', format: jsonl}", problems_);
+    std::optional<compile::Stage> load_printer() {
+        if (registry_.trial_printer.empty()) throw std::invalid_argument("this program cannot print a trial");
+        const Config printing = yaml::parse_yaml(registry_.trial_printer, problems_);
         auto printer = yaml::StageLoader(registry_, keys_.limits, facts_, problems_).load(printing);
         problems_.throw_if_any();
-        stages_ = yaml::trial_of(std::move(stages_), *options_.trial, std::move(*printer));
-        pipeline.plan.stages.clear();
-        for (const LoadedStage& stage : stages_) pipeline.plan.stages.push_back(stage.plan);
-        pipeline.plan.options.on_failure = [](Failure&) {};  // The report has their causes.
-        pipeline.failure_path.clear();
-        pipeline.state_folder.clear();
+        return printer;
     }
 
     // Empty text or `none` leaves it out, which is useful in a param.
@@ -211,36 +200,10 @@ private:
         while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
     }
 
-    std::vector<state::StageSettings> item_settings() const {
-        std::vector<state::StageSettings> settings;
-        settings.reserve(stages_.size());
-        for (const LoadedStage& stage : stages_) settings.push_back(stage.items);
-        return settings;
-    }
-
     void check_stages(Plan& plan) {
-        for (const LoadedStage& stage : stages_) plan.stages.push_back(stage.plan);
-        Plan checked = plan;
-        checked.options.on_failure = [](Failure&) {};  // Stands in for the failure file, which comes last.
-        std::vector<PlanProblem> problems = find_problems(checked);
-        if (problems.empty()) problems = state::find_item_problems(plan, item_settings());
-        for (const PlanProblem& problem : problems) problems_.add(position_of(problem), problem.message);
-    }
-
-    void add_items(Pipeline& pipeline) {
-        const std::vector<state::StageSettings> stages = item_settings();
-        const state::Settings settings =
-            state::completed(yaml::state_settings(pipeline, stages_, options_), pipeline.plan, stages);
-        pipeline.reads_standard_input = yaml::reads_standard_input(stages_);
-        pipeline.dismiss = [settings](const FailureChoice& choice) {
-            return state::dismiss(settings, choice);
-        };
-        state::add_item_stages(pipeline.plan, stages, settings);
-        facts_->keeps_state = !pipeline.state_folder.empty() || options_.purpose == Purpose::retry ||
-                              std::ranges::any_of(pipeline.plan.stages, &StagePlan::acknowledges);
-        for (const StagePlan& stage : pipeline.plan.stages) {
-            if (!stage.wiring.part_of.empty()) facts_->sources_of_items.push_back(stage.wiring.part_of);
-        }
+        for (const compile::Stage& stage : stages_) plan.stages.push_back(stage.plan);
+        for (const PlanProblem& problem : compile::find_all_problems(plan, stages_))
+            problems_.add(position_of(problem), problem.message);
     }
 
     static void warn_of_unused_limits(Pipeline& pipeline) {
@@ -267,7 +230,7 @@ private:
     }
 
     Position position_of(const PlanProblem& problem, std::size_t first_stage = 0) const {
-        const Config& owner = problem.stage ? *stages_[*problem.stage - first_stage].entry : root_;
+        const Config& owner = problem.stage ? keys_.stages.children[*problem.stage - first_stage] : root_;
         const Config* setting = owner.find(problem.key);
         return (setting == nullptr ? owner : *setting).position;
     }
@@ -299,7 +262,7 @@ private:
     ConfigProblems problems_;
     Config root_;
     yaml::FileKeys keys_;
-    std::vector<LoadedStage> stages_;
+    std::vector<compile::Stage> stages_;
 };
 
 }  // namespace

@@ -147,7 +147,7 @@ void StageLoader::attach_limit(const Config& name, StagePlan& plan) const {
         name, R"("limits" has no entry named )" + in_quotes(name.text) + did_you_mean(name.text, names));
 }
 
-std::optional<LoadedStage> StageLoader::load(const Config& entry) {
+std::optional<compile::Stage> StageLoader::load(const Config& entry) {
     const StageKind* kind = kind_of(entry);
     if (kind == nullptr) return std::nullopt;
 
@@ -178,24 +178,24 @@ std::optional<LoadedStage> StageLoader::load(const Config& entry) {
     }
     for (const Config& name : keys.limit_names) problems_.attempt([&] { attach_limit(name, draft.plan); });
     auto shape = shape_of(*kind, draft.plan, options, shared);
-    return LoadedStage{std::move(draft.plan),
-                       &entry,
-                       std::move(draft.inputs),
-                       std::move(draft.outputs),
-                       {.key = keys.key,
-                        .version = keys.version,
-                        .refresh = keys.refresh,
-                        .uses_record_key = uses_record_key,
-                        .can_be_read_again = draft.can_be_read_again,
-                        .wants_record_key = draft.wants_record_key,
-                        .says_gone = std::move(draft.says_gone),
-                        .make_sink = std::move(draft.make_sink),
-                        .rules = draft.output_rules,
-                        .is_durable_sink = draft.is_durable_sink,
-                        .needs_state = draft.needs_state,
-                        .changeable_options = std::move(draft.changeable_options)},
-                       std::move(shape),
-                       warn_of_unfilled_names(*kind, options)};
+    return compile::Stage{std::move(draft.plan),
+                          entry.position,
+                          std::move(draft.inputs),
+                          std::move(draft.outputs),
+                          {.key = keys.key,
+                           .version = keys.version,
+                           .refresh = keys.refresh,
+                           .uses_record_key = uses_record_key,
+                           .can_be_read_again = draft.can_be_read_again,
+                           .wants_record_key = draft.wants_record_key,
+                           .says_gone = std::move(draft.says_gone),
+                           .make_sink = std::move(draft.make_sink),
+                           .rules = draft.output_rules,
+                           .is_durable_sink = draft.is_durable_sink,
+                           .needs_state = draft.needs_state,
+                           .changeable_options = std::move(draft.changeable_options)},
+                          std::move(shape),
+                          warn_of_unfilled_names(*kind, options)};
 }
 
 }  // namespace weirline::yaml

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compile/stage.hpp"
 #include "shared_keys.hpp"
-#include "state/settings.hpp"
 
 #include <weirline/stage_kind.hpp>
 
@@ -9,16 +9,6 @@
 #include <optional>
 
 namespace weirline::yaml {
-
-struct LoadedStage {
-    StagePlan plan;
-    const Config* entry = nullptr;
-    std::vector<StageDraft::Path> inputs{};
-    std::vector<StageDraft::Path> outputs{};
-    state::StageSettings items{};
-    detail::PipelineShape shape{};
-    std::vector<std::string> warnings{};
-};
 
 // Reads the entries of `stages`, one after another.
 class StageLoader {
@@ -30,7 +20,7 @@ public:
     // For a stage that the graph has already, so that the next of its kind gets another name.
     void count_kind(const std::string& kind) { ++kinds_seen_[kind]; }
     // Empty if the entry names no known kind.
-    std::optional<LoadedStage> load(const Config& entry);
+    std::optional<compile::Stage> load(const Config& entry);
 
 private:
     const StageKind* find_kind(std::string_view name) const;

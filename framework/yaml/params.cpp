@@ -8,7 +8,6 @@
 namespace weirline::yaml {
 namespace {
 
-constexpr auto nowhere = std::string_view::npos;
 constexpr std::size_t longest_value = std::size_t{16} << 20U;
 constexpr std::size_t most_empty_names = 256;
 
@@ -16,7 +15,7 @@ constexpr std::size_t most_empty_names = 256;
 bool has_own_text(std::string_view typed) {
     if (!typed.starts_with("${")) return !typed.empty();
     const std::size_t close = typed.find('}');
-    if (close == nowhere) return true;
+    if (close == std::string_view::npos) return true;
     return typed.substr(0, close).find(":-") < close - 2 || has_own_text(typed.substr(close + 1));
 }
 
@@ -57,7 +56,7 @@ void Params::substitute(Config& config) {
 void Params::substitute_scalar(Config& scalar) {
     const std::string typed = std::exchange(scalar.text, {});
     std::string_view rest = typed;
-    for (std::size_t open = rest.find("${"); open != nowhere; open = rest.find("${")) {
+    for (std::size_t open = rest.find("${"); open != std::string_view::npos; open = rest.find("${")) {
         scalar.text += rest.substr(0, open);
         if (open > 0 && rest[open - 1] == '$') {
             scalar.text += '{';
@@ -100,7 +99,8 @@ void Params::append_reference(Config& scalar, std::string_view reference) {
         value = variable;
         is_from_environment = !value->empty();
     }
-    if (default_at != nowhere && value.value_or("").empty()) value = reference.substr(default_at + 2);
+    if (default_at != std::string_view::npos && value.value_or("").empty())
+        value = reference.substr(default_at + 2);
     if (!value) {
         std::vector<std::string> params;
         params.reserve(values_.size());
@@ -114,7 +114,7 @@ void Params::append_reference(Config& scalar, std::string_view reference) {
         return;
     }
     known_.insert(name);
-    const bool has_inline_default = default_at != nowhere && default_at + 2 < reference.size();
+    const bool has_inline_default = default_at != std::string_view::npos && default_at + 2 < reference.size();
     scalar.substitutions.push_back({name, scalar.text.size(), value->size(), is_from_environment,
                                     has_inline_default || has_default(name)});
     scalar.text += *value;
@@ -137,7 +137,8 @@ std::vector<std::string> Params::names() const {
 void Params::note_default(const Config& param) {
     const std::string& typed = param.text;
     if (has_own_text(typed)) with_default_.insert(param.key);
-    for (std::size_t open = typed.find("${"); open != nowhere; open = typed.find("${", open + 2))
+    for (std::size_t open = typed.find("${"); open != std::string_view::npos;
+         open = typed.find("${", open + 2))
         in_defaults_.insert(typed.substr(open + 2, typed.find_first_of(":}", open) - open - 2));
 }
 

@@ -82,10 +82,11 @@ void prepare_paths(Config& options, ConfigProblems& problems) {
     }
 }
 
-std::vector<std::string> check_files(const std::string& pipeline_path, const std::vector<LoadedStage>& stages,
+std::vector<std::string> check_files(const std::string& pipeline_path,
+                                     const std::vector<compile::Stage>& stages,
                                      std::vector<StageDraft::Path> outputs, ConfigProblems& problems) {
     std::vector<std::string> inputs{resolved(pipeline_path)};
-    for (const LoadedStage& stage : stages) {
+    for (const compile::Stage& stage : stages) {
         outputs.insert(outputs.end(), stage.outputs.begin(), stage.outputs.end());
         refuse_urls(stage.inputs, true, problems);
         for (const auto& [path, position, is_database, names_shard] : stage.inputs) {

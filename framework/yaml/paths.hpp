@@ -11,7 +11,8 @@ void prepare_paths(Config& options, ConfigProblems& problems);
 
 // Checks that no path is a URL, no file is both read and written, and none is written twice. `outputs` are
 // those that no stage writes. Returns what PipelineFacts::outputs holds.
-std::vector<std::string> check_files(const std::string& pipeline_path, const std::vector<LoadedStage>& stages,
+std::vector<std::string> check_files(const std::string& pipeline_path,
+                                     const std::vector<compile::Stage>& stages,
                                      std::vector<StageDraft::Path> outputs, ConfigProblems& problems);
 
 }  // namespace weirline::yaml

@@ -67,12 +67,12 @@ detail::PipelineShape shape_of(const StageKind& kind, const StagePlan& stage, co
                                const Config& shared) {
     detail::PipelineShape shape;
     const auto add_text = [&](const std::string& option, const std::string& text) {
-        shape.add({stage.name, option, text, detail::digest_of({text})});
+        shape.add({stage.name, option, text, digest_of({text})});
     };
     const auto add_given = [&](const std::string& option, const Config* given, Secrecy secrecy) {
         if (given == nullptr) return;
         detail::ShapeSetting setting{stage.name, option, "",
-                                     detail::digest_of({to_json(format_1_json(*given, secrecy))})};
+                                     digest_of({to_json(format_1_json(*given, secrecy))})};
         flatten(*given, setting);
         shape.add(std::move(setting));
     };

@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/(main|allocator).cpp$")
 weirline_library(runner
     SOURCES ${sources}
     PUBLIC weirline::yaml
-    PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt PkgConfig::weirline_cpp_httplib)
+    PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> fmt::fmt weirline_found::cpp-httplib)
 target_compile_definitions(weirline_runner PRIVATE WEIRLINE_VERSION="${PROJECT_VERSION}")
 
 # `weirline init` carries the ready pipelines, so that the binary needs no file beside it.

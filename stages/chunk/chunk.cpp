@@ -1,6 +1,6 @@
-#include "builtin.hpp"
 #include "chunk/similarity.hpp"
 
+#include <weirline/stage_kind.hpp>
 #include <weirline/suggest.hpp>
 
 namespace weirline::stages {
@@ -84,5 +84,7 @@ StageKind chunk_kind() {
     add_embedding_options(options, false);
     return define_stage("chunk", Role::inner, "Splits text at its most natural boundaries.", options, build);
 }
+
+void add_chunk(Registry& registry) { registry.kinds.push_back(chunk_kind()); }
 
 }  // namespace weirline::stages

@@ -1,7 +1,7 @@
 #include "chunk/outline.hpp"
 
 #include "chunk/ruler.hpp"
-#include "support/front_matter.hpp"
+#include "lib/text/front_matter.hpp"
 
 #include <weirline/text.hpp>
 

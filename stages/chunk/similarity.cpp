@@ -1,6 +1,6 @@
 #include "chunk/similarity.hpp"
 
-#include "embed/embedder.hpp"
+#include "lib/models/embedder.hpp"
 
 #include <charconv>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "chunk/chunker.hpp"
-#include "embed/embedding_options.hpp"
+#include "lib/models/embedding_options.hpp"
 
 namespace weirline::stages {
 

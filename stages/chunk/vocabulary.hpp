@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/handle.hpp"
+#include "lib/common/handle.hpp"
 
 #include <weirline/units.hpp>
 

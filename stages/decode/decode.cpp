@@ -1,9 +1,10 @@
-#include "builtin.hpp"
 #include "decode/base64.hpp"
 #include "decode/side_thread.hpp"
 #include "decode/walk.hpp"
+#include "lib/text/content_type.hpp"
 
 #include <weirline/json_memory.hpp>
+#include <weirline/stage_kind.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -55,7 +56,7 @@ private:
         const Json* url = http == nullptr ? nullptr : http->find("url");
         keeps_body_ = options_.field && !mark;
         held_ = 0;
-        walk_.emplace(DecodeContext{options_, reader_, call.notes(), call.stop_token()},
+        walk_.emplace(DecodeContext{options_, tools_, call.notes(), call.stop_token()},
                       keeps_body_ ? field_of(record) : body_of(record), mark.value_or(Bookmark()),
                       std::move(doc), std::string(url == nullptr ? "" : url->text()));
     }
@@ -130,7 +131,7 @@ private:
     }
 
     const DecodeOptions& options_;
-    DocumentReader reader_{options_};
+    DecodeTools tools_{options_};
     std::optional<Walk> walk_;
     std::deque<Finding> found_;
     std::size_t held_ = 0;
@@ -187,5 +188,7 @@ StageKind decode_kind() {
                     a_limit),
         build);
 }
+
+void add_decode(Registry& registry) { registry.kinds.push_back(decode_kind()); }
 
 }  // namespace weirline::stages

@@ -9,27 +9,11 @@
 namespace weirline::stages {
 namespace {
 
-// The stage's footprint covers a small document. A larger one asks for its own.
-constexpr Bytes least_large = kibibytes(128);
+// What is loaded before more memory is asked for.
+constexpr Bytes first_load = kibibytes(128);
 constexpr Bytes container_buffers = kibibytes(512);
 // The findings that are gathered while a file is read.
 constexpr Bytes disk_buffers = mebibytes(2);
-
-std::size_t working_memory(const Content& content, std::size_t size, bool is_input) {
-    if (size < least_large.count) return 0;
-    const Media media = content.media();
-    if (media == Media::json) return (is_input ? 0 : size) + content.memory_of_values();
-    // The page as UTF-8, and its text, which is in memory twice while it grows.
-    if (media == Media::html) return (is_input ? 3 : 5) * size;
-    if (media == Media::docx) return 16 * size;
-    if (media == Media::mail || media == Media::pdf) return 4 * size;
-    return is_input ? 0 : 3 * size;
-}
-
-bool holds_documents(Media media) {
-    return media == Media::zip || media == Media::tar || media == Media::warc || media == Media::mbox ||
-           media == Media::mail;
-}
 
 void set_member(Json::Object& object, const std::string& name, Json value) {
     const auto found = std::ranges::find(object, name, &Json::Member::name);
@@ -74,8 +58,7 @@ Walk::~Walk() {
 }
 
 bool Walk::must_wait() const {
-    return is_on_disk_ ||
-           (!is_done() && frames_.back().is_ready && frames_.back().content.media() == Media::pdf);
+    return is_on_disk_ || (!is_done() && frames_.back().is_ready && frames_.back().content.format().waits);
 }
 
 std::optional<Finding> Walk::step() noexcept {
@@ -94,14 +77,14 @@ std::optional<Finding> Walk::advance() {
     Frame& frame = frames_.back();
     if (frame.container) return take_part();
     if (!std::exchange(frame.is_identified, true)) frame.content.identify();
-    if (frame.content.media() == Media::unknown && context_.options.skips_unsupported) {
+    if (!frame.content.format().is_supported() && context_.options.skips_unsupported) {
         context_.notes.count("documents skipped as unsupported: " + in_quotes(frame.content.type()), 1);
         leave();
         return std::nullopt;
     }
     if (!frame.is_ready) {
         frame.is_ready = prepare(frame);
-        if (!frame.is_ready || frame.content.media() == Media::pdf) return std::nullopt;
+        if (!frame.is_ready || frame.content.format().waits) return std::nullopt;
     }
     return decode();
 }
@@ -114,20 +97,20 @@ bool Walk::prepare(Frame& frame) {
     const std::size_t around = frames_.size() > 1 ? frames_[frames_.size() - 2].memory
                                : is_on_disk_      ? disk_buffers.count
                                                   : 0;
-    if (holds_documents(content.media()) && start_.depth + frames_.size() > context_.options.max_depth) {
+    if (content.format().holds_documents && start_.depth + frames_.size() > context_.options.max_depth) {
         throw StageError("too_deep", fmt::format("containers are nested deeper than max_depth, {}",
                                                  context_.options.max_depth));
     }
-    frame.memory = around + (holds_documents(content.media()) ? container_buffers.count : 0);
+    frame.memory = around + (content.format().holds_documents ? container_buffers.count : 0);
     if (content.needs_loading()) {
         // A string that grows is in memory twice.
-        const std::size_t size = content.load(std::max(least_large.count, (memory_ - around) / 2));
+        const std::size_t size = content.load(std::max(first_load.count, (memory_ - around) / 2));
         if (!content.is_loaded()) {
             memory_ = std::max(memory_, around + 3 * size);
             return false;
         }
         const bool is_input = frames_.size() == 1 && content.kept()->loaded.size() == size;
-        frame.memory += working_memory(content, size, is_input) + content.tree_memory();
+        frame.memory += content.working_memory(is_input);
     } else if (frames_.size() > 1 && content.kept()) {
         frame.memory += content.kept()->loaded.size();
     }
@@ -136,8 +119,11 @@ bool Walk::prepare(Frame& frame) {
 
 std::optional<Finding> Walk::decode() {
     Frame& frame = frames_.back();
-    frame.container = frame.content.open(frame.path);
-    if (frame.container) return std::nullopt;
+    const Format& format = frame.content.format();
+    if (format.open != nullptr) {
+        frame.container = format.open(frame.content, frame.path);
+        return std::nullopt;
+    }
     if (frames_.size() <= start_.route.size())
         throw StageError("changed", "it no longer holds the part that failed");
 
@@ -149,9 +135,9 @@ std::optional<Finding> Walk::decode() {
         frame.is_ready = false;
         return std::nullopt;
     }
-    if (frame.content.gives_markdown()) set_member(frame.doc, "markdown", true);
+    if (document->is_markdown) set_member(frame.doc, "markdown", true);
     Finding found{
-        .field = frame.content.media() == Media::json ? "data" : "text",
+        .field = format.field,
         .content = std::move(document->content),
         .doc = describe_part(frame.content.type(), std::move(document->title), frame.path, frame.doc),
         .ends_input = frames_.size() == 1};
@@ -175,7 +161,7 @@ std::optional<Finding> Walk::take_part() {
 
     std::string path = frame.path + (frame.path.empty() || part->name.empty() ? "" : "/") + part->name;
     if (part->value) {
-        Finding found{.field = frame.content.media() == Media::sitemap ? "sitemap" : "data",
+        Finding found{.field = frame.content.format().field,
                       .content = std::move(*part->value),
                       .doc = describe_part(frame.content.type(), std::nullopt, path, frame.doc)};
         if (seeks) leave();
@@ -220,8 +206,7 @@ Finding Walk::fail(Error error) {
     doc.insert(doc.begin(), {"part", frame.path});
     doc.push_back({"retry", mark.to_json()});
     // A row's message has its place already.
-    if (holds_documents(frames_[level - 1].content.media()) ||
-        frames_[level - 1].content.media() == Media::sitemap)
+    if (!frames_[level - 1].content.format().is_list)
         error.message = "part " + in_quotes(frame.path) + ": " + error.message;
     Finding found{.doc = std::move(doc), .error = std::move(error), .body = frames_[holder].content.kept()};
     while (frames_.size() > level) frames_.pop_back();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "decode/bookmark.hpp"
-#include "decode/content.hpp"
+#include "lib/formats/content.hpp"
 
 #include <deque>
 

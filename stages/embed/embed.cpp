@@ -1,7 +1,7 @@
-#include "builtin.hpp"
-#include "embed/embedder.hpp"
-#include "fetch/http_setup.hpp"
+#include "lib/http/http_setup.hpp"
+#include "lib/models/embedder.hpp"
 
+#include <weirline/stage_kind.hpp>
 #include <weirline/suggest.hpp>
 
 namespace weirline::stages {
@@ -162,5 +162,7 @@ StageKind embed_kind() {
                         "Gives each record the embedding of its text, from an OpenAI-compatible endpoint.",
                         options, build);
 }
+
+void add_embed(Registry& registry) { registry.kinds.push_back(embed_kind()); }
 
 }  // namespace weirline::stages

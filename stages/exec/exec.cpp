@@ -1,6 +1,6 @@
-#include "builtin.hpp"
 #include "exec/program.hpp"
 
+#include <weirline/stage_kind.hpp>
 #include <weirline/suggest.hpp>
 
 #include <algorithm>
@@ -112,5 +112,7 @@ StageKind exec_kind() {
                     "The largest answer or body that the program may give for one record.", a_limit),
         build);
 }
+
+void add_exec(Registry& registry) { registry.kinds.push_back(exec_kind()); }
 
 }  // namespace weirline::stages

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/subprocess.hpp"
+#include "lib/process/subprocess.hpp"
 
 #include <weirline/stage_kind.hpp>
 

@@ -1,9 +1,8 @@
-#include "builtin.hpp"
 #include "fetch/fetcher.hpp"
-#include "fetch/http_setup.hpp"
+#include "lib/http/http_setup.hpp"
 
-#include <weirline/detail/plan_checks.hpp>
 #include <weirline/json_memory.hpp>
+#include <weirline/stage_kind.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -123,5 +122,7 @@ StageKind fetch_kind() {
                     "The certificates to trust. By default $SSL_CERT_FILE, else the system's.", changeable),
         build);
 }
+
+void add_fetch(Registry& registry) { registry.kinds.push_back(fetch_kind()); }
 
 }  // namespace weirline::stages

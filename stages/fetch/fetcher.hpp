@@ -1,8 +1,8 @@
 #pragma once
 
-#include "fetch/http_call.hpp"
 #include "fetch/pager.hpp"
 #include "fetch/request_template.hpp"
+#include "lib/http/http_call.hpp"
 
 namespace weirline::stages {
 

@@ -1,7 +1,7 @@
 #include "fetch/pager.hpp"
 
-#include "fetch/host_rules.hpp"
-#include "support/charset.hpp"
+#include "lib/http/host_rules.hpp"
+#include "lib/text/charset.hpp"
 
 #include <weirline/error.hpp>
 #include <weirline/option_set.hpp>

@@ -1,6 +1,6 @@
 #include "fetch/request_template.hpp"
 
-#include "fetch/http_setup.hpp"
+#include "lib/http/http_setup.hpp"
 
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>

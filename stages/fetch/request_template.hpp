@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fetch/http.hpp"
+#include "lib/http/http.hpp"
 
 #include <weirline/stage_kind.hpp>
 

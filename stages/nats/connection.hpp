@@ -1,7 +1,7 @@
 #pragma once
 
+#include "lib/common/handle.hpp"
 #include "nats/access.hpp"
-#include "support/handle.hpp"
 
 #include <weirline/error.hpp>
 

@@ -1,7 +1,7 @@
-#include "builtin.hpp"
 #include "nats/attempts.hpp"
 #include "nats/intake.hpp"
 #include "nats/message.hpp"
+#include "nats/nats.hpp"
 #include "nats/work_queue.hpp"
 
 #include <weirline/simple_work.hpp>

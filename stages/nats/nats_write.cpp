@@ -1,9 +1,9 @@
-#include "builtin.hpp"
 #include "nats/message.hpp"
+#include "nats/nats.hpp"
 #include "nats/stream.hpp"
 #include "nats/stream_room.hpp"
 
-#include <weirline/detail/digest.hpp>
+#include <weirline/digest.hpp>
 #include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
 
@@ -46,7 +46,7 @@ private:
         // An item that has changed and changed back is no repeat.
         if (record.postmark && record.postmark->edition > 0)
             key += " " + std::to_string(record.postmark->edition);
-        return detail::to_hex(detail::digest_of({facts_->fingerprint, stage_, key}));
+        return to_hex(digest_of({facts_->fingerprint, stage_, key}));
     }
 
     void send(Call& call) {

@@ -1,11 +1,11 @@
 // A limit's rate and pauses, kept together with other processes. A process starts calls only within the
 // stretch of time that it has reserved, so what it does not use is lost, not saved.
 
-#include "builtin.hpp"
 #include "nats/message.hpp"
+#include "nats/nats.hpp"
 #include "nats/rate_book.hpp"
 
-#include <weirline/detail/digest.hpp>
+#include <weirline/digest.hpp>
 #include <weirline/rate_sharing.hpp>
 
 #include <condition_variable>
@@ -51,9 +51,7 @@ struct Share final : SharedRate, std::enable_shared_from_this<Share> {
 class NatsRates final : public RateSharing {
 public:
     NatsRates(NatsAccess access, const LimitOptions& limit)
-        : access_(std::move(access)),
-          name_(detail::to_hex(detail::digest_of({limit.name}))),
-          rate_(*limit.rate) {}
+        : access_(std::move(access)), name_(to_hex(digest_of({limit.name}))), rate_(*limit.rate) {}
 
     void open(const std::stop_token& cancelled) override {
         const std::lock_guard lock(opening_);
@@ -75,8 +73,7 @@ public:
     }
 
     std::shared_ptr<SharedRate> share_of(const std::string& key, std::function<void()> wake) override {
-        auto share = std::make_shared<Share>(*this, name_ + "." + detail::to_hex(detail::digest_of({key})),
-                                             std::move(wake));
+        auto share = std::make_shared<Share>(*this, name_ + "." + to_hex(digest_of({key})), std::move(wake));
         const std::lock_guard lock(mutex);
         if (shares_.size() >= next_sweep_) {
             std::erase_if(shares_, [](const auto& entry) { return entry.second.expired(); });

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "support/byte_stream.hpp"
-#include "support/compression.hpp"
+#include "lib/common/byte_stream.hpp"
+#include "lib/compression/compression.hpp"
 
 #include <weirline/output_file.hpp>
 #include <weirline/record.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "lib/tables/record_reader.hpp"
 #include "read/input_file.hpp"
-#include "read/record_reader.hpp"
 
 #include <weirline/work.hpp>
 

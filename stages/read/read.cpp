@@ -1,10 +1,14 @@
-#include "builtin.hpp"
-#include "read/csv_reader.hpp"
+#include "lib/tables/csv_reader.hpp"
+#include "lib/tables/json_list_reader.hpp"
 #include "read/file_walk.hpp"
 #include "read/forecast.hpp"
 #include "read/input_file.hpp"
-#include "read/json_list_reader.hpp"
 #include "read/pending_input.hpp"
+
+#include <weirline/stage_kind.hpp>
+#ifdef WEIRLINE_HAS_FORMATS
+#include "lib/formats/formats.hpp"
+#endif
 
 #include <weirline/json_memory.hpp>
 #include <weirline/record.hpp>
@@ -14,14 +18,14 @@
 namespace weirline::stages {
 namespace {
 
-enum class Format { by_name, lines, jsonl, json, csv, files };
+enum class InputFormat { by_name, lines, jsonl, json, csv, files };
 
 constexpr Bytes usual_max_size = mebibytes(256);
 
 struct ReadOptions : CsvOptions {
     std::optional<std::string> path;
     std::optional<std::vector<Json>> records;
-    Format format = Format::by_name;
+    InputFormat format = InputFormat::by_name;
     std::optional<std::string> field;
     bool trim = true;
     std::optional<Charset> charset;
@@ -33,14 +37,14 @@ bool is_workbook(const std::string& path) {
     return extension == "ods" || extension == "xls" || extension == "xlsx";
 }
 
-Format format_of(const std::string& path) {
-    static constexpr auto documents =
-        std::to_array<std::string_view>({"docx", "eml", "htm", "html", "json", "markdown", "mbox", "md",
-                                         "pdf", "tar", "tgz", "warc", "xhtml", "xml", "zip"});
+InputFormat format_of(const std::string& path) {
     const std::string extension = content_extension(path);
-    if (extension == "jsonl" || extension == "ndjson") return Format::jsonl;
-    if (extension == "csv" || extension == "tsv") return Format::csv;
-    return std::ranges::count(documents, extension) > 0 || is_workbook(path) ? Format::files : Format::lines;
+    if (extension == "jsonl" || extension == "ndjson") return InputFormat::jsonl;
+    if (extension == "csv" || extension == "tsv") return InputFormat::csv;
+#ifdef WEIRLINE_HAS_FORMATS
+    if (is_document_extension(extension)) return InputFormat::files;
+#endif
+    return is_workbook(path) ? InputFormat::files : InputFormat::lines;
 }
 
 class LiteralRecords final : public Worker {
@@ -140,13 +144,14 @@ private:
 
     void open(Call& call) {
         if (forecast_) forecast_->begin_file();
-        Format format = options_.format;
-        if (format == Format::by_name)
-            format = walk_.target() == FileWalk::Target::folder ? Format::files : format_of(path_);
-        opens_document_ = format == Format::files;
+        InputFormat format = options_.format;
+        if (format == InputFormat::by_name)
+            format = walk_.target() == FileWalk::Target::folder ? InputFormat::files : format_of(path_);
+        opens_document_ = format == InputFormat::files;
         const auto file = std::make_shared<InputFile>(
-            path_, format == Format::files ? Compression::none : compression_of(path_), call.stop_token());
-        if (format == Format::files) {
+            path_, format == InputFormat::files ? Compression::none : compression_of(path_),
+            call.stop_token());
+        if (format == InputFormat::files) {
             Record record({{options_.field.value_or("path"), path_}});
             record.body = std::make_shared<const Body>(body_of(*file));
             if (forecast_) forecast_->note_record(1, call.notes());
@@ -157,14 +162,14 @@ private:
             return;
         }
         LineReader lines(file, file->name(), options_.charset, options_.max_size.value_or(usual_max_size));
-        has_columns_ = format == Format::csv;
+        has_columns_ = format == InputFormat::csv;
         PendingInput::Rows rows{file, nullptr, "txt"};
-        if (format == Format::lines) {
+        if (format == InputFormat::lines) {
             reader_ = read_lines(std::move(lines), options_.field.value_or("line"), options_.trim);
-        } else if (format == Format::jsonl) {
+        } else if (format == InputFormat::jsonl) {
             reader_ = read_json_lines(std::move(lines), {options_.field, most_json_});
             rows.extension = "jsonl";
-        } else if (format == Format::json) {
+        } else if (format == InputFormat::json) {
             reader_ = read_json_list(std::move(lines), {options_.field, most_json_});
             rows.extension = "json";
         } else {
@@ -199,7 +204,7 @@ public:
         const std::string& path = *options_.path;
         if (is_pipe_ && !facts_->is_trial) pending_.emplace(name_, setup.notes, facts_->keeps_state);
         walk_.emplace(path, facts_->outputs, setup.notes);
-        if (options_.format != Format::files && is_workbook(path))
+        if (options_.format != InputFormat::files && is_workbook(path))
             setup.notes.warn(path + " is a workbook, whose rows cannot be read; save the sheet as CSV");
         if (walk_->target() == FileWalk::Target::glob && walk_->is_at_end()) {
             throw StageError("io", "no file matches " + path);
@@ -261,11 +266,11 @@ StageKind read_kind() {
             .choice("format", &ReadOptions::format,
                     "By default the extension decides, and a folder gives files. `json` streams a file that "
                     "holds one list.",
-                    {{"lines", Format::lines},
-                     {"jsonl", Format::jsonl},
-                     {"json", Format::json},
-                     {"csv", Format::csv},
-                     {"files", Format::files}})
+                    {{"lines", InputFormat::lines},
+                     {"jsonl", InputFormat::jsonl},
+                     {"json", InputFormat::json},
+                     {"csv", InputFormat::csv},
+                     {"files", InputFormat::files}})
             .option("field", &ReadOptions::field,
                     "The field that takes each line, JSON value or path. By default `line` or `path`, and a "
                     "JSON object is the record. For CSV, a column that the header must have, or the only "
@@ -282,5 +287,7 @@ StageKind read_kind() {
                     a_limit),
         build);
 }
+
+void add_read(Registry& registry) { registry.kinds.push_back(read_kind()); }
 
 }  // namespace weirline::stages

@@ -1,6 +1,6 @@
 #include "read/sorted_names.hpp"
 
-#include <weirline/detail/database.hpp>
+#include <weirline/database.hpp>
 
 #include <algorithm>
 
@@ -12,15 +12,15 @@ constexpr std::size_t most_names_in_memory = 10'000;
 }  // namespace
 
 struct SortedNames::Spill {
-    static detail::Database make_table() {
-        detail::Database database("");
+    static Database make_table() {
+        Database database("");
         database.script("PRAGMA journal_mode = OFF; CREATE TABLE entries(name, part, is_plain_file); BEGIN");
         return database;
     }
 
-    detail::Database database = make_table();
+    Database database = make_table();
     // It does not run until its first row is asked for.
-    detail::Rows sorted = database.query("SELECT * FROM entries ORDER BY name, part");
+    SqlRows sorted = database.query("SELECT * FROM entries ORDER BY name, part");
 };
 
 SortedNames::SortedNames() = default;
@@ -35,16 +35,15 @@ void SortedNames::add(Entry entry) {
 void SortedNames::spill() {
     if (!spill_) spill_ = std::make_unique<Spill>();
     for (const auto& [name, part, is_plain_file] : entries_) {
-        spill_->database.run(
-            "INSERT INTO entries VALUES (?, ?, ?)",
-            {detail::Blob{name}, static_cast<std::int64_t>(part), std::int64_t{is_plain_file}});
+        spill_->database.run("INSERT INTO entries VALUES (?, ?, ?)",
+                             {Blob{name}, static_cast<std::int64_t>(part), std::int64_t{is_plain_file}});
     }
     entries_.clear();
 }
 
 std::optional<SortedNames::Entry> SortedNames::next() {
     if (spill_) {
-        if (detail::Rows& row = spill_->sorted; row.next())
+        if (SqlRows& row = spill_->sorted; row.next())
             return Entry{std::string(row.bytes(0)), static_cast<std::size_t>(row.number(1)),
                          row.number(2) != 0};
         spill_.reset();

@@ -18,7 +18,7 @@ const char* declaration_of(ColumnType type) {
     return type == ColumnType::text ? "TEXT" : type == ColumnType::integer ? "INTEGER" : "REAL";
 }
 
-std::string definition_of_table(detail::Database& database, const SqliteOptions& options) {
+std::string definition_of_table(Database& database, const SqliteOptions& options) {
     return database
         .bytes("SELECT sql FROM main.sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE",
                {options.table})
@@ -55,7 +55,7 @@ std::string column_definition(const SqliteOptions& options, std::string_view col
 
 // ALTER TABLE cannot change a type. Its manual gives these steps for a change that leaves the rows as they
 // are.
-void drop_default_type(detail::Database& database, const SqliteOptions& options, std::string_view column) {
+void drop_default_type(Database& database, const SqliteOptions& options, std::string_view column) {
     std::string definition = definition_of_table(database, options);
     const std::optional<std::size_t> place = find_default_type(definition, column);
     if (!place) return;
@@ -72,7 +72,7 @@ void drop_default_type(detail::Database& database, const SqliteOptions& options,
                     version + 1, sql_name(options.table)));
 }
 
-void check_column_types(detail::Database& database, const SqliteOptions& options) {
+void check_column_types(Database& database, const SqliteOptions& options) {
     for (const auto& [column, type] : options.types) {
         const auto declared =
             database.bytes("SELECT type FROM pragma_table_info(?, 'main') WHERE name = ? COLLATE NOCASE",

@@ -6,7 +6,7 @@
 
 #include "sqlite/options.hpp"
 
-#include <weirline/detail/database.hpp>
+#include <weirline/database.hpp>
 
 namespace weirline::stages {
 
@@ -14,9 +14,9 @@ namespace weirline::stages {
 std::string column_definition(const SqliteOptions& options, std::string_view column, bool may_be_text);
 
 // Call it before the column gets a value that is not text. It changes only a column that is TEXT by default.
-void drop_default_type(detail::Database& database, const SqliteOptions& options, std::string_view column);
+void drop_default_type(Database& database, const SqliteOptions& options, std::string_view column);
 
 // Throws StageError if a column that exists would convert the values that `types` asks for.
-void check_column_types(detail::Database& database, const SqliteOptions& options);
+void check_column_types(Database& database, const SqliteOptions& options);
 
 }  // namespace weirline::stages

@@ -8,8 +8,6 @@
 namespace weirline::stages {
 namespace {
 
-using detail::Blob;
-
 enum QueuedKind : std::int64_t { queued_row, queued_item, queued_retry };
 
 struct QueueMark {
@@ -37,7 +35,7 @@ bool Format1::apply_queue(const std::string& mark, const std::string& queue_path
             .value_or(0);
     if (applied > queued || (applied > 0 && !table.exists())) return false;
     if (applied == queued) return true;
-    detail::Database queue(queue_path);
+    Database queue(queue_path);
     if (queue.number("SELECT min(place) FROM queue").value_or(queued + 1) > applied + 1) return false;
     table.prepare();
     std::string item;
@@ -62,7 +60,7 @@ bool Format1::apply_queue(const std::string& mark, const std::string& queue_path
 }
 
 // A document's first row from an item removed its old rows, unless they were from the same run.
-void Format1::before_row(const detail::SqlValue& document, std::string_view item, std::int64_t run) {
+void Format1::before_row(const SqlValue& document, std::string_view item, std::int64_t run) {
     if (!database_.number(
             "SELECT 1 FROM weirline_documents WHERE output = ? AND document = ? AND (item = ? OR run = ?)",
             {options_.table, document, Blob{item}, run})) {
@@ -83,7 +81,7 @@ void Format1::each_part(const std::function<void(const DocumentPart&)>& visit) {
                                      {options_.table});
          rows.next();) {
         const std::string_view bytes = rows.bytes(1);
-        detail::SqlValue value = bytes;
+        SqlValue value = bytes;
         if (rows.bytes(0) == "integer") value = rows.number(1);
         if (rows.bytes(0) == "blob") value = Blob{bytes};
         if (rows.bytes(0) == "real") std::from_chars(bytes.begin(), bytes.end(), value.emplace<double>());
@@ -91,7 +89,7 @@ void Format1::each_part(const std::function<void(const DocumentPart&)>& visit) {
     }
 }
 
-void Format1::forget(const detail::SqlValue& document) {
+void Format1::forget(const SqlValue& document) {
     if (has_documents())
         database_.run("DELETE FROM weirline_documents WHERE output = ? AND document = ?",
                       {options_.table, document});

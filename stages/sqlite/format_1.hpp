@@ -10,8 +10,7 @@ namespace weirline::stages {
 // Call it inside a transaction.
 class Format1 {
 public:
-    Format1(detail::Database& database, const SqliteOptions& options)
-        : database_(database), options_(options) {}
+    Format1(Database& database, const SqliteOptions& options) : database_(database), options_(options) {}
 
     // Each of these takes a mark of format 1.
     static bool has_queued(const std::string& mark);
@@ -19,14 +18,14 @@ public:
     bool apply_queue(const std::string& mark, const std::string& queue_path, Table& table);
 
     void each_part(const std::function<void(const DocumentPart&)>& visit);
-    void forget(const detail::SqlValue& document);
+    void forget(const SqlValue& document);
     void forget_all();
 
 private:
     bool has_documents();
-    void before_row(const detail::SqlValue& document, std::string_view item, std::int64_t run);
+    void before_row(const SqlValue& document, std::string_view item, std::int64_t run);
 
-    detail::Database& database_;
+    Database& database_;
     const SqliteOptions& options_;
     std::optional<bool> has_documents_;
 };

@@ -85,10 +85,10 @@ void add_typed(const std::string& column, ColumnType type, const Json& value, st
                     in_quotes(to_text(value))));
 }
 
-detail::SqlValue value_of(char type, std::string_view bytes) {
+SqlValue value_of(char type, std::string_view bytes) {
     if (type == 'i') return number_in<std::int64_t>(bytes).value();
     if (type == 'r') return number_in<double>(bytes).value();
-    return type == 't' ? detail::SqlValue(bytes) : detail::Blob{bytes};
+    return type == 't' ? SqlValue(bytes) : Blob{bytes};
 }
 
 }  // namespace
@@ -207,13 +207,13 @@ const Cell* document_cell(const std::vector<Cell>& cells, const SqliteOptions& o
     return cell == cells.end() ? nullptr : &*cell;
 }
 
-std::string document_name(const detail::SqlValue& value) {
+std::string document_name(const SqlValue& value) {
     if (const auto* whole = std::get_if<std::int64_t>(&value)) return 'i' + std::to_string(*whole);
     if (const auto* real = std::get_if<double>(&value)) return fmt::format("r{}", *real);
-    if (const auto* blob = std::get_if<detail::Blob>(&value)) return 'b' + std::string(blob->bytes);
+    if (const auto* blob = std::get_if<Blob>(&value)) return 'b' + std::string(blob->bytes);
     return 't' + std::string(std::get<std::string_view>(value));
 }
 
-detail::SqlValue document_value(std::string_view name) { return value_of(name.at(0), name.substr(1)); }
+SqlValue document_value(std::string_view name) { return value_of(name.at(0), name.substr(1)); }
 
 }  // namespace weirline::stages

@@ -2,7 +2,7 @@
 
 #include "sqlite/options.hpp"
 
-#include <weirline/detail/database.hpp>
+#include <weirline/database.hpp>
 
 #include <mutex>
 #include <set>
@@ -12,7 +12,7 @@ namespace weirline::stages {
 // Both parts point into the row's bytes.
 struct Cell {
     std::string_view column;
-    detail::SqlValue value;
+    SqlValue value;
 };
 
 // Turns records into the bytes of rows, in which they wait for their transaction. Any thread may call.
@@ -42,8 +42,8 @@ std::vector<Cell> decode_row(std::string_view row);
 // That of the column `replace_by`, or null.
 const Cell* document_cell(const std::vector<Cell>& cells, const SqliteOptions& options);
 // A document's name is a letter for its value's type, and the value's bytes.
-std::string document_name(const detail::SqlValue& value);
-detail::SqlValue document_value(std::string_view name);
+std::string document_name(const SqlValue& value);
+SqlValue document_value(std::string_view name);
 bool is_same_column(std::string_view left, std::string_view right);
 
 }  // namespace weirline::stages

@@ -7,8 +7,7 @@
 
 namespace weirline::stages {
 
-RowOwners::RowOwners(detail::Database& database, const SqliteOptions& options, Table& table,
-                     std::int64_t writer)
+RowOwners::RowOwners(Database& database, const SqliteOptions& options, Table& table, std::int64_t writer)
     : database_(database),
       options_(options),
       table_(table),
@@ -97,7 +96,7 @@ void RowOwners::begin_batch() {
 void RowOwners::add(Owner owner) {
     // The table may have ignored the row.
     if (owner == no_owner || database_.changes() == 0) return;
-    const std::array<detail::SqlValue, 3> values{writer_, owner, database_.last_row_number()};
+    const std::array<SqlValue, 3> values{writer_, owner, database_.last_row_number()};
     prepare();
     database_.query(add_, values.data(), has_keys_ ? 2 : 3).next();
 }
@@ -115,7 +114,7 @@ void RowOwners::retire(Owner owner) {
                       {retired_owner, writer_, owner});
 }
 
-void RowOwners::remove_foreign(const detail::SqlValue& document) {
+void RowOwners::remove_foreign(const SqlValue& document) {
     const std::string remove =
         fmt::format("DELETE FROM {} WHERE {} = ?", sql_name(options_.table), sql_name(*options_.replace_by));
     if (!exists()) return database_.run(remove, {document});

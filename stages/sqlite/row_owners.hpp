@@ -8,7 +8,7 @@ namespace weirline::stages {
 // note of a row that someone else deletes. Call it inside a transaction.
 class RowOwners {
 public:
-    RowOwners(detail::Database& database, const SqliteOptions& options, Table& table, std::int64_t writer);
+    RowOwners(Database& database, const SqliteOptions& options, Table& table, std::int64_t writer);
 
     // False if the table is not the one that the notes were made for: it was made anew, or its rows
     // renumbered.
@@ -23,7 +23,7 @@ public:
     void remove(Owner owner);
     void retire(Owner owner);
     // Removes the document's rows that this writer does not own.
-    void remove_foreign(const detail::SqlValue& document);
+    void remove_foreign(const SqlValue& document);
     void forget_own();
     void forget_all();
 
@@ -31,7 +31,7 @@ private:
     bool exists();
     void prepare();
 
-    detail::Database& database_;
+    Database& database_;
     const SqliteOptions& options_;
     Table& table_;
     const std::int64_t writer_;

@@ -1,8 +1,8 @@
-#include "builtin.hpp"
 #include "sqlite/row.hpp"
 #include "sqlite/table_sink.hpp"
 
 #include <weirline/output_file.hpp>
+#include <weirline/stage_kind.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -58,7 +58,7 @@ void build(const SqliteOptions& options, StageDraft& draft) {
 void read_config(const Config& config, ColumnType& type) {
     Config lower = config;
     lower.text = ascii_lower(config.text);
-    type = static_cast<ColumnType>(detail::read_choice(lower, {"text", "integer", "real"}));
+    type = static_cast<ColumnType>(read_choice(lower, {"text", "integer", "real"}));
 }
 
 StageKind sqlite_kind() {
@@ -80,5 +80,7 @@ StageKind sqlite_kind() {
                         "The column that names a document, whose rows are swapped together.")),
         build);
 }
+
+void add_sqlite(Registry& registry) { registry.kinds.push_back(sqlite_kind()); }
 
 }  // namespace weirline::stages

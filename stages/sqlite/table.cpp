@@ -26,12 +26,12 @@ std::string sql_name(std::string_view name) {
     return text + '"';
 }
 
-bool has_object(detail::Database& database, std::string_view name) {
+bool has_object(Database& database, std::string_view name) {
     return database.number("SELECT 1 FROM main.sqlite_master WHERE name = ? COLLATE NOCASE", {name})
         .has_value();
 }
 
-Table::Table(detail::Database& database, const SqliteOptions& options)
+Table::Table(Database& database, const SqliteOptions& options)
     : database_(database), options_(options), name_(sql_name(options.table)) {}
 
 bool Table::exists() {
@@ -126,7 +126,7 @@ void Table::prepare_search() {
 }
 
 void Table::insert(const std::vector<Cell>& cells) {
-    std::vector<detail::SqlValue> values;
+    std::vector<SqlValue> values;
     for (const Cell& cell : cells) {
         const bool is_text = std::holds_alternative<std::string_view>(cell.value);
         const std::size_t place = place_of(cell.column, is_text);

@@ -8,12 +8,12 @@ namespace weirline::stages {
 std::string sql_name(std::string_view name);
 
 // Whether the database has a table, an index or a trigger of that name.
-bool has_object(detail::Database& database, std::string_view name);
+bool has_object(Database& database, std::string_view name);
 
 // The user's table, with its indexes. Call it inside a transaction.
 class Table {
 public:
-    Table(detail::Database& database, const SqliteOptions& options);
+    Table(Database& database, const SqliteOptions& options);
 
     bool exists();
     bool is_empty();
@@ -36,7 +36,7 @@ private:
     std::size_t place_of(std::string_view column, bool may_be_text = true);
     void prepare_search();
 
-    detail::Database& database_;
+    Database& database_;
     const SqliteOptions& options_;
     const std::string name_;
     std::vector<std::string> columns_;   // Those that this run fills.

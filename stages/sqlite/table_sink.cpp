@@ -18,7 +18,6 @@ namespace weirline::stages {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::Blob;
 
 constexpr std::int64_t table_format = 2;
 // The mark once a batch is committed. Before that it is empty, or the one from format 1.
@@ -119,7 +118,7 @@ public:
     }
 
     void keep_unfinished(const Batch& batch) override {
-        std::optional<detail::Database> aside;
+        std::optional<Database> aside;
         std::optional<Table> table;
         batch.each_change([&](const Change& change) {
             if (change.kind != Change::Kind::add) return;
@@ -266,7 +265,7 @@ private:
                 database_->run("DELETE FROM weirline_parts WHERE output = ? AND owner = ?",
                                {options_.table, part.owner});
         } else if (!options_.append) {
-            const detail::SqlValue document = document_value(part.document);
+            const SqlValue document = document_value(part.document);
             owners_->remove_foreign(document);
             format_1_->forget(document);
         }
@@ -276,7 +275,7 @@ private:
     RowEncoder encoder_;
     std::optional<Recovery> recovery_;
     std::optional<OutputLock> lock_;
-    std::optional<detail::Database> database_;
+    std::optional<Database> database_;
     std::optional<Table> table_;
     std::optional<RowOwners> owners_;
     std::optional<Format1> format_1_;

@@ -2,7 +2,7 @@
 
 #include "transform/lua_numbers.hpp"
 
-#include <weirline/detail/byte_block.hpp>
+#include <weirline/byte_block.hpp>
 #include <weirline/text.hpp>
 
 #include <fmt/format.h>
@@ -20,16 +20,15 @@ int lua_words(lua_State* lua) {
     lua_Integer words = 0;
     bool in_word = false;
     for (std::size_t at = 0; at < size;) {
-        if (size - at >= detail::block_bytes) {
-            const detail::ByteBlock block = detail::load_block(reinterpret_cast<const char*>(text + at));
-            const std::size_t ascii = detail::first_match(block >= 0x80);
+        if (size - at >= block_bytes) {
+            const ByteBlock block = load_block(reinterpret_cast<const char*>(text + at));
+            const std::size_t ascii = first_match(block >= 0x80);
             const unsigned letters =
-                ~detail::match_bits((block == ' ') | ((block >= '\t') & (block <= '\r'))) &
-                ((1U << ascii) - 1);
+                ~match_bits((block == ' ') | ((block >= '\t') & (block <= '\r'))) & ((1U << ascii) - 1);
             words += std::popcount(letters & ~(letters << 1U | (in_word ? 1U : 0U)));
             if (ascii > 0) in_word = (letters >> (ascii - 1)) != 0;
             at += ascii;
-            if (ascii == detail::block_bytes) continue;
+            if (ascii == block_bytes) continue;
         }
         UChar32 letter = 0;
         U8_NEXT(text, at, size, letter);

@@ -1,7 +1,7 @@
-#include "builtin.hpp"
-#include "support/field_watch.hpp"
+#include "lib/common/field_watch.hpp"
 #include "transform/evaluator.hpp"
 
+#include <weirline/stage_kind.hpp>
 #include <weirline/suggest.hpp>
 
 namespace weirline::stages {
@@ -183,6 +183,11 @@ std::function<Condition()> compile_lua_condition(const Config& expression) {
             return evaluator->holds(*code, item.as<Record>(), stop);
         };
     };
+}
+
+void add_transform(Registry& registry) {
+    registry.kinds.push_back(transform_kind());
+    registry.compile_condition = compile_lua_condition;
 }
 
 }  // namespace weirline::stages

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/compression.hpp"
+#include "lib/compression/compression.hpp"
 
 #include <weirline/units.hpp>
 

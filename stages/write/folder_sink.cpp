@@ -11,7 +11,6 @@ namespace weirline::stages {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::Blob;
 
 // Its file is removed at the end of the batch, unless a new one has taken the name by then.
 constexpr Owner doomed = -2;
@@ -213,7 +212,7 @@ private:
     std::optional<StagedFiles> files_;
     std::atomic<bool> has_staged_{false};
     std::mutex mutex_;  // For the list.
-    std::optional<detail::Database> list_;
+    std::optional<Database> list_;
     std::int64_t last_batch_ = 0;
 };
 

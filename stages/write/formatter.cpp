@@ -1,8 +1,8 @@
 #include "write/formatter.hpp"
 
-#include "support/charset.hpp"
-#include "support/field_watch.hpp"
-#include "support/handle.hpp"
+#include "lib/common/field_watch.hpp"
+#include "lib/common/handle.hpp"
+#include "lib/text/charset.hpp"
 
 #include <weirline/error.hpp>
 #include <weirline/suggest.hpp>

@@ -1,6 +1,6 @@
 #include "write/json_list.hpp"
 
-#include "support/charset.hpp"
+#include "lib/text/charset.hpp"
 #include "write/file_reader.hpp"
 
 #include <weirline/error.hpp>

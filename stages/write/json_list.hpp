@@ -9,7 +9,7 @@
 //
 // A record's bytes begin with the comma and the line break before it, so the list grows by appending.
 
-#include "support/compression.hpp"
+#include "lib/compression/compression.hpp"
 
 #include <optional>
 #include <string>

@@ -2,8 +2,8 @@
 
 #include "write/file_reader.hpp"
 
-#include <weirline/detail/database.hpp>
-#include <weirline/detail/varint.hpp>
+#include <weirline/database.hpp>
+#include <weirline/varint.hpp>
 
 #include <filesystem>
 
@@ -50,8 +50,8 @@ void OwnerIndex::end_stretch() {
 }
 
 void OwnerIndex::write(Owner owner, std::uint64_t bytes) {
-    detail::append_varint(block_, zigzag(owner - std::exchange(written_owner_, owner)));
-    detail::append_varint(block_, bytes);
+    append_varint(block_, zigzag(owner - std::exchange(written_owner_, owner)));
+    append_varint(block_, bytes);
     if (block_.size() >= file_block.count) file_->append(std::exchange(block_, {}));
 }
 
@@ -70,16 +70,16 @@ void OwnerIndex::each_entry(const std::function<void(Owner, std::uint64_t)>& vis
         const std::string_view more = reader.read();
         has_ended = more.empty();
         std::string_view left = bytes += more;
-        while (left.size() > (has_ended ? 0 : 2 * detail::longest_varint)) {
-            owner += unzigzag(detail::take_varint(left));
-            visit(owner, detail::take_varint(left));
+        while (left.size() > (has_ended ? 0 : 2 * longest_varint)) {
+            owner += unzigzag(take_varint(left));
+            visit(owner, take_varint(left));
         }
         bytes.erase(0, bytes.size() - left.size());
     }
 }
 
 void OwnerIndex::each_stretch(const std::function<void(Owner, std::uint64_t, bool)>& visit) const {
-    detail::Database removals("");
+    Database removals("");
     removals.script(
         "PRAGMA journal_mode = OFF; CREATE TABLE last(owner INTEGER PRIMARY KEY, place INTEGER); BEGIN");
     std::vector<bool> filter(filter_bits);

@@ -1,8 +1,8 @@
 #include "write/staged_files.hpp"
 
-#include "support/compression.hpp"
+#include "lib/compression/compression.hpp"
 
-#include <weirline/detail/digest.hpp>
+#include <weirline/digest.hpp>
 #include <weirline/error.hpp>
 #include <weirline/text.hpp>
 
@@ -108,7 +108,7 @@ void StagedFiles::write(const Record& record, Entry& entry) {
     const std::string& bytes = writes_body ? record.body->loaded : text;
     if (std::ofstream file(path, std::ios::binary); !(file << bytes << std::flush))
         fail_to_write(folder_ / name, errno);
-    if (outlasts_run_) entry.digest = detail::first_bits_of(detail::digest_of({bytes}));
+    if (outlasts_run_) entry.digest = first_bits_of(digest_of({bytes}));
 }
 
 std::optional<std::string> StagedFiles::claim(const std::string& name, const Entry& entry) {
@@ -120,7 +120,7 @@ std::optional<std::string> StagedFiles::claim(const std::string& name, const Ent
     if (!replaces_any && fs::exists(status) && !may_replace_(name)) return std::nullopt;
 
     const std::lock_guard lock(mutex_);
-    const detail::Blob key{name};
+    const Blob key{name};
     // Another version of the same item may have the name too. Only one of the two is kept.
     const auto is_other_version = claims_.number("SELECT item = ? AND epoch != ? FROM claims WHERE name = ?",
                                                  {entry.item, entry.epoch, key});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weirline/detail/database.hpp>
+#include <weirline/database.hpp>
 #include <weirline/output_file.hpp>
 #include <weirline/sink.hpp>
 #include <weirline/template.hpp>
@@ -58,7 +58,7 @@ private:
     const std::function<bool(const std::string&)> may_replace_;
     FileDescriptor lock_;
     std::mutex mutex_;
-    detail::Database claims_{""};
+    Database claims_{""};
     std::uint64_t repeats_ = 0;
 };
 

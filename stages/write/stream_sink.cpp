@@ -1,4 +1,4 @@
-#include "support/compression.hpp"
+#include "lib/compression/compression.hpp"
 #include "write/json_list.hpp"
 #include "write/sinks.hpp"
 

@@ -1,9 +1,9 @@
-#include "builtin.hpp"
-#include "support/compression.hpp"
-#include "support/delimiter.hpp"
+#include "lib/compression/compression.hpp"
+#include "lib/tables/delimiter.hpp"
 #include "write/sinks.hpp"
 
 #include <weirline/output_file.hpp>
+#include <weirline/stage_kind.hpp>
 #include <weirline/text.hpp>
 
 #include <algorithm>
@@ -131,6 +131,11 @@ StageKind write_kind() {
                         {{"fail", IfExists::fail}, {"skip", IfExists::skip}, {"replace", IfExists::replace}},
                         changeable)),
         build);
+}
+
+void add_write(Registry& registry) {
+    registry.kinds.push_back(write_kind());
+    registry.trial_printer = "write: {path: '-', format: jsonl}";
 }
 
 }  // namespace weirline::stages

@@ -1,6 +1,6 @@
 // Built-in stages whose calls end as their timeouts do, or as the run is cancelled.
 
-#include "fetch/unpacker.hpp"
+#include "lib/http/unpacker.hpp"
 #include "limits/rig.hpp"
 #include "support/workspace.hpp"
 

@@ -11,7 +11,7 @@ Finished build_app(const Workspace& here, const std::string& flags) {
     return here.shell("cmake --install " WEIRLINE_BUILD
                       " --prefix $PWD/usr && cmake -G Ninja -B app"
                       " -S " WEIRLINE_SOURCE
-                      "/tests/embed/package -DCMAKE_PREFIX_PATH=$PWD/usr"
+                      "/tests/graph/package -DCMAKE_PREFIX_PATH=$PWD/usr"
                       " -DEXAMPLES=" WEIRLINE_SOURCE
                       "/pipelines/examples"
                       " -DCMAKE_CXX_COMPILER=" WEIRLINE_COMPILER " '-DCMAKE_CXX_FLAGS=" WEIRLINE_FLAGS "' " +

@@ -2,7 +2,7 @@ add_executable(weirline_fuzz
     chunk.cpp entry.cpp failures.cpp html.cpp loader.cpp template.cpp units.cpp warc.cpp)
 weirline_target(weirline_fuzz)
 target_link_libraries(weirline_fuzz PRIVATE
-    weirline_stages weirline_html weirline_limits weirline_stage_support fmt::fmt OpenSSL::Crypto)
+    weirline_stages weirline_compile weirline_lib_formats weirline_stage_chunk fmt::fmt)
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
     target_link_options(weirline_fuzz PRIVATE -fsanitize=fuzzer)

@@ -1,6 +1,6 @@
-#include "decode/html/render.hpp"
-#include "decode/html/scan.hpp"
-#include "decode/html/text.hpp"
+#include "lib/html/render.hpp"
+#include "lib/html/scan.hpp"
+#include "lib/html/text.hpp"
 #include "targets.hpp"
 
 #include <weirline/error.hpp>

@@ -1,4 +1,4 @@
-#include "decode/warc.hpp"
+#include "lib/formats/warc.hpp"
 #include "targets.hpp"
 
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #include "stages/embed_job.hpp"
 
-#include <weirline/detail/database.hpp>
+#include <weirline/database.hpp>
 
 #include <catch2/catch.hpp>
 
@@ -94,7 +94,7 @@ TEST_CASE("a file that is no cache of this format is refused and left as it is")
     const Workspace here;
     const std::string job = pipeline(server.options() + ", cache: c.db");
     const auto alter = [&](const std::string& sql) {
-        weirline::detail::Database(here.folder() / "c.db").script(sql);
+        weirline::Database(here.folder() / "c.db").script(sql);
     };
     std::string message;
     SECTION("text") {
@@ -123,7 +123,7 @@ TEST_CASE("a damaged cache costs calls, and no record") {
     const std::string job = pipeline(server.options() + ", cache: c.db");
     embed(here, texts(3), job);
     const std::string damage = GENERATE("UPDATE vectors SET numbers = '[1,'", "DROP TABLE vectors");
-    weirline::detail::Database(here.folder() / "c.db").script(damage);
+    weirline::Database(here.folder() / "c.db").script(damage);
     const Finished run = embed(here, texts(3), job);
     CHECK(run.out == embedded(texts(3)));
     CHECK(server.request_count() == 2);

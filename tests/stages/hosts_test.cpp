@@ -1,4 +1,4 @@
-#include "fetch/private_address.hpp"
+#include "lib/http/private_address.hpp"
 #include "support/http_server.hpp"
 #include "support/workspace.hpp"
 

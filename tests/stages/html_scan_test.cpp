@@ -1,8 +1,8 @@
 // Plain `html: text` builds no tree. These tests hold it to what the tree gives.
 
-#include "decode/html/render.hpp"
-#include "decode/html/scan.hpp"
-#include "decode/html/text.hpp"
+#include "lib/html/render.hpp"
+#include "lib/html/scan.hpp"
+#include "lib/html/text.hpp"
 #include "stages/decode_files.hpp"
 #include "stages/tag_soup.hpp"
 #include "support/effort.hpp"

@@ -1,4 +1,4 @@
-#include "../../stages/decode/pdf.hpp"
+#include "lib/formats/pdf.hpp"
 #include "support/workspace.hpp"
 
 #include <weirline/error.hpp>

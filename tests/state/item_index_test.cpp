@@ -5,7 +5,7 @@
 namespace weirline::state {
 
 TEST_CASE("the index finds every item, also when it has outgrown its size and its memory") {
-    const auto id_of = [](Position number) { return detail::digest_of({std::to_string(number)}); };
+    const auto id_of = [](Position number) { return digest_of({std::to_string(number)}); };
     constexpr Position count = 5000;
     ItemIndex index(GENERATE(0U, 5000U), kibibytes(4));
     for (Position position = 1; position <= count; ++position) index.add(id_of(position), position);

@@ -17,7 +17,7 @@ detail::PipelineShape shape_with(const Strings& names, const std::string& text) 
         const std::size_t colon = name.find(':');
         const std::string option = colon == std::string::npos ? "" : name.substr(colon + 1);
         const std::string own = option.empty() || option == "from" ? "fixed" : text;
-        shape.add({name.substr(0, colon), option, own, detail::digest_of({own})});
+        shape.add({name.substr(0, colon), option, own, digest_of({own})});
     }
     return shape;
 }
@@ -42,9 +42,7 @@ TEST_CASE("a shape's changes name each stage and option, and a new or removed st
 }
 
 TEST_CASE("a shape of format 1 is compared by its digests, apart from prune") {
-    const auto bytes = [](const char* text) {
-        return std::string(detail::bytes_of(detail::digest_of({text})));
-    };
+    const auto bytes = [](const char* text) { return std::string(bytes_of(digest_of({text}))); };
     const std::map<std::string, std::string> earlier{{"a", bytes("fixed")},
                                                      {"a.from", bytes("fixed")},
                                                      {"a.prune", bytes("true")},

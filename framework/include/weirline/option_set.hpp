@@ -44,13 +44,14 @@ struct OptionInfo {
 
 // The keys of the map that an option takes. Empty if it takes none, or keys of the user's choice.
 std::vector<OptionInfo> keys_below(const OptionInfo& option);
+// The place of the value among `choices`, in any letter case. Throws ConfigError if it is none of them.
+std::size_t read_choice(const Config& config, const std::vector<std::string>& choices);
 
 namespace detail {
 
 // Calls `read` with each key's place in `options`, and throws one ConfigError for all that is wrong.
 void read_options(const Config& config, const std::vector<OptionInfo>& options, const std::string& where,
                   const std::function<void(std::size_t, const Config&)>& read);
-std::size_t read_choice(const Config& config, const std::vector<std::string>& choices);
 
 template <class T>
 std::string text_of_default(const T& value) {
@@ -119,7 +120,7 @@ public:
         }
         return add({std::move(name), std::move(help), rules, names, preset},
                    [=](const Config& config, Options& options) {
-                       options.*member = choices[detail::read_choice(config, names)].second;
+                       options.*member = choices[read_choice(config, names)].second;
                    });
     }
 

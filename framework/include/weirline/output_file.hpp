@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weirline/detail/files.hpp>
+#include <weirline/files.hpp>
 
 #include <stop_token>
 #include <string>

@@ -66,6 +66,9 @@ struct StagePlan {
     detail::StageWiring wiring{};
 };
 
+// A stage's cap, defaults applied. For an automatic one, the most that it may reach.
+std::size_t concurrency_of(const StagePlan& stage, std::size_t core_count);
+
 // A pipeline as plain data. The typed builder and the YAML loader both make one.
 struct Plan {
     std::string name{};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weirline/detail/files.hpp>
+#include <weirline/files.hpp>
 #include <weirline/json.hpp>
 #include <weirline/notes.hpp>
 #include <weirline/units.hpp>

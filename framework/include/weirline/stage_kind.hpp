@@ -197,6 +197,8 @@ struct Registry {
     std::function<std::function<Condition()>(const Config&)> compile_condition;
     // Reads the `shared` of a limit that has a rate, or throws ConfigError. It connects to nothing.
     std::function<std::shared_ptr<RateSharing>(const Config&, const LimitOptions&)> share_rate{};
+    // The entry of "stages", as YAML, that prints a trial's records.
+    std::string trial_printer{};
 };
 
 }  // namespace weirline

@@ -18,7 +18,4 @@ bool may_retry(const StageOptions& options);
 // A warning for each of a stage's bounds that has been switched off.
 std::vector<std::string> unbounded_settings(const StagePlan& stage);
 
-// A stage's cap, defaults applied. For an automatic one, the most that it may reach.
-std::size_t concurrency_of(const StagePlan& stage, std::size_t core_count);
-
 }  // namespace weirline

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "lib/http/http_client.hpp"
+#include "lib/http/unpacker.hpp"
+
+#include <weirline/secrets.hpp>
+
+namespace weirline::stages {
+
+// A worker's request, from its sending to a whole, unpacked response. It serves one after another.
+class HttpCall {
+public:
+    HttpCall(HttpClient& client, const HttpSettings& settings, const Secrets& secrets)
+        : client_(client), settings_(settings), secrets_(secrets) {}
+
+    bool is_under_way() const { return transfer_ != nullptr; }
+    // Whether the server is giving, or has given, an accepted answer to the request under way.
+    bool is_accepted() const {
+        const Transfer::State state = transfer_->state();
+        return state == Transfer::State::wants_room ||
+               (state == Transfer::State::done && !transfer_->error());
+    }
+    void send(Request request, Call& call);
+    // Returns false if the call has to wait. Throws StageError, also for a status that is not accepted.
+    bool receive(Call& call);
+    // These two are for when receive() has returned true or thrown.
+    Response& response() { return transfer_->response(); }
+    // The start of the body that came with an error of the kind "http", unless it is a web page.
+    std::string complaint(const Error& error) const;
+    // Ends a request that was received.
+    Response take();
+    // Ends any request, and says whether it is certain that the server did not act on one.
+    bool abandon() noexcept;
+
+    // Names the latest request, quotes the server, and hides secrets.
+    Error explained(Error error, const std::string& complaint = "") const;
+
+private:
+    HttpClient& client_;
+    const HttpSettings& settings_;
+    const Secrets& secrets_;
+    std::shared_ptr<Transfer> transfer_;
+    std::optional<Unpacker> unpacker_;
+    std::string what_;
+    bool has_needed_room_ = false;
+};
+
+}  // namespace weirline::stages

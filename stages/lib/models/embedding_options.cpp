@@ -1,0 +1,83 @@
+#include "lib/models/embedding_options.hpp"
+
+#include "lib/http/http_setup.hpp"
+
+#include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
+
+namespace weirline::stages {
+namespace {
+
+void check_headers(const EmbeddingOptions& options, StageDraft& draft) {
+    if (!fits_in_header(options.api_key))
+        draft.problem("api_key", R"("api_key" holds a line break or a control character)");
+    for (const auto& [name, value] : options.headers) {
+        const std::string header = "the header " + in_quotes(name);
+        if (!is_http_token(name)) {
+            draft.problem("headers", in_quotes(name) + " is not a header's name");
+        } else if (!fits_in_header(value)) {
+            draft.problem("headers", header + " holds a line break or a control character");
+        } else if (ascii_lower(name) == "authorization" && !options.api_key.empty()) {
+            draft.problem("headers", R"(give "api_key" or )" + header + ", not both");
+        }
+    }
+}
+
+void check_params(const EmbeddingOptions& options, StageDraft& draft) {
+    for (const auto& [name, value] : options.params) {
+        if (name == "model" || name == "dimensions")
+            draft.problem("params",
+                          in_quotes(name) + R"( is an option of its own, so take it out of "params")");
+        if (name == "input")
+            draft.problem("params", R"("params" cannot give "input", which holds the texts)");
+        if (name == "encoding_format" && value.text() != "float")
+            draft.problem("params", R"(vectors are read as numbers, so "encoding_format" can only be float)");
+    }
+}
+
+}  // namespace
+
+void read_config(const Config& config, CacheOptions& cache) {
+    if (config.kind == Config::Kind::map) {
+        OptionSet<CacheOptions>()
+            .option("path", &CacheOptions::path, "The file.", required)
+            .option("max_size", &CacheOptions::max_size, "The most that the file may take.", a_limit)
+            .read(config, cache, R"("cache")");
+    } else {
+        read_config(config, cache.path);
+    }
+    if (cache.path == "none" || cache.path == "false") cache.path.clear();
+    if (cache.path == "true" || cache.path == "-" || cache.path.ends_with('/'))
+        reject(config.kind == Config::Kind::map ? *config.find("path") : config, "the name of a file");
+}
+
+void EmbeddingOptions::complete(StageDraft& draft) {
+    draft.default_to_network_calls();
+    // A request's body is a copy of its texts.
+    draft.default_footprint({http_call_footprint, 1});
+
+    std::string site;
+    try {
+        site = Url::parse(url).site();
+    } catch (const StageError& error) {
+        draft.problem("url", url.empty() ? R"("url" must name an embeddings endpoint)" : error.what());
+    }
+    draft.plan.host_of = [site](const Value&) { return site; };
+    if (url.find("{{") != std::string::npos)
+        draft.problem("url", R"("url" takes no placeholder, because one request serves many texts)");
+    if (model.empty()) draft.problem("model", R"("model" must name an embedding model)");
+    api_key = std::string(trim(api_key));
+    check_headers(*this, draft);
+    check_params(*this, draft);
+    secret_headers = secret_headers_in(draft.options);
+    const StageOptions& stage = draft.plan.options;
+    timeout = stage.timeout.value_or(forever);
+    attempts = stage.retry.attempts;
+    has_fixed_concurrency = stage.concurrency.rule == Concurrency::Rule::fixed;
+
+    if (cache.path.empty()) return;
+    // Declared like folders, which several stages may share and --fresh leaves alone.
+    for (const char* ending : {"/", "-wal/", "-shm/"}) draft.writes("cache", cache.path + ending);
+}
+
+}  // namespace weirline::stages
