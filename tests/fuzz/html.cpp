@@ -17,8 +17,6 @@ bool html(std::string_view input) {
     std::optional<stages::ScannedPage> scanned;
     try {
         scanned = stages::scan_page({exact.data(), exact.size()});
-        if (!scanned) return false;
-        require(is_utf8(scanned->text) && is_utf8(scanned->title), "the text and the title are UTF-8");
         tree.parse(page, {});
         stages::render_page(tree);
     } catch (const StageError& error) {
@@ -26,6 +24,8 @@ bool html(std::string_view input) {
                 "a page is refused only for its bounds", error.what());
         return false;
     }
+    if (!scanned) return true;
+    require(is_utf8(scanned->text) && is_utf8(scanned->title), "the text and the title are UTF-8");
     const auto agree = [](const std::string& found, const std::string& in_tree, std::string_view promise) {
         if (found != in_tree) require(false, promise, to_json(Json::Array{found, in_tree}));
     };

@@ -44,7 +44,11 @@ void check_graphs(std::uint64_t first_seed, std::size_t threads) {
         if (broken.empty() && seed % 5 == 0) broken = weirline::testing::check_random_chain(seed, threads);
         CAPTURE(broken);
         REQUIRE(broken.empty());
-        if (seed == first + count / 2) warm = usage();
+        if (seed > first + count / 2) continue;
+        // The runtime keeps a few idle threads, as many as the last graphs happened to need.
+        const std::size_t most_threads = warm.threads;
+        warm = usage();
+        warm.threads = std::max(warm.threads, most_threads);
     }
     const Usage last = usage();
     if (count > 1000) WARN("halfway: " << warm << "; at the end: " << last);
