@@ -1,22 +1,11 @@
 #include "block.hpp"
 
-#include <array>
+#include "spares.hpp"
 
 namespace weirline::engine {
 namespace {
 
-struct SpareStorage {
-    SpareStorage() = default;
-    SpareStorage(const SpareStorage&) = delete;
-    // A run may end after this, in the destructor of a static object.
-    ~SpareStorage() { is_gone = true; }
-
-    static inline thread_local bool is_gone = false;
-    std::array<std::unique_ptr<Item[]>, 4> cells;
-    std::size_t count = 0;
-};
-
-thread_local SpareStorage spare;
+using SpareCells = Spares<std::unique_ptr<Item[]>, 8>;
 
 std::size_t bytes_of(std::span<const Item> items) {
     std::size_t bytes = 0;
@@ -37,9 +26,7 @@ void Block::swap(Block& other) noexcept {
 
 void Block::recycle() noexcept {
     if (capacity_ != usual_capacity || !empty()) return;
-    if (!SpareStorage::is_gone && spare.count < spare.cells.size())
-        spare.cells[spare.count++] = std::move(cells_);
-    cells_.reset();
+    SpareCells::keep(std::move(cells_));
     capacity_ = begin_ = end_ = 0;
 }
 
@@ -49,9 +36,8 @@ void Block::reserve(std::size_t cells) {
     Block larger;
     larger.capacity_ = size() + std::max(cells, size());
     if (larger.capacity_ > few) larger.capacity_ = std::max(larger.capacity_, usual_capacity);
-    const bool reuses = larger.capacity_ == usual_capacity && !SpareStorage::is_gone && spare.count > 0;
-    larger.cells_ =
-        reuses ? std::move(spare.cells[--spare.count]) : std::make_unique<Item[]>(larger.capacity_);
+    if (larger.capacity_ == usual_capacity) larger.cells_ = SpareCells::take();
+    if (!larger.cells_) larger.cells_ = std::make_unique<Item[]>(larger.capacity_);
     for (Item& item : *this) larger.cells_[larger.end_++].fill_from(item);
     larger.bytes_ = bytes_;
     larger.sequence_ = sequence_;

@@ -44,7 +44,7 @@ struct Item {
 class Block {
 public:
     // Storage of this many cells is recycled by each thread, so that it stays in the processor's cache.
-    static constexpr std::size_t usual_capacity = 256;
+    static constexpr std::size_t usual_capacity = 512;
     // Up to this many items, moving them costs less than finding other storage.
     static constexpr std::size_t few = 8;
 

@@ -1,9 +1,17 @@
 #include "lineage.hpp"
 
+#include "spares.hpp"
+
 #include <algorithm>
 
 namespace weirline::engine {
 namespace {
+
+struct FreeStorage {
+    void operator()(void* storage) const { ::operator delete(storage); }
+};
+using NodeStorage = std::unique_ptr<void, FreeStorage>;
+using SpareNodes = Spares<NodeStorage, 512>;
 
 bool mixes_items(const LineageNode& batch) {
     const Origin first = origin_of(batch.place);
@@ -14,6 +22,13 @@ bool mixes_items(const LineageNode& batch) {
 }
 
 }  // namespace
+
+void* LineageNode::operator new(std::size_t bytes) {
+    void* const spare = SpareNodes::take().release();
+    return spare != nullptr ? spare : ::operator new(bytes);
+}
+
+void LineageNode::operator delete(void* node) { SpareNodes::keep(NodeStorage(node)); }
 
 Origin origin_of(Lineage lineage) {
     Origin origin;

@@ -26,6 +26,9 @@ struct Lineage {
 // The parent of all of one source's items is its anchor, a node that has no place and counts no references.
 struct LineageNode {
     bool is_anchor() const { return place.parent == nullptr; }
+    // A turn makes or ends hundreds at once, which is more than the allocator keeps ready for a thread.
+    static void* operator new(std::size_t bytes);
+    static void operator delete(void* node);
 
     // Fixed before the node is shared.
     Lineage place{};

@@ -110,10 +110,13 @@ Stages wire_stages(Plan& plan, const std::function<void(std::size_t)>& notify) {
         for (const Stage* consumer : stage->consumers) {
             stage->is_above_items =
                 stage->is_above_items || consumer->plan.wiring.begins_items || consumer->is_above_items;
-            stage->routes = stage->routes || consumer->needs_tickets || consumer->numbers_its_ways ||
-                            !consumer->within_orders.empty();
+            stage->labels_outputs = stage->labels_outputs || consumer->needs_tickets ||
+                                    consumer->numbers_its_ways || !consumer->within_orders.empty();
         }
+        stage->routes = stage->routes || stage->labels_outputs;
     }
+    for (const auto& stage : stages)
+        stage->gets_labels = !stage->limits.empty() || std::ranges::any_of(stage->producers, &Stage::routes);
     stages.push_back(std::move(failures));
     return stages;
 }

@@ -35,6 +35,8 @@ struct Stage {
     std::vector<const Stage*> consumers;
     const Stage* failures = nullptr;
     bool routes = false;            // Its outputs need sizing, copying, testing or a label on their way.
+    bool labels_outputs = false;    // Even one that goes to a single consumer may need a label.
+    bool gets_labels = false;       // Its inputs may have one.
     bool is_above_items = false;    // The run's items begin further down.
     bool numbers_its_ways = false;  // Copies of one tracked item may meet here, and must not have one origin.
 

@@ -208,9 +208,10 @@ void StageRunner::retire(Slot& slot, Effects& effects) {
         return;
     }
     const std::span<Item> finished = slot.inputs.first(count);
-    for (Item& input : finished) {
-        if (input.label) [[unlikely]]
-            end_label(input, effects.memory);
+    if (stage_.gets_labels) {
+        for (Item& input : finished) {
+            if (input.label) end_label(input, effects.memory);
+        }
     }
     run_.acks->release(finished, effects.acks);
     slot.inputs.drop_front(count);

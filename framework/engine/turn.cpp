@@ -169,6 +169,13 @@ template <Turn::Kind StageKind>
     }
 }
 
+// Whether it only says that an input which has given outputs has no more.
+[[gnu::always_inline]] inline bool Turn::is_usual_end(Step step) const {
+    return step == Step::done && given_ > 0 && !output_->has_value() && !error_ && is_calm() && !continued_ &&
+           repeats_left_ == 0 && !marked_ && resume_point_.empty() && !skipped_as_failed_ &&
+           !spare_input_.has_value();
+}
+
 // This loop is most of what a trivial stage costs, so each kind of stage has its own copy.
 template <Turn::Kind StageKind>
 void Turn::run_steps_as() {
@@ -197,6 +204,14 @@ void Turn::run_steps_as() {
         // an input that was never tried.
         step = take_step(steps++ > 0 || is_calm());
 
+        if (StageKind == Kind::generator && is_usual_end(step)) {
+            finish_input();
+            starting_ = true;
+            emitted_ = given_ = 0;
+            ++progress;
+            goes_on = current_ != end_;
+            continue;
+        }
         if (!is_usual<StageKind>(step)) [[unlikely]] {
             step = record(step);
             progress = is_source ? emitted_ - first_output : static_cast<std::size_t>(current_ - first_);

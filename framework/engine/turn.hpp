@@ -146,6 +146,7 @@ private:
     void run_steps_as();
     template <Kind StageKind>
     bool is_usual(Step step) const;
+    bool is_usual_end(Step step) const;
     bool note_progress(std::size_t progress);
     Step take_step(bool is_wanted);
     bool is_calm() const { return interruption() == Interrupt::none; }
@@ -174,6 +175,7 @@ private:
                                         : offspring_.next(current_->lineage, given_);
     }
     void add_output(Value& output, Lineage lineage, std::size_t bytes);
+    void put(std::size_t target, Value& output, Lineage lineage, std::size_t bytes);
     void route(Value& output, Lineage lineage, std::size_t bytes);
     void find_takers(const Value& output, const Reentry* reentry, const Stage*& at);
     void hand_out(Value& output, Lineage lineage, std::size_t bytes);

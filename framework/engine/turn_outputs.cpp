@@ -109,7 +109,7 @@ std::optional<std::pair<std::string, std::string>> Turn::find_cut() const {
 
 // Only a batch's outputs and the failures have no cells ready, and the stage leaves those alone during a
 // turn.
-Item& Turn::free_cell(std::size_t target) {
+inline Item& Turn::free_cell(std::size_t target) {
     Outbox& outbox = outboxes[target];
     if (stage_.is_batch() || target == stage_.consumers.size()) {
         outbox.take_in();
@@ -122,13 +122,17 @@ Item& Turn::free_cell(std::size_t target) {
 
 void Turn::add_output(Value& output, Lineage lineage, std::size_t bytes) {
     if (stage_.routes) return route(output, lineage, bytes);
-    Item& cell = free_cell(0);
+    made_bytes_ += bytes;
+    ++outcome.out;
+    put(0, output, lineage, bytes);
+}
+
+inline void Turn::put(std::size_t target, Value& output, Lineage lineage, std::size_t bytes) {
+    Item& cell = free_cell(target);
     cell.value = std::move(output);  // Mostly it is there already.
     cell.lineage = lineage;
     cell.bytes = bytes;
-    made_bytes_ += bytes;
-    ++outcome.out;
-    publish(0);
+    publish(target);
 }
 
 // `at` is the consumer whose condition is being tested. A condition is no part of the call, so the call's
@@ -182,7 +186,8 @@ void Turn::route(Value& output, Lineage lineage, std::size_t bytes) {
         return tracker_.release(lineage, false, acks);
     }
     made_bytes_ += bytes;
-    hand_out(output, lineage, bytes);
+    if (takers_.size() > 1 || stage_.labels_outputs) return hand_out(output, lineage, bytes);
+    put(takers_.front(), output, lineage, bytes);
 }
 
 // The copies for all takers but the first are in their cells.
