@@ -65,23 +65,27 @@ std::optional<std::string> FileWalk::next() {
         }
         if (!entry) {
             folders_.pop_back();
-        } else if (fs::path path = folders_.back().path / entry->name; entry->part < parts_.size()) {
-            if (!entry->is_plain_file) expand({std::move(path), entry->part});
-        } else if (is_wanted(path, entry->is_plain_file)) {
+            continue;
+        }
+        // Kept as text, since splitting each path into parts would take as long as reading a small file.
+        const std::string& folder = folders_.back().path.native();
+        std::string path = folder + (folder.empty() || folder.ends_with('/') ? "" : "/") + entry->name;
+        if (entry->part < parts_.size()) {
+            if (!entry->is_plain_file) expand({path, entry->part});
+        } else if ((entry->is_plain_file && !is_named_like_output(entry->name)) || is_wanted(path)) {
             return path;
         }
     }
     return std::nullopt;
 }
 
-bool FileWalk::is_wanted(const fs::path& path, bool is_plain_file) const {
-    if (is_plain_file) {
-        // Resolving every path would take longer than reading a small file.
-        const std::string ending = "/" + std::string(without_suffix(path.filename().native()));
-        if (std::ranges::none_of(outputs_,
-                                 [&](const std::string& output) { return output.ends_with(ending); }))
-            return true;
-    }
+bool FileWalk::is_named_like_output(std::string_view name) const {
+    name = without_suffix(name);
+    return std::ranges::any_of(
+        outputs_, [&](std::string_view output) { return output.substr(output.rfind('/') + 1) == name; });
+}
+
+bool FileWalk::is_wanted(const fs::path& path) const {
     // A broken link is wanted, so that it fails in the open.
     std::error_code broken;
     const fs::file_status status = fs::status(path, broken);
@@ -102,7 +106,8 @@ void FileWalk::expand(const Visit& visit) {
     Folder found{visit.path};
     for (fs::directory_iterator entry(folder, problem); !problem && entry != fs::end(entry);
          entry.increment(problem)) {
-        const std::string name = entry->path().filename();
+        const std::string& whole = entry->path().native();
+        const std::string name = whole.substr(whole.rfind('/') + 1);
         std::error_code unknown;
         // Office keeps a lock file beside each open document, which is hidden on Windows only.
         if (::fnmatch(parts_[matched].c_str(), name.c_str(), FNM_PERIOD) == 0 && !name.starts_with("~$"))

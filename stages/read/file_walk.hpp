@@ -38,7 +38,8 @@ private:
         SortedNames entries{};
     };
 
-    bool is_wanted(const std::filesystem::path& path, bool is_plain_file) const;
+    bool is_named_like_output(std::string_view name) const;
+    bool is_wanted(const std::filesystem::path& path) const;
     void expand(const Visit& visit);
     bool is_output(const std::filesystem::path& path) const;
 
