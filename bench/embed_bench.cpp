@@ -4,6 +4,8 @@
 
 #include <benchmark/benchmark.h>
 
+#include <fstream>
+
 #include <algorithm>
 #include <filesystem>
 #include <thread>
@@ -73,6 +75,47 @@ void idle_graphs(benchmark::State& state) {
     }
 }
 
+// The cost of a call and the memory in the last tenth of the calls, against the first tenth.
+void repeated_fan_out(benchmark::State& state) {
+    const std::jthread host([](const std::stop_token& stop) {
+        while (!stop.stop_requested()) continue;
+    });
+    const auto resident_pages = [] {
+        double size = 0;
+        double resident = 0;
+        std::ifstream("/proc/self/statm") >> size >> resident;
+        return resident;
+    };
+    std::vector<std::pair<Duration, double>> tenths;
+    for ([[maybe_unused]] auto iteration : state) {
+        const TimePoint began = Clock::now();
+        for (int call = 0; call < 10'000; ++call)
+            benchmark::DoNotOptimize(map_bounded(std::array{1, 2, 3, 4}, [](int n) { return n; }));
+        tenths.emplace_back(Clock::now() - began, resident_pages());
+    }
+    state.counters["time_ratio"] = 1.0 * tenths.back().first / tenths.front().first;
+    state.counters["memory_ratio"] = tenths.back().second / tenths.front().second;
+}
+
+// 60 clients leave while they wait at a stage with a rate of 50/s. The time is that of the next request.
+void request_after_disconnects(benchmark::State& state) {
+    Graph graph;
+    const auto requests = graph.inlet<int>("requests");
+    const auto responder =
+        requests.map("call", [](int id) { return id; }, {.rate = Rate{50}}).respond("respond", requests);
+    const Running running = graph.start();
+    for ([[maybe_unused]] auto iteration : state) {
+        std::stop_source clients;
+        for (int id = 0; id < 60; ++id)
+            responder.submit(id, {.stop = clients.get_token()}, [](const Result<int>&) {});
+        std::this_thread::sleep_for(21ms);
+        const TimePoint began = Clock::now();
+        clients.request_stop();
+        responder.submit(0).get();
+        state.SetIterationTime(std::chrono::duration<double>(Clock::now() - began).count());
+    }
+}
+
 void compute_for_a_millisecond(long /*item*/) {
     const auto until = Clock::now() + 1ms;
     while (Clock::now() < until) continue;
@@ -114,6 +157,8 @@ void wait_beside_bulk_work(benchmark::State& state) {
 }  // namespace
 
 BENCHMARK(small_fan_out)->UseRealTime()->Unit(benchmark::kMicrosecond);
+BENCHMARK(repeated_fan_out)->Iterations(10)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(request_after_disconnects)->Iterations(20)->UseManualTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(idle_graphs)->Arg(500)->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(fan_out_by_map_bounded)->UseRealTime()->Unit(benchmark::kMillisecond);
 BENCHMARK(fan_out_by_threads)->UseRealTime()->Unit(benchmark::kMillisecond);

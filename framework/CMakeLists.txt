@@ -13,7 +13,7 @@ weirline_folder(limits limits PUBLIC weirline_plan)
 weirline_folder(engine engine PUBLIC weirline_plan Threads::Threads PRIVATE weirline_limits weirline_observe TBB::tbb)
 # oneTBB 2021.8's flow graph casts a task that it has just destroyed, which UBSan's check of types reports.
 target_compile_options(weirline_engine PRIVATE -fno-sanitize=vptr)
-weirline_folder(graph graph PUBLIC weirline_plan Threads::Threads PRIVATE weirline_engine)
+weirline_folder(graph graph PUBLIC weirline_plan Threads::Threads PRIVATE weirline_engine weirline_limits)
 weirline_public_target(weirline weirline_graph)
 
 if(NOT with_stages)

@@ -63,6 +63,7 @@ weirline_kinds(decode USES formats NEEDS crypto)
 weirline_kinds(chunk USES models text NEEDS crypto libpcre2-8)
 # The C++ build of Lua raises errors as exceptions, so they run our destructors.
 weirline_kinds(transform USES common NEEDS crypto icu lua5.4-c++)
+weirline_kinds(gather)
 weirline_kinds(embed USES models)
 weirline_kinds(exec USES process)
 weirline_kinds(write USES compression tables)

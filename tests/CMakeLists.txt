@@ -23,7 +23,8 @@ target_include_directories(weirline_random_graphs PRIVATE .)
 file(GLOB framework_sources CONFIGURE_DEPENDS
     graph/*.cpp engine/*.cpp limits/*.cpp observe/*.cpp stress/*_test.cpp)
 weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::weirline weirline_random_graphs
-    weirline_engine weirline_limits weirline_observe TBB::tbb)
+    weirline_engine weirline_limits weirline_observe TBB::tbb nlohmann_json::nlohmann_json tl::expected)
+target_include_directories(framework_tests SYSTEM PRIVATE ${weirline_asio_folder})
 
 if(with_stages AND NOT with_all_kinds)
     set(missing "every kind of stage")

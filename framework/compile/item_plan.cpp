@@ -151,6 +151,12 @@ std::vector<PlanProblem> find_item_problems(const Plan& plan, const std::vector<
         };
         if (own.key && plan.stages[index].role == Role::sink)
             add("key", "is a sink, so no records leave it to have a \"key\"");
+        for (const std::size_t part :
+             plan.stages[index].gathers.empty() ? std::vector<std::size_t>() : gathered_stages(plan, index)) {
+            if (stages[part].key)
+                add("of", "cannot join the records of " + in_quotes(plan.stages[part].name) +
+                              R"(, which its "key" makes items of their own)");
+        }
         if (own.version && !layout.makes_items(index)) add("version", "has a \"version\" but no \"key\"");
         if (own.refresh && !layout.makes_items(index))
             add("refresh", R"(makes no items; "refresh" belongs to a source, or to the stage with "key")");

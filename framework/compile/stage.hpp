@@ -17,4 +17,10 @@ struct Stage {
     std::vector<std::string> warnings{};
 };
 
+// What StageWiring::declaration holds.
+struct Declaration {
+    Stage stage;
+    std::shared_ptr<PipelineFacts> facts;
+};
+
 }  // namespace weirline::compile

@@ -100,6 +100,12 @@ void AckTracker::release(Lineage lineage, std::uint64_t references, Fate fate, A
             return;
 
         const std::unique_ptr<LineageNode> last(&node);
+        if (node.group != nullptr) {
+            node.group->place = node.place;
+            node.group->is_abandoned = node.is_abandoned;
+            batch.acks.emplace_back().group.reset(node.group);
+            return;
+        }
         fate = {std::unique_ptr<Error>(node.error.load()), node.is_abandoned, node.has_items || node.is_item};
         const ItemOutcome outcome = outcome_of(fate.error != nullptr, fate.is_abandoned);
         if (node.is_item) count(outcome, batch.counts);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "block.hpp"
+#include "group.hpp"
 
 #include <weirline/report.hpp>
 #include <weirline/work.hpp>
@@ -15,6 +15,7 @@ struct Ack {
     std::size_t source = 0;
     Settlement settlement;
     std::shared_ptr<TrackedItem> tracked{};  // If there is one, it is told in place of the source.
+    std::shared_ptr<Group> group{};          // Or else it is a group that is complete.
 };
 
 // What one thread has gathered for the tracker, so that it pays for sharing once a block.

@@ -32,6 +32,25 @@ std::optional<Item> AdmissionQueue::take_new(const std::function<bool(Item&)>& a
     return std::nullopt;
 }
 
+void AdmissionQueue::take_cancelled_new(std::vector<Item>& taken) {
+    heads_.clear();
+    for (auto lane = lanes_.begin(); lane != lanes_.end();) {
+        lane->second.remove_if([&](auto& entry) {
+            return entry.second.is_cancelled() && (taken.push_back(std::move(entry.second)), true);
+        });
+        if (!lane->second.empty()) heads_.emplace(lane->second.front().first, lane);
+        lane = lane->second.empty() ? lanes_.erase(lane) : std::next(lane);
+    }
+}
+
+void AdmissionQueue::take_cancelled_retries(std::vector<Item>& taken) {
+    for (auto next = retries_.begin(); next != retries_.end();) {
+        const auto retry = next++;
+        if (retry->second.is_cancelled())
+            retry_bytes_ -= taken.emplace_back(std::move(retries_.extract(retry).mapped())).bytes;
+    }
+}
+
 void AdmissionQueue::add_retry(Item input) {
     peak_retries_ = std::max(peak_retries_, retries_.size() + 1);
     retry_bytes_ += input.bytes;

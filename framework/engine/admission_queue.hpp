@@ -32,6 +32,11 @@ public:
     // Offers them in that order, up to the first that is not due.
     std::optional<Item> take_retry(TimePoint now, const std::function<bool(Item&)>& admit,
                                    const std::function<bool()>& is_hopeless);
+
+    // These take out the inputs whose requests are cancelled.
+    void take_cancelled_new(std::vector<Item>& taken);
+    void take_cancelled_retries(std::vector<Item>& taken);
+
     std::size_t retry_bytes() const { return retry_bytes_; }
     RetryReport report() const { return {most_retries_, peak_retries_, retries_.size()}; }
 

@@ -22,6 +22,9 @@ struct Label {
     limits::Ticket ticket;  // If the limits of the stage that it goes to depend on the item.
     std::shared_ptr<SharedBody> shared;
     MergeOrder::Tokens order;
+    std::shared_ptr<detail::Request> request;
+    std::optional<std::string> order_key;  // If the stage that it goes to has an `order_by`.
+    bool holds_key = false;
 };
 
 struct Item {
@@ -30,6 +33,8 @@ struct Item {
     std::size_t bytes = 0;
     std::unique_ptr<Label> label;
 
+    const detail::Request* request() const { return label ? label->request.get() : nullptr; }
+    bool is_cancelled() const { return request() != nullptr && request()->is_cancelled; }
     Label& own_label() { return *(label ? label : label = std::make_unique<Label>()); }
     // A move into a cell that is known to be empty.
     void fill_from(Item& other) noexcept {

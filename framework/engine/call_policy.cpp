@@ -47,7 +47,8 @@ std::vector<Limit> CallPolicy::limits_for(const StagePlan& plan, std::optional<L
         if (!hosts) hosts.emplace(LimitOptions{.name = "hosts"});
         limits.push_back((limits.empty() ? *hosts : Limit({.name = "hosts"})).per<Value>(plan.host_of));
     }
-    if (options.rate || (limits.empty() && (options.retry.attempts > 1 || adapts(plan)))) {
+    if (options.rate ||
+        (limits.empty() && (options.retry.attempts > 1 || adapts(plan) || options.order_by))) {
         const Limit own({.name = plan.name, .rate = options.rate});
         limits.push_back(plan.cost_of ? own.cost<Value>(plan.cost_of) : own);
     }
@@ -69,13 +70,15 @@ Ticket CallPolicy::ticket_for(const std::vector<Limit>& limits, const Value& inp
 CallPolicy::CallPolicy(const StagePlan& plan, const std::vector<Limit>& limits, std::function<void()> notify,
                        std::uint64_t seed)
     : limits_(limits),
+      priority_(plan.options.priority),
       waiter_(plan.options.priority, std::move(notify)),
       retries_(plan.options.retry, throttle_scope(plan, limits), seed),
       sums_(limits.size()) {
     if (adapts(plan)) auto_cap_.emplace(plan.options.concurrency.count, calls_a_second(limits));
 }
 
-void CallPolicy::begin_round(TimePoint now) {
+void CallPolicy::begin_round(TimePoint now, bool is_urgent) {
+    waiter_.set_priority(is_urgent ? Priority::interactive : priority_);
     round_ = {now};
     waiter_.begin_round();
 }

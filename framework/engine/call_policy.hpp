@@ -33,7 +33,10 @@ public:
     CallPolicy(const StagePlan& plan, const std::vector<Limit>& limits, std::function<void()> notify,
                std::uint64_t seed);
 
-    void begin_round(TimePoint now);
+    void nest_in(const limits::Nesting* nesting) { waiter_.nest_in(nesting); }
+
+    // With `is_urgent`, the stage has an interactive request to start.
+    void begin_round(TimePoint now, bool is_urgent = false);
     // Whether the call is worth offering now. A ticket that fails is: it needs a turn to record its failure.
     bool is_due(limits::Ticket& ticket);
     // Takes a permit for up to `calls` calls, one after another. It also says yes if the ticket now fails.
@@ -90,6 +93,7 @@ private:
     void note_refusal(const limits::Ticket& ticket, const limits::LimitWaiter::Refusal& refusal);
 
     const std::vector<Limit>& limits_;
+    const Priority priority_;
     limits::LimitWaiter waiter_;
     limits::RetryPolicy retries_;
     std::optional<limits::AutoCap> auto_cap_;

@@ -19,6 +19,7 @@ RunContext::RunContext(Plan& plan)
           plan.options.memory, stages.size(), [this](std::size_t stage) { dispatcher.notify(stage); },
           [this] { return now(); }),
       acks(std::make_shared<AckTracker>([this](const Ack& ack) {
+          if (ack.group) return runners[ack.group->gather]->complete(ack.group);
           if (!ack.tracked) return stages[ack.source]->work->settled(ack.settlement);
           ack.tracked->settle(ack.settlement.outcome == ItemOutcome::failed, ack.settlement.complete);
       })) {}
@@ -209,6 +210,25 @@ std::function<void()> Dataflow::give_up(Error error) {
     // Cancelling gives every slot a last turn, so this would be a bug in the engine.
     if (lifecycle.is_cancelled()) std::terminate();
     return [this, error = std::move(error)] { fail(error); };
+}
+
+bool Dataflow::is_deadlocked() const {
+    const Freeze freeze(*this);
+    std::size_t live = 0;
+    for (const auto& runner : runners) live += runner->live_calls();
+    const bool awaits_other_run = std::ranges::any_of(runners, &StageRunner::is_in_line) &&
+                                  std::ranges::none_of(runners, &StageRunner::holds_permit);
+    return !awaits_other_run && std::cmp_less_equal(live, waiting_bodies_.load());
+}
+
+void Dataflow::demand_readers() {
+    for (const auto& runner : runners) {
+        if (std::unique_lock lock(*runner); !runner->awaits_reader()) continue;
+        fail({"deadlock",
+              "run() waits for a reader of the outlet " + in_quotes(runner->stage().plan.name) +
+                  ", and its reader waits for run(); use start()",
+              Severity::fatal});
+    }
 }
 
 Error Dataflow::stall_error() const {

@@ -36,6 +36,12 @@ public:
     void close() override;
     void end_items() override;
 
+    // For bodies that wait for the run itself.
+    void count_waiting_body(int change) { waiting_bodies_ += change; }
+    bool is_deadlocked() const;
+    // For a run whose caller stays in it: fails it if it waits for an outlet that nobody has begun to read.
+    void demand_readers();
+
     TimePoint began() const { return began_; }
     // These need a Freeze. `pending` is what has been read and has not ended otherwise.
     ItemCounts counts() const;
@@ -57,6 +63,7 @@ private:
     void cancel_all();
 
     std::atomic<TimePoint> began_{TimePoint::max()};
+    std::atomic<int> waiting_bodies_{0};
     Alarm ending_alarm_;
 };
 

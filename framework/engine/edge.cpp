@@ -67,11 +67,47 @@ std::size_t Edge::push(Block& items, std::size_t most, bool is_in_use) {
         items.move_front_to(last_block_with_room(count), count);
     }
     arrivals_ += count;
-    queued_ += count;
-    held_.items += count;
-    held_.bytes += bytes_before - items.bytes();
-    peak_ = {std::max(peak_.items, held_.items), std::max(peak_.bytes, held_.bytes)};
+    count_in({count, bytes_before - items.bytes()});
     return count;
+}
+
+void Edge::push_urgent(Block& items) {
+    Block one;
+    items.move_front_to(one, 1);
+    count_in({1, one.bytes()});
+    urgent_.push_back(std::move(one));
+}
+
+void Edge::count_in(Credit arrived) {
+    queued_ += arrived.items;
+    held_.items += arrived.items;
+    held_.bytes += arrived.bytes;
+    peak_ = {std::max(peak_.items, held_.items), std::max(peak_.bytes, held_.bytes)};
+}
+
+// Blocks that were put back have been claimed together, so they hold no request. The rest are numbered anew.
+void Edge::take_cancelled(std::vector<Item>& taken) {
+    const std::size_t before = taken.size();
+    const auto has_cancelled = [](const Block& block) {
+        return std::ranges::any_of(block, &Item::is_cancelled);
+    };
+    for (std::size_t place = 0; (place = urgent_.find_if(has_cancelled)) < urgent_.size();)
+        taken.push_back(urgent_.take(place).take_front());
+    const std::size_t first = blocks_.find_if(has_cancelled);
+    std::vector<Block> rest;
+    while (first < blocks_.size()) rest.push_back(blocks_.take(first));
+    if (!rest.empty()) arrivals_ = rest.front().sequence();
+    for (Block& block : rest) {
+        while (!block.empty()) {
+            if (block.front().is_cancelled()) {
+                taken.push_back(block.take_front());
+            } else {
+                block.move_front_to(last_block_with_room(1), 1);
+                ++arrivals_;
+            }
+        }
+    }
+    queued_ -= taken.size() - before;
 }
 
 void Edge::wait(std::size_t producer, std::size_t bytes) {
@@ -91,8 +127,18 @@ std::optional<std::size_t> Edge::waiter_with_room() const {
 }
 
 void Edge::take(std::size_t most, Block& claimed) {
-    if (claimed.empty()) claimed.set_sequence(front().sequence());
-    while (most > 0 && !empty() && front().sequence() == claimed.sequence() + claimed.size()) {
+    if (has_urgent()) [[unlikely]] {
+        const bool passes = is_urgent_next();
+        passed_over_ = passes && !blocks_.empty() ? passed_over_ + 1 : 0;
+        most = 1;
+        if (passes) {
+            --queued_;
+            return urgent_.take().move_front_to(claimed, 1);
+        }
+    }
+    if (claimed.empty()) claimed.set_sequence(blocks_.front().sequence());
+    while (most > 0 && !blocks_.empty() &&
+           blocks_.front().sequence() == claimed.sequence() + claimed.size()) {
         Block& first = blocks_.front();
         const std::size_t count = std::min(most, first.size());
         queued_ -= count;

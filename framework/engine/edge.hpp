@@ -45,6 +45,8 @@ public:
     void unreserve(Credit credit);
     // Moves as many of the first `most` items as fit. Unless `items` is in use, its storage may be taken.
     std::size_t push(Block& items, std::size_t most, bool is_in_use);
+    // Moves the first item, which must fit. It passes the others, as long as they get their share.
+    void push_urgent(Block& items);
 
     // The waiters, in the order in which they came. `bytes` is the size of the producer's next item.
     void wait(std::size_t producer, std::size_t bytes);
@@ -57,12 +59,15 @@ public:
     std::optional<std::size_t> waiter_with_room() const;
 
     // For the stage. Items keep their credit until release().
-    const Block& front() const { return blocks_.front(); }
+    const Block& front() const { return is_urgent_next() ? urgent_.front() : blocks_.front(); }
+    bool has_urgent() const { return !urgent_.empty(); }
     // Adds up to `most` items to `claimed`. It stops at a gap, so that they are consecutive.
     void take(std::size_t most, Block& claimed);
     // Puts claimed items back in their old place.
     void put_back(Block items);
     void release(Credit credit);
+    // Takes out the items whose requests are cancelled, and leaves no gap in the order.
+    void take_cancelled(std::vector<Item>& taken);
 
 private:
     struct Waiter {
@@ -70,12 +75,18 @@ private:
         std::size_t bytes = 0;
     };
 
+    bool is_urgent_next() const {
+        return has_urgent() && (blocks_.empty() || passed_over_ < most_passed_over);
+    }
+    void count_in(Credit arrived);
     Credit room() const;
     std::size_t count_fitting(const Block& items, std::size_t most) const;
     Block& last_block_with_room(std::size_t items);
 
     Buffer capacity_;
     Ring<Block> blocks_;
+    Ring<Block> urgent_;  // Of one item each.
+    std::size_t passed_over_ = 0;
     Block spare_;  // Saves an allocation for each item where they come one by one.
     std::size_t queued_ = 0;
     Credit held_;  // Queued and claimed.

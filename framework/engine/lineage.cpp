@@ -37,6 +37,7 @@ Origin origin_of(Lineage lineage) {
         const LineageNode& node = *lineage.parent;
         if (lineage.ordinal != Lineage::itself) origin.path.push_back(lineage.ordinal);
         origin.provenance.tracked = node.tracked;
+        origin.provenance.is_joined = origin.provenance.is_joined || !node.joined.empty();
         origin.provenance.mixed = origin.provenance.mixed || (!node.joined.empty() && mixes_items(node));
     }
     std::ranges::reverse(origin.path);

@@ -12,6 +12,7 @@
 
 namespace weirline::engine {
 
+struct Group;
 struct LineageNode;
 
 // A place in that tree. It counts as one reference to `parent`, which AckTracker::release() gives back.
@@ -34,6 +35,7 @@ struct LineageNode {
     Lineage place{};
     std::vector<Lineage> joined{};  // The other items of a batch, whose first item had `place`.
     std::shared_ptr<TrackedItem> tracked{};
+    Group* group = nullptr;     // Owned.
     std::uint32_t source = 0;   // Of an anchor.
     bool tells_source = false;  // Of an anchor.
     bool is_item = false;       // It counts among the run's items. For an anchor, its children do.

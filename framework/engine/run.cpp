@@ -1,3 +1,4 @@
+#include "port_link.hpp"
 #include "reporter.hpp"
 
 #include <weirline/detail/plan_checks.hpp>
@@ -16,12 +17,23 @@ using engine::Dataflow;
 using engine::Stage;
 using engine::StageRunner;
 
+// Whoever waits at a port of a plan that cannot run is told why.
 Plan validated(Plan plan) {
-    std::string message;
-    for (const PlanProblem& problem : find_problems(plan)) {
-        message += (message.empty() ? "" : "; ") + problem.message;
+    const auto check = [](const Plan& whole) {
+        std::string message;
+        for (const PlanProblem& problem : find_problems(whole))
+            message += (message.empty() ? "" : "; ") + problem.message;
+        if (!message.empty()) throw std::invalid_argument(message);
+    };
+    try {
+        if (plan.wiring.compile) plan = std::exchange(plan.wiring.compile, nullptr)(plan);
+        check(plan);
+    } catch (const std::exception& problem) {
+        for (const StagePlan& stage : plan.stages) {
+            if (stage.wiring.port) stage.wiring.port->refuse(problem.what());
+        }
+        throw;
     }
-    if (!message.empty()) throw std::invalid_argument(message);
     return plan;
 }
 
@@ -36,6 +48,11 @@ public:
     void wait() {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [this] { return std::exchange(is_set_, false); });
+    }
+    // Says whether it was woken.
+    bool wait_for(Duration patience) {
+        std::unique_lock lock(mutex_);
+        return changed_.wait_for(lock, patience, [this] { return std::exchange(is_set_, false); });
     }
 
 private:
@@ -53,11 +70,13 @@ public:
         : flow(plan),
           reporter_(flow, plan.wiring.shards, !plan.wiring.reports_only_trouble),
           may_achieve_nothing_(plan.wiring.may_achieve_nothing) {
-        each_port([](detail::Port& port) { port.attach(); });
+        for (const auto& stage : flow.stages) {
+            if (const auto& port = stage->plan.wiring.port) port->attach(engine::link_to(flow, stage->index));
+        }
     }
     Driver(const Driver&) = delete;
     ~Driver() {
-        if (on_end_) flow.threads.drivers.await(this);
+        if (is_started_) flow.threads.drivers.await(this);
         if (detached_) return;
         Report abandoned;
         abandoned.status = Status::interrupted;
@@ -68,9 +87,25 @@ public:
         begin([this] { has_work_.notify(); });
         if (open()) {
             // Sleeping here, and not inside TBB, is what makes a waiting run cheap.
-            while (!flow.dispatcher.drive()) has_work_.wait();
+            while (!flow.dispatcher.drive()) sleep();
         }
         return conclude();
+    }
+
+    // The same, in a body of another run.
+    Report drive_within(const engine::Turn& outer) {
+        std::vector<Limit> limits;
+        for (const auto& stage : flow.stages)
+            limits.insert(limits.end(), stage->limits.begin(), stage->limits.end());
+        const limits::Nesting nesting(outer.permit, limits);
+        for (const auto& runner : flow.runners) runner->nest_in(&nesting);
+        const std::stop_callback on_cancel(outer.cancellation(),
+                                           [this] { flow.gate->pass([this] { flow.cancel(); }); });
+        Report report = drive();
+        // Otherwise that body would take half a result for a whole one.
+        if (!report.published && outer.cancellation().stop_requested())
+            throw StageError("stopped", "the call was stopped");
+        return report;
     }
 
     void start(std::function<void(Report)> on_end) {
@@ -78,8 +113,9 @@ public:
             flow.threads.submit_driver({this, [this] { drive_once(); }}, flow.dispatcher.priority());
         });
         on_end_ = std::move(on_end);
+        is_started_ = true;
         flow.threads.timers.start();
-        flow.threads.submit_driver({this, [this] { open() ? drive_once() : on_end_(conclude()); }},
+        flow.threads.submit_driver({this, [this] { open() ? drive_once() : end(); }},
                                    flow.dispatcher.priority());
     }
 
@@ -116,8 +152,19 @@ private:
         flow.dispatcher.set_driver(std::move(call_driver));
     }
 
+    void sleep() {
+        constexpr Duration patience_for_reader = std::chrono::seconds(1);
+        bool lacks_reader = false;
+        each_port([&](const detail::Port& port) { lacks_reader = lacks_reader || port.lacks_reader(); });
+        if (!lacks_reader) return has_work_.wait();
+        while (!has_work_.wait_for(patience_for_reader)) flow.demand_readers();
+    }
+
+    // `on_end_` may destroy this.
+    void end() { std::exchange(on_end_, nullptr)(conclude()); }
+
     void drive_once() {
-        if (flow.dispatcher.drive()) on_end_(conclude());
+        if (flow.dispatcher.drive()) end();
     }
 
     void detach(const Report& report) {
@@ -254,6 +301,7 @@ private:
     engine::Reporter reporter_;
     const bool may_achieve_nothing_;
     bool detached_ = false;
+    bool is_started_ = false;
     const TimePoint began_ = std::chrono::steady_clock::now();
     std::atomic<bool> driven_{false};
     std::vector<const Stage*> opened_;
@@ -267,7 +315,8 @@ Run::~Run() = default;
 
 Report Run::drive(const std::stop_token& cancel) {
     const std::stop_callback on_cancel(cancel, [this] { this->cancel(); });
-    return driver_->drive();
+    const engine::Turn* const outer = engine::Turn::current();
+    return outer == nullptr ? driver_->drive() : driver_->drive_within(*outer);
 }
 
 void Run::start(std::function<void(Report)> on_end) { driver_->start(std::move(on_end)); }

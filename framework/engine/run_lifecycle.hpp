@@ -33,6 +33,7 @@ public:
         : time_allowed_(options.deadline), grace_(options.grace), abort_above_(options.abort_above) {}
 
     void begin(TimePoint now);
+    Duration grace() const { return grace_; }
     TimePoint deadline() const { return deadline_; }
     // When the deadline or the grace ends.
     TimePoint next_due() const;

@@ -11,6 +11,7 @@ struct Slot;
 struct StageEvent {
     Slot* slot = nullptr;
     bool is_timeout = false;
+    bool is_for_port = false;
 };
 using StageTimers = TimerQueue<StageEvent>;
 
@@ -56,7 +57,6 @@ struct Slot final : Turn {
     std::uint8_t times_seen = 0;  // By the watchdog, in this turn.
     Attempt attempt;
     std::uint64_t attempt_number = 0;
-    limits::Permit permit;
     StageTimers::Timer wake_timer{{this, false}};
     StageTimers::Timer timeout_timer{{this, true}};
 

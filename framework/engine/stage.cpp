@@ -2,6 +2,7 @@
 
 #include "call_policy.hpp"
 
+#include <weirline/detail/expected.hpp>
 #include <weirline/detail/plan_checks.hpp>
 #include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
@@ -41,6 +42,34 @@ void connect(Stages& stages, Stage& stage) {
         stage.producers.push_back(earlier.get());
         earlier->consumers.push_back(&stage);
     }
+}
+
+// An order for each key is lost if a stage above mixes the items up. An ordered gather goes by the order in
+// which the stage that it names took its inputs.
+void order_stages_above(std::vector<StagePlan>& stages) {
+    std::set<std::string> above_keyed;
+    std::set<std::string> gathered_in_order;
+    for (StagePlan& stage : stages | std::views::reverse) {
+        StageOptions& options = stage.options;
+        const bool is_above = above_keyed.contains(stage.name);
+        if (is_above || options.order_by) above_keyed.insert(stage.from.begin(), stage.from.end());
+        options.ordered =
+            options.ordered || (is_above && !options.order_by) || gathered_in_order.contains(stage.name);
+        if (options.ordered && !stage.gathers.empty()) gathered_in_order.insert(stage.gathers);
+    }
+}
+
+void warn_of_settings(const Stage& stage) {
+    for (const std::string& warning : unbounded_settings(stage.plan)) stage.notes.warn(warning);
+    if (stage.plan.wiring.has_known_size || stage.plan.size_of) return;
+    stage.notes.warn(
+        "the size of " + detail::name_of(*stage.plan.wiring.output_type) +
+        " is unknown, so the bounds in bytes miss what it owns; give it a byte_size(), or use sized()");
+}
+
+bool is_traced(const StagePlan& plan) {
+    return plan.role != Role::source && !plan.wiring.port && !plan.wiring.answers_requests &&
+           !plan.wiring.is_hidden && plan.wiring.part_of.empty();
 }
 
 // The branches of a merge part at the last stage that lies on every way to it.
@@ -85,6 +114,9 @@ Error Stage::blame(Error error) const {
 Stages wire_stages(Plan& plan, const std::function<void(std::size_t)>& notify) {
     const bool tracks_items =
         std::ranges::any_of(plan.stages, [](const StagePlan& one) { return one.wiring.begins_items; });
+    const bool gathers =
+        std::ranges::any_of(plan.stages, [](const StagePlan& one) { return !one.gathers.empty(); });
+    order_stages_above(plan.stages);
     std::optional<Limit> hosts;
     Stages stages;
     stages.reserve(plan.stages.size() + 1);
@@ -94,11 +126,20 @@ Stages wire_stages(Plan& plan, const std::function<void(std::size_t)>& notify) {
         Stage& stage = *stages.emplace_back(std::make_unique<Stage>(std::move(one), stages.size()));
         connect(stages, stage);
         stage.limits = CallPolicy::limits_for(stage.plan, hosts);
-        stage.needs_tickets = !stage.is_source() && std::ranges::any_of(stage.limits, [](const Limit& limit) {
-            return limit.is_keyed() || limit.is_weighed();
-        });
-        stage.numbers_its_ways = tracks_items && stage.plan.from.size() > 1;
-        for (const std::string& warning : unbounded_settings(stage.plan)) stage.notes.warn(warning);
+        stage.needs_tickets =
+            !stage.is_source() && std::ranges::any_of(stage.limits, [&](const Limit& limit) {
+                return limit.is_keyed() || limit.is_weighed() || stage.plan.options.order_by;
+            });
+        stage.numbers_its_ways = (tracks_items || gathers) && stage.plan.from.size() > 1;
+        stage.may_be_gathered = gathers;
+        for (const Stage* producer : stage.producers)
+            stage.gets_requests =
+                stage.gets_requests || producer->gets_requests || producer->plan.wiring.port;
+        for (const auto& earlier : stages) {
+            if (earlier->plan.name == stage.plan.gathers) earlier->opens_groups_for = &stage;
+        }
+        if (is_traced(stage.plan)) stage.on_call = plan.options.on_call;
+        warn_of_settings(stage);
     }
     if (plan.options.ordered) order_merges(stages, notify);
 
@@ -106,7 +147,8 @@ Stages wire_stages(Plan& plan, const std::function<void(std::size_t)>& notify) {
     for (const auto& stage : stages | std::views::reverse) {
         stage->failures = failures.get();
         failures->producers.push_back(stage.get());
-        stage->routes = stage->consumers.size() > 1 || stage->plan.size_of || stage->plan.wiring.begins_items;
+        stage->routes = stage->consumers.size() > 1 || stage->plan.size_of ||
+                        stage->plan.wiring.begins_items || (stage->is_source() && stage->plan.wiring.port);
         for (const Stage* consumer : stage->consumers) {
             stage->is_above_items =
                 stage->is_above_items || consumer->plan.wiring.begins_items || consumer->is_above_items;
@@ -116,7 +158,8 @@ Stages wire_stages(Plan& plan, const std::function<void(std::size_t)>& notify) {
         stage->routes = stage->routes || stage->labels_outputs;
     }
     for (const auto& stage : stages)
-        stage->gets_labels = !stage->limits.empty() || std::ranges::any_of(stage->producers, &Stage::routes);
+        stage->gets_labels = !stage->limits.empty() || stage->gets_requests || gathers ||
+                             std::ranges::any_of(stage->producers, &Stage::routes);
     stages.push_back(std::move(failures));
     return stages;
 }

@@ -43,6 +43,11 @@ struct Stage {
     std::vector<Limit> limits;   // Empty if its calls are neither limited nor retried.
     bool needs_tickets = false;  // What a call asks of them depends on its input.
 
+    bool gets_requests = false;  // It is below an inlet.
+    bool may_be_gathered = false;
+    const Stage* opens_groups_for = nullptr;  // The stage that gathers what this one makes.
+    std::function<CallEnd(const CallInfo&)> on_call;
+
     std::unique_ptr<MergeOrder> merge_order;       // If it is a merge that keeps the order.
     std::vector<MergeOrder*> starts_orders;        // The branches of these merges part here.
     std::vector<const MergeOrder*> within_orders;  // It is on a branch of these, or the merge itself.

@@ -35,8 +35,11 @@ void StageRunner::end_attempt(Slot& slot, TimePoint now) {
     const Slot::Attempt attempt = std::exchange(slot.attempt, {});
     TurnOutcome& outcome = slot.outcome;
     timers_.disarm(slot.timeout_timer);
+    if (attempt.wakers > 0 && stage_.plan.wiring.outlives_timeout && !is_cancelled_)
+        keep_straggler(slot);
     ++slot.attempt_number;
-    if (policy_ && (is_cancelled_ || slot.ticket.fails())) {
+    if (policy_ && (is_cancelled_ || slot.ticket.fails() ||
+                    (slot.interruption() == Interrupt::cancel && !outcome.transient))) {
         slot.permit = {};
     } else if (policy_) {
         policy_->end_call(
@@ -49,6 +52,23 @@ void StageRunner::end_attempt(Slot& slot, TimePoint now) {
     const Interrupt interrupt = slot.interruption();
     if (interrupt == Interrupt::timeout || (interrupt != Interrupt::none && outcome.last == Step::done))
         slot.clear_interrupt();
+}
+
+void StageRunner::keep_straggler(Slot& slot) {
+    const Duration patience = stage_.plan.wiring.heeds_stop ? run_.lifecycle.grace() : stage_.plan.options.retry.within;
+    const TimePoint lost_at = std::chrono::steady_clock::now() + std::min(patience, forever);
+    stragglers_.emplace(std::pair(&slot, slot.attempt_number), Straggler{slot.permit.duplicate(), lost_at});
+    straggler_alarm_.set(lost_at);
+}
+
+void StageRunner::forget_lost_stragglers() {
+    update([this](Effects&) {
+        const TimePoint now = std::chrono::steady_clock::now();
+        const std::size_t lost = std::erase_if(stragglers_, [&](const auto& entry) { return entry.second.lost_at <= now; });
+        if (lost > 0) stage_.notes.count("calls whose reply had still not come long after their timeout", lost);
+        for (const auto& [call, straggler] : stragglers_) straggler_alarm_.set(straggler.lost_at);
+        has_looked_ = false;
+    });
 }
 
 void StageRunner::wait(Slot& slot, TimePoint now) {
@@ -101,6 +121,7 @@ Waker StageRunner::make_waker(Turn& turn) {
     return Waker([this, gate = run_.gate, &slot, attempt = slot.attempt_number] {
         gate->pass([&] {
             update([&](Effects& effects) {
+                if (stragglers_.erase({&slot, attempt}) > 0) has_looked_ = false;
                 if (slot.attempt_number != attempt) return;
                 --slot.attempt.wakers;
                 wake(slot, effects);

@@ -16,12 +16,13 @@ bool StageRunner::has_work() const {
     // Whoever waits for memory or stands in a limit's line owes the others another look.
     return (has_input() && has_free_slot()) || !resuming_.empty() || !paused_.empty() ||
            is_short_of_memory_ ||
-           (policy_ && ((waiting_->has_retries() && occupied_ < cap_) || policy_->is_in_line()));
+           (policy_ && ((waiting_->has_retries() && occupied_ < free_cap()) || policy_->is_in_line()));
 }
 
 // After its cap was lowered, an ordered stage's slots may all be waiting for the next input.
 bool StageRunner::has_free_slot() const {
-    return occupied_ < cap_ || (stage_.is_ordered() && !edge_.empty() && is_oldest(edge_.front()));
+    return occupied_ < free_cap() ||
+           (stage_.is_ordered() && stragglers_.empty() && !edge_.empty() && is_oldest(edge_.front()));
 }
 
 // No room can be promised to a generator whose outputs have to wait for their place in the order.
@@ -62,7 +63,7 @@ Slot* StageRunner::admit_next(Round& round) {
         Slot* const slot = admit_resuming(round);
         return slot != nullptr ? slot : admit_from_edge(round);
     }
-    policy_->begin_round(round.effects.now = now());
+    policy_->begin_round(round.effects.now = now(), edge_.has_urgent());
     Slot* slot = admit_resuming(round);
     if (slot == nullptr) slot = admit_waiting(true, round);
     if (slot == nullptr) slot = admit_waiting(false, round);
@@ -91,6 +92,7 @@ Slot* StageRunner::admit_resuming(Round& round) {
             reserve_room(slot, grant == Grant::overdraft ? 1 : steps);
             return resuming_.take(place);
         }
+        if (!stragglers_.empty() && calls_ >= free_cap() && !slot.ticket.fails()) continue;
         // The cap has been lowered. The other calls may be waiting for this one's place, or its overdraft.
         if (calls_ >= cap_ && !(stage_.is_ordered() && is_oldest) &&
             !run_.memory.has_overdraft(stage_.index, &slot))
@@ -106,7 +108,7 @@ Slot* StageRunner::admit_resuming(Round& round) {
 }
 
 Slot* StageRunner::admit_waiting(bool retries, Round& round) {
-    if (occupied_ >= cap_ || !(retries ? waiting_->has_retries() : waiting_->has_new())) return nullptr;
+    if (occupied_ >= free_cap() || !(retries ? waiting_->has_retries() : waiting_->has_new())) return nullptr;
     Slot& slot = spare_slot();
     const auto admits = [&](Item& input) { return admit(slot, {input.label->ticket, input.bytes}, round); };
     const auto is_hopeless = [&] {
@@ -130,8 +132,14 @@ Slot* StageRunner::admit_from_edge(Round& round) {
         const Block& next = edge_.front();
         Item& first = next.front();
         const bool generates = stage_.plan.shape == Shape::one_to_many;
-        const std::size_t most =
+        if (key_order_ && !key_order_->is_free(first)) {
+            if (stage_.is_ordered()) break;
+            key_order_->hold_back(take_from_edge(slot));
+            continue;
+        }
+        std::size_t most =
             stage_.needs_tickets ? 1 : std::min(edge_.queued(), generates ? sizer_.inputs() : no_bound);
+        if (stage_.gets_requests) most = inputs_to_share(std::min(most, sizer_.steps()));
         const std::size_t steps = std::min(steps_for(next), generates ? no_bound : most);
         if (policy_ && !stage_.needs_tickets && slot.ticket.demands.empty())
             slot.ticket = CallPolicy::ticket_for(stage_.limits, {}, round.effects.now);
@@ -140,6 +148,7 @@ Slot* StageRunner::admit_from_edge(Round& round) {
         const bool is_behind_its_key = stage_.needs_tickets && waiting_->has_lane_for(first);
         if (!is_behind_its_key && admit(slot, {ticket, first.bytes, is_oldest(next), steps, most}, round)) {
             if (stage_.needs_tickets) slot.ticket = std::move(ticket);
+            if (key_order_) key_order_->begin(first);
             claim_block(slot,
                         std::min({most, slot.quota.steps,
                                   policy_ ? std::max<std::size_t>(slot.permit.calls(), 1) : most}),
@@ -150,10 +159,16 @@ Slot* StageRunner::admit_from_edge(Round& round) {
         if (!stage_.needs_tickets || stage_.is_ordered() || policy_->blocks_every_call() ||
             round.shortage.any())
             break;
-        edge_.take(1, slot.inputs);
-        waiting_->add_new(slot.inputs.take_front());
+        if (key_order_) key_order_->begin(first);
+        waiting_->add_new(take_from_edge(slot));
     }
     return nullptr;
+}
+
+// It keeps its credit.
+Item StageRunner::take_from_edge(Slot& spare) {
+    edge_.take(1, spare.inputs);
+    return spare.inputs.take_front();
 }
 
 MemoryPool::Grant StageRunner::ask_memory(const Slot& slot, std::size_t bytes, bool is_oldest, Round& round) {

@@ -7,12 +7,6 @@ namespace {
 
 using Phase = Slot::Phase;
 
-void end_label(Item& item, MemoryPool::Change& memory) {
-    const std::unique_ptr<Label> label = std::move(item.label);
-    if (label->shared && --label->shared->copies > 0)
-        memory.held += static_cast<std::int64_t>(label->shared->bytes);
-}
-
 std::size_t most_undelivered(std::span<const Outbox> outboxes) {
     std::size_t most = 0;
     for (const Outbox& outbox : outboxes) most = std::max(most, outbox.items.size());
@@ -57,6 +51,7 @@ void StageRunner::count_turn(Slot& slot, Effects& effects) {
     meter_.tally.out += outcome.out;
     meter_.tally.dropped += outcome.dropped;
     effects.memory.held -= static_cast<std::int64_t>(outcome.shared_bytes);
+    effects.memory.held += static_cast<std::int64_t>(outcome.group_bytes);
     effects.acks.add(slot.acks);
 
     sizer_.note_turn(outcome.steps, outcome.calls_begun, outcome.took);
@@ -77,7 +72,7 @@ void StageRunner::count_turn(Slot& slot, Effects& effects) {
     const auto judge = [&](std::uint64_t more, const StageReport& tally) {
         if (auto error = run_.lifecycle.judge_failures(more, tally)) effects.abort = std::move(error);
     };
-    for (const auto& [at, error] : outcome.failures) {
+    for (const auto& [at, error, is_answered] : outcome.failures) {
         StageRunner& blamed = runner_of(*at);
         std::unique_lock lock(blamed, std::defer_lock);
         if (&blamed != this) lock.lock();
@@ -161,7 +156,7 @@ void StageRunner::receive(std::size_t producer, Outbox& outbox, bool is_first, b
     const std::size_t offered = items.size();
     const bool may_push = outbox.reserved.items > 0 || edge_.is_next(producer);
     edge_.unreserve(std::exchange(outbox.reserved, {}));
-    const MergeOrder* const merge = stage_.merge_order.get();
+    const MergeOrder* const merge = groups_ ? nullptr : stage_.merge_order.get();
     const auto is_in_order = [&] {
         return merge == nullptr || !items.front().label || merge->lets_in(items.front().label->order);
     };
@@ -169,6 +164,10 @@ void StageRunner::receive(std::size_t producer, Outbox& outbox, bool is_first, b
     if (is_cancelled_) {
         abandon(items.first(offered), effects);
         items.drop_front(offered);
+    } else if (groups_) {
+        if (may_push && edge_.admits(items.front().bytes)) absorb(items, effects);
+    } else if (merge == nullptr && stage_.gets_requests && std::ranges::any_of(items, &Item::request)) {
+        if (may_push) receive_requests(items, effects);
     } else if (merge == nullptr) {
         if (may_push) edge_.push(items, offered, is_in_use);
     } else {
@@ -210,7 +209,7 @@ void StageRunner::retire(Slot& slot, Effects& effects) {
     const std::span<Item> finished = slot.inputs.first(count);
     if (stage_.gets_labels) {
         for (Item& input : finished) {
-            if (input.label) end_label(input, effects.memory);
+            if (input.label) end_label(input, effects);
         }
     }
     run_.acks->release(finished, effects.acks);
@@ -246,7 +245,7 @@ void StageRunner::move_on(Slot& slot, Effects& effects) {
 // its bytes are its stage's overdraft.
 bool StageRunner::may_queue_retry(const Slot& slot) const {
     return slot.outcome.is_movable && !stage_.is_ordered() && !is_cancelled_ && !slot.ticket.fails() &&
-           waiting_->takes_retry() && !run_.memory.is_overdrawn();
+           slot.interruption() == Interrupt::none && waiting_->takes_retry() && !run_.memory.is_overdrawn();
 }
 
 // All of a slot's inputs but the first hold credit.
@@ -286,9 +285,18 @@ void StageRunner::vacate(Slot& slot) {
     if (is_idle()) policy_->note_idle();
 }
 
+void StageRunner::end_label(Item& item, Effects& effects) {
+    const std::unique_ptr<Label> label = std::move(item.label);
+    if (label->shared && --label->shared->copies > 0)
+        effects.memory.held += static_cast<std::int64_t>(label->shared->bytes);
+    if (!label->holds_key) return;
+    if (std::optional<Item> next = key_order_->end(*label->order_key)) waiting_->add_new(std::move(*next));
+    has_looked_ = false;
+}
+
 void StageRunner::abandon(std::span<Item> items, Effects& effects) {
     for (Item& item : items) {
-        if (item.label) end_label(item, effects.memory);
+        if (item.label) end_label(item, effects);
         if (item.lineage.parent != nullptr)
             run_.acks->release(std::exchange(item.lineage, {}), true, effects.acks);
         effects.discarded.push_back(std::move(item.value));

@@ -1,6 +1,7 @@
 #include "stage_runner.hpp"
 
 #include <weirline/detail/plan_checks.hpp>
+#include <weirline/detail/port.hpp>
 
 namespace weirline::engine {
 namespace {
@@ -32,7 +33,8 @@ StageRunner::StageRunner(const Stage& stage, RunContext& run, std::uint64_t seed
       flowing_producers_(open_producers_),
       awaits_settling_(stage.plan.wiring.follows_items),
       parked_(stage.targets()),
-      alarm_(run.threads.timers, [this] { catch_up(); }) {
+      alarm_(run.threads.timers, [this] { catch_up(); }),
+ straggler_alarm_(run.threads.timers, [this] { forget_lost_stragglers(); }) {
     const StagePlan& plan = stage.plan;
     meter_.tally.name = plan.name;
     meter_.tally.kind = plan.kind;
@@ -42,6 +44,8 @@ StageRunner::StageRunner(const Stage& stage, RunContext& run, std::uint64_t seed
         waiting_ =
             std::make_unique<AdmissionQueue>(plan.options.retry.queue.value_or(plan.options.buffer.items));
     }
+    if (plan.options.order_by) key_order_ = std::make_unique<KeyOrder>();
+    if (!plan.gathers.empty()) groups_ = std::make_unique<CompleteGroups>(stage.is_ordered());
     set_cap((policy_ ? policy_->cap() : std::nullopt).value_or(concurrency_of(plan, run.cores)));
     if (!stage.is_source()) return;
     Slot& slot = occupy(spare_slot());
@@ -90,12 +94,13 @@ void StageRunner::serve(TimePoint real_now) {
 // Before the turn is committed, so that no stage starts anything on the strength of it.
 void StageRunner::end_run_if_told(Slot& slot) {
     TurnOutcome& outcome = slot.outcome;
+    const auto unanswered = std::ranges::find(outcome.failures, false, &TurnOutcome::Failed::is_answered);
     if (outcome.fatal) {
         run_.fail(stage_.blame(std::move(*outcome.fatal)));
         const std::lock_guard lock(*this);
         mark_cancelled();  // The run's end spares the stage that takes the failures, unless it is the cause.
-    } else if (!outcome.failures.empty() && run_.policy == FailurePolicy::fail_fast) {
-        run_.fail(outcome.failures.front().first->blame(outcome.failures.front().second));
+    } else if (unanswered != outcome.failures.end() && run_.policy == FailurePolicy::fail_fast) {
+        run_.fail(unanswered->at->blame(unanswered->error));
     } else if (outcome.closes_run) {
         run_.close();
     }
@@ -123,19 +128,27 @@ void StageRunner::release(Effects& effects) {
     effects.stops.clear();
     effects.discarded.clear();
     if (has_acks) run_.acks->deliver();
+    if (std::exchange(effects.rings_port, false)) stage_.plan.wiring.port->ring(effects.now);
     if (effects.abort) run_.fail(*std::exchange(effects.abort, std::nullopt));
 }
 
 void StageRunner::publish_memory(Effects& effects) {
     const std::size_t retry_bytes = waiting_ ? waiting_->retry_bytes() : 0;
-    run_.memory.set_levels(stage_.index, {edge_.held().items, edge_.held().bytes, slot_bytes_ + retry_bytes},
+    run_.memory.set_levels(stage_.index,
+                           {edge_.held().items, edge_.held().bytes, slot_bytes_ + retry_bytes + port_bytes_},
                            effects.memory);
 }
 
 // Tells the neighbours what this hold of the lock means for them. `cause` is the stage whose change it is.
 void StageRunner::publish(std::size_t cause, Effects& effects) {
-    publish_memory(effects);
+    if (groups_) queue_complete_groups(effects);
     const bool is_idle = this->is_idle();
+    if (const auto& port = stage_.plan.wiring.port) {
+        // What an outlet holds at the end is its reader's.
+        port_bytes_ = is_cancelled_ || (is_idle && open_producers_ == 0) ? 0 : port->held_bytes.load();
+        if (const TimePoint due = port->due; due != port_timer_.due()) timers_.arm(port_timer_, due);
+    }
+    publish_memory(effects);
     if (is_busy_.load(std::memory_order_relaxed) != (occupied_ > 0) && !stage_.is_source())
         is_busy_.store(occupied_ > 0, std::memory_order_relaxed);
 
@@ -221,7 +234,9 @@ void StageRunner::catch_up() {
     update([this](Effects& effects) {
         if (effects.now >= alarm_due_) alarm_due_ = TimePoint::max();
         while (const StageEvent* const event = timers_.take_due(effects.now)) {
-            if (event->slot == nullptr) {
+            if (event->is_for_port) {
+                effects.rings_port = true;
+            } else if (event->slot == nullptr) {
                 has_looked_ = false;
             } else if (event->is_timeout) {
                 interrupt(*event->slot, Interrupt::timeout, effects);

@@ -2,6 +2,7 @@
 
 #include "admission_queue.hpp"
 #include "call_policy.hpp"
+#include "key_order.hpp"
 #include "reorder_buffer.hpp"
 #include "run_context.hpp"
 #include "slot.hpp"
@@ -15,7 +16,8 @@ namespace weirline::engine {
 // the outputs under it again. It may take a consumer's lock while it holds its own, and never a producer's.
 //
 // stage_runner.cpp has the cycle, stage_claim.cpp and stage_commit.cpp its two halves, stage_calls.cpp what
-// happens to a call between turns, and stage_status.cpp what the stage says of itself.
+// happens to a call between turns, and stage_status.cpp what the stage says of itself. stage_requests.cpp and
+// stage_gather.cpp are for the stages that get requests, and for those that gather.
 class StageRunner final : private CallServices {
 public:
     // What others need of a call that is paused for memory, the least first.
@@ -37,10 +39,18 @@ public:
     void catch_up();
     // Frees what is stuck in a turn with a slow step. Says whether to look again.
     bool rescue_slow_turns();
+    void drop_cancelled();
+    void complete(std::shared_ptr<Group> group);
+    void nest_in(const limits::Nesting* nesting) {
+        if (policy_) policy_->nest_in(nesting);
+    }
     void lend_memory(const Slot* paused);
     void set_concurrency(std::size_t calls);
     void set_buffer(Buffer buffer);
-    void cancel_alarm() { alarm_.cancel(); }
+    void cancel_alarm() {
+ alarm_.cancel();
+ straggler_alarm_.cancel();
+ }
     void end_workers();
 
     // Hold its lock for these. Take several in plan order.
@@ -51,12 +61,18 @@ public:
         if (meter_.is_due(now)) take_sample(now);
     }
     bool is_started() const { return is_started_; }
-    bool is_idle() const { return occupied_ == 0 && edge_.empty() && (!waiting_ || waiting_->empty()); }
+    bool is_idle() const {
+        return occupied_ == 0 && edge_.empty() && (!waiting_ || waiting_->empty()) &&
+               (!groups_ || groups_->empty());
+    }
     bool is_finished() const { return supply_ == Supply::ended; }
     bool has_missed_wake_up() const;
     BlockedOn blocked_on() const;
     std::string describe_wait() const;
     bool awaits_outside() const;
+    // Its calls that may end by themselves, and what else may let it go on.
+    std::size_t live_calls() const;
+    bool awaits_reader() const;
     TimePoint next_due() const { return timers_.next_due(); }
     bool holds_permit() const;
     bool is_in_line() const { return policy_ && policy_->is_in_line(); }
@@ -83,6 +99,7 @@ private:
         std::vector<std::stop_source> stops{};
         std::vector<Value> discarded{};
         std::optional<Error> abort{};
+        bool rings_port = false;
     };
 
     // An input that wants a turn.
@@ -92,6 +109,11 @@ private:
         bool is_oldest = true;
         std::size_t steps = 1;
         std::size_t calls = 1;
+    };
+
+    struct Straggler {
+        limits::Permit permit;
+        TimePoint lost_at;  // By the real clock, since its reply comes from outside the run.
     };
 
     // One look at the calls that wait.
@@ -114,6 +136,7 @@ private:
     // stage_claim.cpp
     bool has_work() const;
     bool has_input() const { return !edge_.empty() || (waiting_ && waiting_->has_new()); }
+    std::size_t free_cap() const { return cap_ - std::min(cap_, stragglers_.size()); }
     bool has_free_slot() const;
     bool must_flush() const { return flowing_producers_ == 0 || run_.memory.must_flush(); }
     bool is_oldest(const Block& inputs) const {
@@ -125,6 +148,7 @@ private:
     Slot* admit_resuming(Round& round);
     Slot* admit_waiting(bool retries, Round& round);
     Slot* admit_from_edge(Round& round);
+    Item take_from_edge(Slot& spare);
     bool admit(Slot& slot, const Applicant& applicant, Round& round);
     MemoryPool::Grant ask_memory(const Slot& slot, std::size_t bytes, bool is_oldest, Round& round);
     void reserve_room(Slot& slot, std::size_t steps);
@@ -148,6 +172,7 @@ private:
     void release_credit(Slot& slot);
     void recharge(Slot& slot);
     void vacate(Slot& slot);
+    void end_label(Item& item, Effects& effects);
     void abandon(std::span<Item> items, Effects& effects);
 
     // stage_calls.cpp
@@ -158,6 +183,8 @@ private:
     TimePoint now() const override { return run_.now(); }
     void begin_attempt(Slot& slot, TimePoint now);
     void end_attempt(Slot& slot, TimePoint now);
+    void keep_straggler(Slot& slot);
+    void forget_lost_stragglers();
     void wait(Slot& slot, TimePoint now);
     void wake(Slot& slot, Effects& effects);
     void interrupt(Slot& slot, Interrupt reason, Effects& effects);
@@ -165,6 +192,16 @@ private:
     bool grant_extra(Slot& slot, bool may_fit, Round& round);
     void resume_paused(Round& round);
     void set_cap(std::size_t calls);
+
+    // stage_requests.cpp
+    bool is_answered(const Origin& origin) const override;
+    std::size_t inputs_to_share(std::size_t most) const;
+    void receive_requests(Block& items, Effects& effects);
+
+    // stage_gather.cpp
+    void note_group_opened() override { runner_of(*stage_.opens_groups_for).groups_->note_opened(); }
+    void absorb(Block& parts, Effects& effects);
+    void queue_complete_groups(Effects& effects);
 
     // stage_status.cpp
     void take_sample(TimePoint now);
@@ -183,6 +220,7 @@ private:
     std::size_t calls_ = 0;
     std::size_t working_ = 0;  // Slots that run or wait.
     std::size_t slot_bytes_ = 0;
+    std::size_t port_bytes_ = 0;
     std::size_t open_producers_;
     std::size_t flowing_producers_;
     Supply supply_ = Supply::flowing;
@@ -203,13 +241,19 @@ private:
     ReorderBuffer<Slot> order_;
     std::unique_ptr<CallPolicy> policy_;
     std::unique_ptr<AdmissionQueue> waiting_;
+    std::unique_ptr<KeyOrder> key_order_;
+    std::unique_ptr<CompleteGroups> groups_;
+    // Calls that go on after their timeout, by their slot and attempt.
+    std::map<std::pair<const Slot*, std::uint64_t>, Straggler> stragglers_;
     TurnSizer sizer_;
     StageMeter meter_;
 
     StageTimers timers_;
     StageTimers::Timer next_look_{{}};
+    StageTimers::Timer port_timer_{{.is_for_port = true}};
     TimePoint alarm_due_ = TimePoint::max();
     Alarm alarm_;
+    Alarm straggler_alarm_;
 };
 
 template <class Change>

@@ -3,6 +3,7 @@
 #include "stage_runner.hpp"
 
 #include <weirline/detail/plan_checks.hpp>
+#include <weirline/detail/port.hpp>
 #include <weirline/suggest.hpp>
 
 namespace weirline::engine {
@@ -15,7 +16,7 @@ BlockedOn StageRunner::blocked_on() const {
     // While it could take new input, a retry that waits holds nothing up.
     if (policy_ && policy_->is_backing_off() && has_looked_ && (has_input() || open_producers_ == 0))
         return BlockedOn::backoff;
-    if (working_ > 0) return BlockedOn::call;
+    if (working_ > 0 || (!stragglers_.empty() && has_input())) return BlockedOn::call;
     if (std::ranges::any_of(parked_, [](const Ring<Slot*>& slots) { return !slots.empty(); }))
         return BlockedOn::room;
     return order_.size() > 0 ? BlockedOn::order : BlockedOn::input;
@@ -45,10 +46,24 @@ bool StageRunner::has_missed_wake_up() const { return has_work() || edge_.waiter
 
 // Whether a timer or another thread may yet wake one of its calls.
 bool StageRunner::awaits_outside() const {
+    if (port_bytes_ > 0 || (!stragglers_.empty() && !is_idle())) return true;
     return occupied_ > 0 && std::ranges::any_of(slots_, [](const auto& slot) {
                return slot->attempt.wanted_extra == 0 &&
                       (slot->attempt.wakers > 0 || slot->wake_timer.armed());
            });
+}
+
+// An inlet that waits for its host has no call that could make room.
+std::size_t StageRunner::live_calls() const {
+    const bool may_go_on = has_missed_wake_up() || next_look_.armed() || gathering_ != nullptr ||
+                           port_bytes_ > 0 || !stragglers_.empty();
+    return (may_go_on ? 1 : 0) +
+           (stage_.is_source() && stage_.plan.wiring.port ? 0 : working_ - paused_.size());
+}
+
+bool StageRunner::awaits_reader() const {
+    const auto& port = stage_.plan.wiring.port;
+    return port && port->lacks_reader() && (working_ > 0 || (port_bytes_ > 0 && run_.memory.is_strained()));
 }
 
 bool StageRunner::holds_permit() const {
@@ -84,7 +99,7 @@ void StageRunner::take_sample(TimePoint now) {
 
 StageReport StageRunner::row() const {
     StageReport row = meter_.tally;
-    row.concurrency.now = calls_;
+    row.concurrency.now = calls_ + stragglers_.size();
     if (!stage_.is_source()) row.buffer = edge_.report();
     row.latency_ms = meter_.latency();
     if (policy_) row.retries = policy_->retries();

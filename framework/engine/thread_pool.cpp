@@ -103,7 +103,9 @@ void ThreadPool::await(const void* owner) {
     ++awaiting_;
     has_ended_job_.wait(lock, [&] {
         return std::ranges::count(jobs_, owner, &Job::owner) == 0 &&
-               std::ranges::none_of(busy_, [&](const Worker& worker) { return worker.job.owner == owner; });
+               std::ranges::none_of(busy_, [&](const Worker& worker) {
+                   return worker.job.owner == owner && worker.thread.get_id() != std::this_thread::get_id();
+               });
     });
     --awaiting_;
     dismiss_beyond(kept_, lock);

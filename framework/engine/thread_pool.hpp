@@ -31,7 +31,8 @@ public:
     bool has_waiting_jobs() const { return waiting_ > 0; }
     // Gives a waiting job a thread beyond the bound, if none has got one since the last call.
     void relieve();
-    // Waits until the owner has no job left, and ends the idle threads that are not kept.
+    // Waits until the owner has no job left but the caller's own, and ends the idle threads that are not
+    // kept.
     void await(const void* owner);
 
 private:

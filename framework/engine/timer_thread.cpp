@@ -1,5 +1,7 @@
 #include "timer_thread.hpp"
 
+#include <utility>
+
 namespace weirline::engine {
 
 void Alarm::set(TimePoint due) {
@@ -17,6 +19,7 @@ void Alarm::cancel() {
     if (is_cancelled_.exchange(true) || !was_set_) return;
     std::unique_lock lock(thread_.mutex_);
     thread_.alarms_.disarm(timer_);
+    if (std::this_thread::get_id() == thread_.thread_.get_id()) return;
     thread_.has_rung_.wait(lock, [this] { return thread_.ringing_ != this; });
 }
 
@@ -42,8 +45,9 @@ void TimerThread::keep_time() {
             Alarm& alarm = **due;
             ringing_ = &alarm;
             sleeps_until_ = TimePoint::min();
+            std::function<void()> ring = alarm.ring_;  // It may destroy its own alarm.
             lock.unlock();
-            alarm.ring_();
+            std::exchange(ring, nullptr)();
             lock.lock();
             ringing_ = nullptr;
             has_rung_.notify_all();

@@ -5,6 +5,13 @@
 #include <numeric>
 
 namespace weirline::engine {
+namespace {
+
+thread_local Turn* innermost_turn = nullptr;
+
+}  // namespace
+
+Turn* Turn::current() { return innermost_turn; }
 
 Turn::Turn(const Stage& stage, CallServices& services, AckTracker& acks, std::stop_token cancellation)
     : outboxes(stage.targets()),
@@ -88,6 +95,7 @@ void Turn::set_output_at(std::size_t index, Value output, std::size_t bytes) {
 }
 
 void Turn::run() noexcept {
+    Turn* const outer = std::exchange(innermost_turn, this);
     input_ = &no_input_;
     output_ = &scratch_;
     try {
@@ -105,15 +113,18 @@ void Turn::run() noexcept {
         offspring_.end();
         forget_input();
     }
+    innermost_turn = outer;
 }
 
 void Turn::make_worker() {
     conditions_.clear();
-    for (std::size_t target = 0; stage_.routes && target < stage_.consumers.size(); ++target) {
+    for (std::size_t target = 0; (stage_.routes || stage_.gets_requests) && target < stage_.consumers.size();
+         ++target) {
         const StagePlan& branch = stage_.consumers[target]->plan;
         conditions_.push_back(branch.when ? branch.when() : Condition());
     }
     worker_ = stage_.work->make_worker();
+    if (stage_.on_call) worker_ = traced(std::move(worker_));
 }
 
 void Turn::run_steps() {
@@ -121,6 +132,7 @@ void Turn::run_steps() {
     const bool has_enough = (stage_.is_source() || continued_) && emitted_ >= plan.wiring.most_items;
     if (ticket.fails() || has_enough) {
         // The input ends without a step.
+        if (stage_.opens_groups_for != nullptr) open_group();
         starting_ ? pick_up_reentry() : worker_->abandon();
         ticket.fails() ? record_trouble(Step::done, std::move(ticket.error)) : record_step(Step::done);
         progress_.store(static_cast<std::size_t>(current_ - first_), std::memory_order_release);
@@ -181,11 +193,13 @@ template <Turn::Kind StageKind>
 void Turn::run_steps_as() {
     constexpr bool is_source = StageKind == Kind::source;
     constexpr bool is_one_to_one = StageKind == Kind::map || StageKind == Kind::sink;
-    const bool prepares_inputs = !is_one_to_one || stage_.plan.wiring.copies_input;
+    const bool prepares_inputs =
+        !is_one_to_one || stage_.plan.wiring.copies_input || stage_.opens_groups_for != nullptr;
     const bool was_starting = starting_;
     const std::uint64_t first_output = emitted_;
     // With one consumer and nothing to route, a step's output is made in its place.
-    const bool is_direct = StageKind != Kind::sink && StageKind != Kind::batch && !stage_.routes;
+    const bool is_direct =
+        StageKind != Kind::sink && StageKind != Kind::batch && !stage_.routes && !has_request();
     Outbox* const outbox = outboxes.data();
     Item* const cells = is_direct ? outbox->first_cell : nullptr;
 
@@ -198,6 +212,8 @@ void Turn::run_steps_as() {
         if constexpr (!is_source) {
             if (prepares_inputs && starting_) begin_input();
             input_ = &input->value;
+        } else if (!is_direct) {
+            request_.reset();
         }
         if (is_direct) output_ = &cells[filled].value;
         // An interrupt during the step before has ended the turn. One that has come since must not fail
@@ -259,7 +275,26 @@ void Turn::run_steps_as() {
 void Turn::begin_input() {
     for (const std::size_t index : open_) each_[index] = {};
     if (stage_.plan.wiring.copies_input) spare_input_ = current_->value.copy();
+    if (stage_.opens_groups_for != nullptr) open_group();
     pick_up_reentry();
+}
+
+void Turn::open_group() {
+    Lineage& lineage = current_->lineage;
+    const Group* const open = lineage.ordinal == Lineage::itself ? lineage.parent->group : nullptr;
+    if (open != nullptr && open->gather == stage_.opens_groups_for->index) return;
+    auto group = std::make_unique<Group>();
+    group->gather = stage_.opens_groups_for->index;
+    group->sequence = first_sequence_ + static_cast<std::uint64_t>(current_ - first_);
+    if (current_->value.can_copy()) group->gathered.whole = current_->value.copy();
+    outcome.group_bytes += group->bytes = sizeof(Group) + (current_->value.can_copy() ? current_->bytes : 0);
+    if (const Label* const label = current_->label.get()) {
+        group->label = std::make_unique<Label>();
+        group->label->order = label->order;
+        group->label->request = label->request;
+    }
+    lineage = {new LineageNode{.place = lineage, .group = group.release()}, Lineage::itself};
+    services_.note_group_opened();
 }
 
 void Turn::pick_up_reentry() {

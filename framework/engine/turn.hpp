@@ -34,6 +34,12 @@ struct TurnQuota {
 
 // What a turn leaves for its stage.
 struct TurnOutcome {
+    struct Failed {
+        const Stage* at;  // A branch's condition fails in the branch's name.
+        Error error;
+        bool is_answered;  // A caller who submitted the item is told.
+    };
+
     Step last = Step::done;
     std::size_t steps = 0;
     std::size_t calls_begun = 0;
@@ -42,10 +48,11 @@ struct TurnOutcome {
     std::uint64_t out = 0;
     std::uint64_t dropped = 0;
     std::size_t shared_bytes = 0;  // That its outputs have in common, and that would be charged twice.
+    std::size_t group_bytes = 0;   // Of the copies that it has kept for a gather.
     Duration took{};
     TimePoint ended;
     std::optional<Duration> wake_after;
-    std::vector<std::pair<const Stage*, Error>> failures;  // A branch's condition fails in the branch's name.
+    std::vector<Failed> failures;
     std::optional<Error> fatal;
     bool closes_run = false;
     bool ends_items = false;
@@ -63,6 +70,8 @@ public:
     virtual bool hold(Turn& turn, std::size_t bytes, bool only_if_plentiful) = 0;
     virtual void await_settling(bool awaits) = 0;
     virtual TimePoint now() const = 0;
+    virtual bool is_answered(const Origin& origin) const = 0;
+    virtual void note_group_opened() = 0;
 
 protected:
     ~CallServices() = default;
@@ -75,6 +84,11 @@ protected:
 class Turn : public Call, private detail::Tracking {
 public:
     Turn(const Stage& stage, CallServices& services, AckTracker& acks, std::stop_token cancellation);
+
+    // The innermost turn that this thread is in, or null.
+    static Turn* current();
+    const Stage& stage() const { return stage_; }
+    const std::stop_token& cancellation() const { return cancellation_; }
 
     // Under the stage's lock, before run().
     void begin(TurnQuota quota);
@@ -94,10 +108,12 @@ public:
     Block inputs;
     std::vector<Outbox> outboxes;  // One for each of the stage's targets.
     limits::Ticket ticket;
+    limits::Permit permit;
     TurnOutcome outcome;
     AckBatch acks;
 
 private:
+    class Tracer;
     enum class Kind { source, map, generator, sink, batch };
 
     struct OneOfBatch {
@@ -132,6 +148,7 @@ private:
     void close_run() final;
     detail::Tracking& tracking() final { return *this; }
     void begin_item(std::shared_ptr<TrackedItem> item) final { item_ = std::move(item); }
+    void begin_request(std::shared_ptr<detail::Request> request) final { request_ = std::move(request); }
     void skip_item(bool had_failed) final { skipped_as_failed_ = had_failed; }
     void end_items() final { outcome.ends_items = true; }
     std::optional<std::pair<std::string, std::string>> find_cut() const final;
@@ -141,6 +158,7 @@ private:
 
     // turn.cpp
     void make_worker();
+    std::unique_ptr<Worker> traced(std::unique_ptr<Worker> worker);
     void run_steps();
     template <Kind StageKind>
     void run_steps_as();
@@ -151,6 +169,7 @@ private:
     Step take_step(bool is_wanted);
     bool is_calm() const { return interruption() == Interrupt::none; }
     void begin_input();
+    void open_group();
     void pick_up_reentry();
     void forget_input();
     Step record(Step step);
@@ -175,11 +194,16 @@ private:
                                         : offspring_.next(current_->lineage, given_);
     }
     void add_output(Value& output, Lineage lineage, std::size_t bytes);
+    bool has_request() const {
+        return stage_.is_source() ? request_ != nullptr : current_->request() != nullptr;
+    }
+    void label_for(const Stage& taker, Item& cell);
     void put(std::size_t target, Value& output, Lineage lineage, std::size_t bytes);
     void route(Value& output, Lineage lineage, std::size_t bytes);
     void find_takers(const Value& output, const Reentry* reentry, const Stage*& at);
     void hand_out(Value& output, Lineage lineage, std::size_t bytes);
-    Failure& add_failure(Lineage lineage, const Stage& at, Error error, Value input, std::size_t bytes);
+    // Null if the item is a part, whose whole fails in its place.
+    Failure* add_failure(Lineage lineage, const Stage& at, Error error, Value input, std::size_t bytes);
     Item& free_cell(std::size_t target);
     void publish(std::size_t target) {
         std::atomic<std::size_t>& filled = outboxes[target].filled;
@@ -230,6 +254,7 @@ private:
     Value no_input_;
     Value scratch_;
     std::shared_ptr<TrackedItem> item_;
+    std::shared_ptr<detail::Request> request_;
     std::optional<bool> skipped_as_failed_;
     std::optional<std::string> marked_;
     std::vector<std::size_t> takers_;

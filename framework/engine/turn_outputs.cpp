@@ -1,11 +1,14 @@
 #include "call_policy.hpp"
 #include "turn.hpp"
 
+#include <weirline/suggest.hpp>
+
 namespace weirline::engine {
 namespace {
 
 // Keeping track of less than this would cost more than counting it twice.
 constexpr Bytes least_shared = kibibytes(16);
+constexpr Bytes longest_order_key = kibibytes(4);
 
 }  // namespace
 
@@ -38,6 +41,7 @@ void Turn::record_batch() {
         if (std::ranges::any_of(each_, [](const OneOfBatch& one) { return one.error || one.is_cancelled; }))
             return record_trouble(Step::done,
                                   Error{"misuse", "a batch cannot have both emit() and fail_at()"});
+        if (current_->label) current_->label->request.reset();  // The output is no one request's.
         add_output(*output_, AckTracker::join({current_, end_}), output_bytes_);
         while (current_ != end_) finish_input();
         return;
@@ -87,11 +91,13 @@ void Turn::record_trouble(Step step, std::optional<Error> error) {
         }
         record_batch();
     } else {
-        Failure& failure = add_failure(inherited_lineage(), stage_, std::move(*error),
-                                       std::move(current_->value), current_->bytes);
-        failure.emitted = emitted_;
-        failure.failed_parts = given_ - emitted_;
-        if (repeats_left_ == 0) failure.resume_point = resume_point_;
+        Value input = std::move(spare_input_.has_value() ? spare_input_ : current_->value);
+        if (Failure* const failure = add_failure(inherited_lineage(), stage_, std::move(*error),
+                                                 std::move(input), current_->bytes)) {
+            failure->emitted += emitted_;
+            failure->failed_parts = given_ - emitted_;
+            if (repeats_left_ == 0) failure->resume_point = resume_point_;
+        }
         finish_input();
     }
 }
@@ -121,7 +127,7 @@ inline Item& Turn::free_cell(std::size_t target) {
 }
 
 void Turn::add_output(Value& output, Lineage lineage, std::size_t bytes) {
-    if (stage_.routes) return route(output, lineage, bytes);
+    if (stage_.routes || has_request()) return route(output, lineage, bytes);
     made_bytes_ += bytes;
     ++outcome.out;
     put(0, output, lineage, bytes);
@@ -173,8 +179,8 @@ void Turn::route(Value& output, Lineage lineage, std::size_t bytes) {
         must_end_ = true;
         ++outcome.out;
         if (interruption() != Interrupt::cancel) {
-            add_failure(lineage, *at, current_error(), std::move(output), bytes).after =
-                reentry == nullptr ? stage_.plan.name : reentry->after;
+            if (Failure* const failure = add_failure(lineage, *at, current_error(), std::move(output), bytes))
+                failure->after = reentry == nullptr ? stage_.plan.name : reentry->after;
             return;
         }
         output.reset();
@@ -186,7 +192,7 @@ void Turn::route(Value& output, Lineage lineage, std::size_t bytes) {
         return tracker_.release(lineage, false, acks);
     }
     made_bytes_ += bytes;
-    if (takers_.size() > 1 || stage_.labels_outputs) return hand_out(output, lineage, bytes);
+    if (takers_.size() > 1 || stage_.labels_outputs || has_request()) return hand_out(output, lineage, bytes);
     put(takers_.front(), output, lineage, bytes);
 }
 
@@ -217,8 +223,9 @@ void Turn::hand_out(Value& output, Lineage lineage, std::size_t bytes) {
                 static_cast<std::uint64_t>(std::ranges::find(from, stage_.plan.name) - from.begin())};
         }
         if (shared) cell.own_label().shared = shared;
-        if (taker.needs_tickets)
-            cell.own_label().ticket = CallPolicy::ticket_for(taker.limits, cell.value, now());
+        if (has_request())
+            cell.own_label().request = stage_.is_source() ? request_ : current_->label->request;
+        if (taker.needs_tickets) label_for(taker, cell);
         for (const auto& token : tokens) {
             if (std::ranges::count(taker.within_orders, token->order()) > 0)
                 cell.own_label().order.push_back(token);
@@ -227,21 +234,52 @@ void Turn::hand_out(Value& output, Lineage lineage, std::size_t bytes) {
     }
 }
 
-Failure& Turn::add_failure(Lineage lineage, const Stage& at, Error error, Value input, std::size_t bytes) {
+void Turn::label_for(const Stage& taker, Item& cell) {
+    Label& label = cell.own_label();
+    label.ticket = CallPolicy::ticket_for(taker.limits, cell.value, now());
+    if (!taker.plan.options.order_by) return;
+    try {
+        std::string key = taker.plan.options.order_by(cell.value);
+        if (key.size() > longest_order_key.count)
+            throw StageError("order_by", "its key is longer than " + to_string(longest_order_key));
+        label.order_key = std::move(key);
+    } catch (...) {
+        label.ticket = {.attempts = 1, .error = current_error(), .standing = limits::Ticket::Standing::fails};
+    }
+}
+
+Failure* Turn::add_failure(Lineage lineage, const Stage& at, Error error, Value input, std::size_t bytes) {
+    outcome.failures.push_back(
+        {&at, error,
+         (stage_.gets_requests || stage_.plan.wiring.port) && services_.is_answered(origin_of(lineage))});
+    if (Group* const group = stage_.may_be_gathered ? Group::around(lineage) : nullptr) {
+        const bool is_its_input =
+            at.opens_groups_for != nullptr && at.opens_groups_for->index == group->gather;
+        if (!is_its_input)
+            error.message = "a part failed in stage " + in_quotes(at.plan.name) + ": " + error.message;
+        group->fail(std::move(error), !is_its_input || given_ > 0);
+        tracker_.release(lineage, false, acks);
+        return nullptr;
+    }
     const std::size_t target = stage_.consumers.size();
     Item& cell = free_cell(target);
     cell.lineage = tracker_.fail(lineage, error, acks);
-    outcome.failures.emplace_back(&at, error);
     Failure failure;
     failure.stage = at.plan.name;
     failure.error = std::move(error);
     failure.item = origin_of(cell.lineage).item;
     if (!stage_.limits.empty() && &at == &stage_) failure.attempts = ticket.attempts;
     failure.input = std::move(input);
+    // A retry has to make all the parts again.
+    if (failure.input.holds<Gathered>()) {
+        failure.stage = stage_.plan.gathers;
+        failure.emitted = failure.input.as<Gathered>().had_parts ? 1 : 0;
+        failure.input = Value(std::move(failure.input.as<Gathered>().whole));
+    }
     cell.bytes = bytes + failure.byte_size();
     cell.value.emplace(std::move(failure));
     publish(target);
-    return cell.value.as<Failure>();
+    return &cell.value.as<Failure>();
 }
 
 }  // namespace weirline::engine

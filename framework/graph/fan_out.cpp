@@ -15,6 +15,7 @@ struct Intake {
     std::shared_ptr<ResultWindow> window = std::make_shared<ResultWindow>();
     std::size_t most = no_bound;
     bool reached_end = false;
+    bool has_failed_fast = false;
 };
 
 std::string too_many(std::size_t most) {
@@ -82,19 +83,23 @@ FanOut::FanOut(StagePlan source, std::optional<std::size_t> size, const MapOptio
                      .retry = options.retry,
                      .limits = options.limits,
                      .footprint = options.footprint};
-    const auto keep_failure = [window = state_->intake->window](Failure& failure) {
+    const auto keep_failure = [intake = state_->intake, fails_fast = options.fail_fast](Failure& failure) {
+        const std::shared_ptr<ResultWindow>& window = intake->window;
+        intake->has_failed_fast = fails_fast;
+        if (fails_fast) window->note_early_end();
         const std::size_t bytes = failure.byte_size();
         window->put(failure.item, {.error = std::make_unique<Error>(std::move(failure.error))}, bytes);
     };
     auto plan = std::make_shared<Plan>();
-    plan->options = {.policy = FailurePolicy::partial,
+    plan->options = {.policy = options.fail_fast ? FailurePolicy::fail_fast : FailurePolicy::partial,
                      .on_failure = keep_failure,
                      .memory = options.memory,
                      .deadline = options.deadline,
                      .priority = options.priority,
                      .threads = options.threads,
                      .clock = options.clock,
-                     .runtime = options.runtime};
+                     .runtime = options.runtime,
+                     .on_call = options.on_call};
 
     state_->intake->make_range_work =
         std::exchange(source.make_work, work_of<WindowedSource>(state_->intake));
@@ -119,28 +124,55 @@ std::size_t FanOut::collect(const Joint& outputs, const std::stop_token& cancel)
     if (state_->size > intake.most) throw std::length_error(too_many(intake.most));
     Report report = Run(state_->plan_for(outputs)).drive(cancel);
     if (intake.window->places() > intake.most) throw std::length_error(too_many(intake.most));
-    if (report.status == Status::failed || (!state_->size && !intake.reached_end))
+    if (!intake.has_failed_fast &&
+        (report.status == Status::failed || (!state_->size && !intake.reached_end)))
         throw RunError(std::move(report));
     const std::size_t size = state_->size.value_or(intake.window->places());
     intake.window->complete(size);
     return size;
 }
 
-void FanOut::stream(const Joint& outputs, const std::stop_token& cancel) {
+void FanOut::stream(const Joint& outputs, bool keeps_order, const std::stop_token& cancel) {
+    if (!keeps_order) state_->intake->window->give_up_order();
     Plan plan = state_->plan_for(outputs);
     const std::size_t calls = concurrency_of(plan.stages.at(1), core_count(plan.options));
     state_->intake->window->resize({calls + state_->stage.buffer.items, state_->stage.buffer.bytes});
     state_->running.emplace(std::move(plan), cancel);
 }
 
+std::size_t FanOut::run_all(const std::stop_token& cancel) {
+    constexpr std::size_t most_failures_kept = 1000;
+    std::vector<MapError::Failed> failures;
+    Plan plan = std::move(*state_->inputs.plan);
+    plan.stages.front().make_work = state_->intake->make_range_work;
+    // A sink has one slot by default, and this one should have those of a map.
+    StagePlan as_map = plan.stages.back();
+    as_map.role = Role::inner;
+    if (Concurrency& cap = plan.stages.back().options.concurrency;
+        cap.rule == Concurrency::Rule::stage_default)
+        cap = concurrency_of(as_map, core_count(plan.options));
+    plan.wiring = {.may_achieve_nothing = true, .reports_only_trouble = true};
+    plan.options.on_failure = [&](Failure& failure) {
+        if (failures.size() < most_failures_kept)
+            failures.push_back({failure.item, std::move(failure.error)});
+    };
+    const bool fails_fast = plan.options.policy == FailurePolicy::fail_fast;
+    Report report = Run(std::move(plan)).drive(cancel);
+    if (!report.published && (!fails_fast || failures.empty())) throw RunError(std::move(report));
+    if (failures.empty()) return report.items.read;
+    std::ranges::sort(failures, {}, &MapError::Failed::index);
+    throw MapError(std::move(failures), report.items.read, report.items.failed);
+}
+
 std::optional<FanOut::Outcome> FanOut::next() { return state_->intake->window->take(); }
 
 }  // namespace detail
 
-MapError::MapError(std::vector<Failed> failures, std::size_t items)
-    : std::runtime_error(std::to_string(failures.size()) + " of " + std::to_string(items) +
+MapError::MapError(std::vector<Failed> failures, std::size_t items, std::size_t count)
+    : std::runtime_error(std::to_string(std::max(count, failures.size())) + " of " + std::to_string(items) +
                          " items failed; item " + std::to_string(failures.at(0).index) + ": " +
                          failures.at(0).error.message),
-      failures_(std::make_shared<const std::vector<Failed>>(std::move(failures))) {}
+      failures_(std::make_shared<const std::vector<Failed>>(std::move(failures))),
+      count_(std::max(count, failures_->size())) {}
 
 }  // namespace weirline

@@ -27,6 +27,21 @@ Joint Joint::merge(const Joint& other) const {
     return both;
 }
 
+void Joint::add_condition(Condition condition) {
+    if (otherwise) throw std::invalid_argument("an otherwise() branch takes no when(); use filter()");
+    when = [earlier = std::move(when), condition = std::move(condition)]() -> Condition {
+        if (!earlier) return condition;
+        return [first = earlier(), condition](const Value& item, const std::stop_token& stop) {
+            return first(item, stop) && condition(item, stop);
+        };
+    };
+}
+
+void Joint::make_otherwise() {
+    if (when) throw std::invalid_argument("call otherwise() on the flow that when() was called on");
+    otherwise = true;
+}
+
 void Joint::size_by(const std::function<std::size_t(const Value&)>& size_of) const {
     for (StagePlan& stage : plan->stages) {
         if (std::ranges::count(from, stage.name) > 0) stage.size_of = size_of;
@@ -48,6 +63,16 @@ void Joint::respond(std::string name, const std::shared_ptr<InletQueue>& inlet) 
             sink.options.priority = std::max(sink.options.priority, stage.options.priority);
     }
     then(std::move(sink));
+    plan->wiring.may_achieve_nothing = true;
+}
+
+WorkFactory for_one_run(WorkFactory make_work) {
+    return [make_work = std::move(make_work), is_used = std::make_shared<std::atomic<bool>>()] {
+        if (is_used->exchange(true))
+            throw StageError("misuse",
+                             "an earlier run has moved its items out; give it an lvalue to run it again");
+        return make_work();
+    };
 }
 
 }  // namespace weirline::detail

@@ -13,15 +13,24 @@ bool ResultWindow::has_room(Call& call) {
 
 std::size_t ResultWindow::add_place() {
     const std::lock_guard lock(mutex_);
+    if (!keeps_order_) unfinished_.insert(first_ + places_.size());
     places_.emplace_back();
     return first_ + places_.size();
 }
 
 void ResultWindow::put(std::uint64_t item, FanOut::Outcome outcome, std::size_t bytes) {
     const std::lock_guard lock(mutex_);
-    places_.at(item - first_) = {std::move(outcome), bytes};
+    const std::size_t place = keeps_order_ ? item - first_ : places_.size() - unfinished_.size();
+    unfinished_.erase(item);
+    outcome.index = item;
+    places_.at(place) = {std::move(outcome), bytes};
     bytes_ += bytes;
-    if (item == first_) has_news_.notify_one();
+    if (place == 0) has_news_.notify_one();
+}
+
+void ResultWindow::note_early_end() {
+    const std::lock_guard lock(mutex_);
+    is_complete_ = true;
 }
 
 std::optional<FanOut::Outcome> ResultWindow::take() {
@@ -38,6 +47,7 @@ std::optional<FanOut::Outcome> ResultWindow::take() {
     bytes_ -= place.bytes;
     source = std::move(source_);
     if (!place.is_filled()) {
+        place.outcome.index = keeps_order_ ? first_ - 1 : unfinished_.extract(unfinished_.begin()).value();
         place.outcome.error = std::make_unique<Error>(
             ending_->status == Status::deadline
                 ? Error{"deadline", "the deadline passed before the item had finished"}

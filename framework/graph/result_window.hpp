@@ -5,11 +5,13 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <set>
 
 namespace weirline::detail {
 
 // A place for the outcome of each input that has been read and not yet handed out, in input order. An
-// input is read only when there is a place for it, so one slow item lets nothing pile up behind it.
+// input is read only when there is a place for it, so one slow item lets nothing pile up behind it. Without
+// the order, an outcome moves to the first place that is still empty.
 class ResultWindow final : public Port {
 public:
     // If there is no room, the call is woken once there is.
@@ -20,11 +22,15 @@ public:
 
     // Waits. At the end it is empty, or throws the RunError of a run that failed or passed its deadline.
     std::optional<FanOut::Outcome> take();
+    // A failure has ended the run on purpose, and has its place here.
+    void note_early_end();
     // After the run, for a caller that has dealt with its ending: every one of `size` inputs has an outcome.
     void complete(std::size_t size);
     std::size_t places() const;
 
-    void attach() override {}
+    void give_up_order() { keeps_order_ = false; }
+
+    void attach(std::shared_ptr<RunLink> /*run*/) override {}
     void resize(Buffer buffer) override { capacity_ = buffer; }
     void detach(const Report& report) override;
 
@@ -41,6 +47,8 @@ private:
     Buffer capacity_ = unbounded;
     std::deque<Place> places_;
     std::uint64_t first_ = 0;
+    bool keeps_order_ = true;
+    std::set<std::uint64_t> unfinished_;  // Without the order: the inputs that have no outcome yet.
     std::size_t bytes_ = 0;
     Waker source_;
     std::optional<Report> ending_;

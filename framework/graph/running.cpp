@@ -8,13 +8,30 @@ namespace weirline {
 struct Running::State {
     State(Plan plan, const std::stop_token& cancel)
         : run(std::move(plan)), on_cancel(cancel, [this] { run.cancel(); }) {
-        run.start([this](Report report) { ended.set_value(std::move(report)); });
+        run.start([this](Report report) { end(std::move(report)); });
     }
     ~State() {
         run.cancel();
         ending.wait();
     }
 
+    static void tell(std::function<void(Result<Report>)> done, const Report& report) {
+        const bool has_failed = report.status == Status::failed || report.status == Status::deadline;
+        detail::run_callback([done = std::move(done), outcome = has_failed ? Result<Report>(error_of(report))
+                                                                           : report] { done(outcome); });
+    }
+
+    // A callback may destroy the Running, so they come last.
+    void end(Report report) {
+        std::unique_lock lock(mutex);
+        auto callbacks = std::move(waiting);
+        ended.set_value(report);
+        lock.unlock();
+        for (auto& done : callbacks) tell(std::move(done), report);
+    }
+
+    std::mutex mutex;
+    std::vector<std::function<void(Result<Report>)>> waiting;
     std::promise<Report> ended;
     const std::shared_future<Report> ending = ended.get_future();
     Run run;
@@ -40,6 +57,14 @@ bool Running::wait_for(Duration patience) const {
 Report Running::drain() const {
     state_->run.drain();
     return wait();
+}
+
+void Running::call_at_end(std::function<void(Result<Report>)> done, bool drains) const {
+    if (drains) state_->run.drain();
+    std::unique_lock lock(state_->mutex);
+    if (!wait_for({})) return state_->waiting.push_back(std::move(done));
+    lock.unlock();
+    State::tell(std::move(done), state_->ending.get());
 }
 
 void Running::stop() const { state_->run.stop(); }

@@ -106,6 +106,8 @@ KeyLimiter::Obstacle KeyLimiter::obstacle_for(const LimitWaiter& waiter, const R
         if (!pacer_) pacer_.emplace(*rate);
         pacer_->set_rate(*rate, now);
     }
+    if (request.is_nested && !request.resumes && calls_ >= concurrency_ && nesting_calls_ >= calls_)
+        return {Obstacle::deadlock};
     TimePoint until = TimePoint::min();
     if (!request.resumes) {
         if (now < halted_until_) return {Obstacle::halted};

@@ -14,9 +14,6 @@ namespace weirline::limits {
 
 class LimitWaiter;
 
-// How often in a row interactive work may go before bulk work that waits.
-inline constexpr std::size_t most_passed_over = 4;
-
 // The part of a limit that can be turned.
 struct Bounds {
     std::size_t concurrency = no_bound;
@@ -29,7 +26,7 @@ class KeyLimiter {
 public:
     // Why a call cannot start.
     struct Obstacle {
-        enum Kind { none, wait, wants_probe, given_up, queue_full, halted };
+        enum Kind { none, wait, wants_probe, given_up, queue_full, halted, deadlock };
         Kind kind = none;
         TimePoint until = TimePoint::max();  // Without a time, the first in line is notified.
         enum Cause { cap, rate, pause };
@@ -42,6 +39,7 @@ public:
         bool resumes = false;   // The call has begun, and only wants its place back.
         bool may_probe = true;
         bool keeps_place = true;  // It waits even if the queue is full.
+        bool is_nested = false;   // A call that holds a place here waits for this one.
     };
 
     struct BreakerView {
@@ -76,6 +74,7 @@ private:
     // These hold `mutex_` around the functions below.
     friend class LimitWaiter;
     friend class Permit;
+    friend class Nesting;
 
     Obstacle obstacle_for(const LimitWaiter& waiter, const Request& request, TimePoint now);
     std::size_t calls_available(std::size_t wanted, TimePoint now) const;
@@ -92,6 +91,7 @@ private:
     const std::shared_ptr<const LimitOptions> options_;
     mutable std::mutex mutex_;
     std::size_t calls_ = 0;
+    std::size_t nesting_calls_ = 0;  // Those of them that wait for a run which uses this limit.
     std::uint64_t entered_ = 0;
     std::size_t concurrency_;
     std::optional<Rate> new_rate_;  // Taken up by the next caller, who brings the time.

@@ -48,6 +48,37 @@ void Permit::refund(std::size_t calls) noexcept {
     }
 }
 
+Permit Permit::duplicate() const {
+    Permit copy;
+    for (const Place& place : places_) {
+        const std::lock_guard lock(place.at->mutex_);
+        ++place.at->calls_;
+        copy.places_.push_back({place.at});
+    }
+    return copy;
+}
+
+Nesting::Nesting(const Permit& outer, std::span<const Limit> inner) {
+    for (const Permit::Place& place : outer.places_) {
+        if (std::ranges::none_of(
+                inner, [&](const Limit& limit) { return &limit.options() == &place.at->options(); }))
+            continue;
+        const std::lock_guard lock(places_.emplace_back(place.at)->mutex_);
+        ++place.at->nesting_calls_;
+    }
+}
+
+Nesting::~Nesting() {
+    for (const auto& limiter : places_) {
+        const std::lock_guard lock(limiter->mutex_);
+        --limiter->nesting_calls_;
+    }
+}
+
+bool Nesting::holds(const KeyLimiter* limiter) const {
+    return std::ranges::any_of(places_, [&](const auto& place) { return place.get() == limiter; });
+}
+
 std::optional<LimitWaiter::Refusal> LimitWaiter::try_enter(std::span<const Demand> demands,
                                                            KeyLimiter::Request request, TimePoint now,
                                                            Permit& permit) {
@@ -63,6 +94,7 @@ std::optional<LimitWaiter::Refusal> LimitWaiter::try_enter(std::span<const Deman
 
     for (const Demand& demand : demands) {
         request.cost = demand.cost;
+        request.is_nested = nesting_ != nullptr && nesting_->holds(demand.at.get());
         const KeyLimiter::Obstacle obstacle = demand.at->obstacle_for(*this, request, now);
         if (obstacle.kind == KeyLimiter::Obstacle::none) continue;
         if (obstacle.kind == KeyLimiter::Obstacle::wait) {

@@ -35,9 +35,12 @@ public:
     std::size_t calls() const { return calls_; }
     // Gives back the cost of the last of those calls.
     void refund(std::size_t calls) noexcept;
+    // The same places once more, whatever the bounds, for a call that goes on after it has been judged.
+    Permit duplicate() const;
 
 private:
     friend class LimitWaiter;
+    friend class Nesting;
 
     struct Place {
         std::shared_ptr<KeyLimiter> at;
@@ -47,6 +50,20 @@ private:
 
     std::vector<Place> places_;
     std::size_t calls_ = 0;
+};
+
+// While it lives, the call that holds `outer` waits for a run that uses `inner`. If every place of a limit is
+// held so, that run's calls fail instead of waiting for ever.
+class Nesting {
+public:
+    Nesting(const Permit& outer, std::span<const Limit> inner);
+    Nesting(const Nesting&) = delete;
+    ~Nesting();
+
+    bool holds(const KeyLimiter* limiter) const;
+
+private:
+    std::vector<std::shared_ptr<KeyLimiter>> places_;
 };
 
 // One stage, as it competes for limits. It works in rounds, in which it tries its waiting calls until
@@ -64,6 +81,14 @@ public:
         : priority_(priority), wake_(std::move(wake)) {}
     LimitWaiter(const LimitWaiter&) = delete;
     ~LimitWaiter() { withdraw(); }
+
+    // It goes to the back of its new line.
+    void set_priority(Priority priority) {
+        if (priority == priority_) return;
+        withdraw();
+        priority_ = priority;
+    }
+    void nest_in(const Nesting* nesting) { nesting_ = nesting; }
 
     void begin_round() { ++round_; }
     // Takes all the demands at once into `permit`, or none of them.
@@ -87,7 +112,8 @@ private:
         std::uint64_t round = 0;
     };
 
-    const Priority priority_;
+    Priority priority_;  // Fixed while it stands in any line.
+    const Nesting* nesting_ = nullptr;
     const std::function<void()> wake_;
     std::atomic<std::uint64_t> waiting_since_{no_bound};
     std::uint64_t round_ = 0;

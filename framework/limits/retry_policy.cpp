@@ -128,27 +128,38 @@ void RetryPolicy::review(Ticket& ticket, TimePoint now) const {
     }
 }
 
+std::optional<Error> error_of(const LimitWaiter::Refusal& refusal) {
+    using Obstacle = KeyLimiter::Obstacle;
+    const LimitOptions& options = refusal.at->options();
+    const auto limit = [&] { return "the limit " + in_quotes(options.name); };
+    switch (refusal.obstacle.kind) {
+        case Obstacle::given_up:
+            return Error{"breaker",
+                         "the breaker of " + limit() + " gave up after " +
+                             to_string(options.breaker->give_up) + " of failures",
+                         Severity::transient};
+        case Obstacle::halted:
+            return Error{"rate_limit",
+                         "not called, because of an earlier answer: " + refusal.at->halt_reason(),
+                         Severity::transient};
+        case Obstacle::queue_full:
+            return Error{"overloaded",
+                         limit() + " is busy, and its queue of " + std::to_string(options.queue) + " is full",
+                         Severity::transient};
+        case Obstacle::deadlock:
+            return Error{"deadlock", "this call waits for " + limit() +
+                                         ", whose places are all held by calls that wait for calls like this "
+                                         "one; use the limit at one level only"};
+        default: return std::nullopt;
+    }
+}
+
 void RetryPolicy::note_refusal(Ticket& ticket, const LimitWaiter::Refusal& refusal, TimePoint now) const {
     const KeyLimiter::Obstacle& obstacle = refusal.obstacle;
-    if (obstacle.kind == KeyLimiter::Obstacle::given_up) {
-        const LimitOptions& limit = refusal.at->options();
-        const std::string last = ticket.error ? ", last: " + ticket.error->message : "";
-        ticket.error = Error{"breaker",
-                             "the breaker of the limit " + in_quotes(limit.name) + " gave up after " +
-                                 to_string(limit.breaker->give_up) + " of failures" + last,
-                             Severity::transient};
-        fail(ticket);
-    } else if (obstacle.kind == KeyLimiter::Obstacle::halted) {
-        ticket.error =
-            Error{"rate_limit", "not called, because of an earlier answer: " + refusal.at->halt_reason(),
-                  Severity::transient};
-        fail(ticket);
-    } else if (obstacle.kind == KeyLimiter::Obstacle::queue_full) {
-        const LimitOptions& limit = refusal.at->options();
-        ticket.error = Error{"overloaded",
-                             "the limit " + in_quotes(limit.name) + " is busy, and its queue of " +
-                                 std::to_string(limit.queue) + " is full",
-                             Severity::transient};
+    if (std::optional<Error> error = error_of(refusal)) {
+        if (ticket.error && obstacle.kind == KeyLimiter::Obstacle::given_up)
+            error->message += ", last: " + ticket.error->message;
+        ticket.error = std::move(error);
         fail(ticket);
     } else if (ticket.error &&
                (obstacle.until == TimePoint::max() ? now : obstacle.until) > latest_start(ticket)) {

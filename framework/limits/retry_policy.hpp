@@ -43,6 +43,9 @@ struct ThrottleScope {
     std::vector<std::size_t> halted;  // The narrowest ones, which refuse calls if it is too long.
 };
 
+// Empty if the call may wait.
+std::optional<Error> error_of(const LimitWaiter::Refusal& refusal);
+
 // Decides, for one stage, whether and when a failed call is made again.
 class RetryPolicy {
 public:

@@ -44,6 +44,16 @@ RunError::RunError(Report report)
                                                              : "the run was cancelled"),
       report_(std::make_shared<const Report>(std::move(report))) {}
 
+Error error_of(const Report& report) {
+    const RunError thrown(report);
+    const bool is_deadline = report.status == Status::deadline;
+    return {.kind = report.error  ? report.error->kind
+                    : is_deadline ? "deadline"
+                                  : "cancelled",
+            .message = thrown.what(),
+            .cause = std::make_exception_ptr(thrown)};
+}
+
 void throw_if_failed(const Report& report) {
     if (report.status == Status::failed || report.status == Status::deadline) throw RunError(report);
 }

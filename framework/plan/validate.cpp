@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace weirline {
 namespace {
@@ -29,6 +30,10 @@ public:
         }
         // A wrong `from` leaves its intended producer without a consumer; one message is enough.
         for (std::size_t index = 0; index < plan_.stages.size() && !miswired_; ++index) check_outputs(index);
+        for (std::size_t index = 0; index < plan_.stages.size() && !miswired_; ++index) {
+            if (!plan_.stages[index].gathers.empty()) check_gather(index);
+            if (plan_.stages[index].wiring.answers_requests) check_responder(index);
+        }
         return std::move(problems_);
     }
 
@@ -98,6 +103,9 @@ private:
         const bool is_source = stage.role == Role::source;
         if (is_source && options.retry.attempts > 1)
             add(index, "retry", "is a source, which cannot be retried");
+        if (options.order_by && (is_source || stage.shape == Shape::batch))
+            add(index, "order_by",
+                "does not take one item at a time, so it cannot keep an order for each key");
         if (is_source && stage.cost_of) add(index, "rate", "is a source, which has no input to have a cost");
         for (auto limit = options.limits.begin(); limit != options.limits.end(); ++limit) {
             const std::string name = "the limit " + in_quotes(limit->options().name);
@@ -158,6 +166,57 @@ private:
         }
     }
 
+    void check_gather(std::size_t index) {
+        const StagePlan& gather = plan_.stages[index];
+        const std::string of = in_quotes(gather.gathers);
+        const StageOptions& options = gather.options;
+        if (options.order_by || !options.limits.empty() || options.rate || options.retry.attempts > 1)
+            add(index, "", "gathers, and so takes no rate, limit, retry or order_by; add a stage after it");
+        const std::vector<std::size_t> within = gathered_stages(plan_, index);
+        if (within.empty())
+            return add(
+                index, "of",
+                "gathers the parts of " + of + ", which is not a stage above it" + hint(gather.gathers));
+        if (plan_.stages[within.front()].role == Role::source)
+            return add(index, "of", "cannot gather " + of + ", which is a source and has no input");
+        const auto is_within = [&](const std::string& name) {
+            return std::ranges::count(within, index_of_.at(name)) > 0;
+        };
+        for (std::size_t other = 0; other < plan_.stages.size(); ++other) {
+            const StagePlan& stage = plan_.stages[other];
+            const bool is_member = is_within(stage.name);
+            const bool is_on_the_way = other == index || (is_member && other != within.front());
+            std::string why;
+            if (is_member && stage.role == Role::sink) {
+                why = " takes some of them away";
+            } else if (is_member && stage.wiring.joins_items) {
+                why = " joins the parts of different inputs";
+            } else if (is_on_the_way && !std::ranges::all_of(stage.from, is_within)) {
+                why = " also takes items that were not made by it";
+            } else if (is_member && !stage.gathers.empty() &&
+                       (stage.gathers == gather.gathers ||
+                        (index_of_.contains(stage.gathers) && !is_within(stage.gathers)))) {
+                why = " gathers them before";
+            }
+            if (!why.empty())
+                return add(index, "of",
+                           "cannot gather the parts of " + of + ", since " + in_quotes(stage.name) + why);
+        }
+    }
+
+    void check_responder(std::size_t index) {
+        std::set<std::string> above(plan_.stages[index].from.begin(), plan_.stages[index].from.end());
+        for (std::size_t earlier = index; earlier-- > 0;) {
+            const StagePlan& stage = plan_.stages[earlier];
+            if (!above.contains(stage.name)) continue;
+            if (stage.wiring.joins_items)
+                return add(index, "",
+                           "cannot tell whose answer it has, since " + in_quotes(stage.name) +
+                               " joins several requests; use map_batch, which gives a result for each");
+            above.insert(stage.from.begin(), stage.from.end());
+        }
+    }
+
     std::string hint(const std::string& name) const {
         std::vector<std::string> names;
         names.reserve(index_of_.size());
@@ -175,6 +234,20 @@ private:
 }  // namespace
 
 std::vector<PlanProblem> find_problems(const Plan& plan) { return Validator(plan).run(); }
+
+std::vector<std::size_t> gathered_stages(const Plan& plan, std::size_t gather) {
+    std::vector<std::size_t> within;
+    std::set<std::string> names;
+    const auto is_within = [&](const std::string& name) { return names.contains(name); };
+    for (std::size_t index = 0; index < plan.stages.size(); ++index) {
+        const StagePlan& stage = plan.stages[index];
+        const bool is_first = index < gather && stage.name == plan.stages[gather].gathers;
+        if (index == gather || !(is_first || std::ranges::any_of(stage.from, is_within))) continue;
+        within.push_back(index);
+        names.insert(stage.name);
+    }
+    return std::ranges::any_of(plan.stages[gather].from, is_within) ? within : std::vector<std::size_t>();
+}
 
 bool may_retry(const StageOptions& options) {
     const auto has_breaker = [](const Limit& limit) { return limit.options().breaker.has_value(); };

@@ -82,6 +82,11 @@ void Secrets::add(const std::string& name, const std::string& value, Kind kind) 
                              [](const Secret& secret) { return secret.value.size(); });
 }
 
+void Secrets::merge(const Secrets& other) {
+    secrets_.insert(secrets_.end(), other.secrets_.begin(), other.secrets_.end());
+    std::ranges::stable_sort(secrets_, std::greater(), [](const Secret& one) { return one.value.size(); });
+}
+
 void Secrets::add_forms(const std::string& name, std::string_view value, Kind kind) {
     if (value.empty()) return;
     for (const std::string& form :

@@ -91,6 +91,7 @@ private:
         keys_.stages.children = root_.kind == Config::Kind::list ? root_.children : std::vector{root_};
         if (keys_.stages.children.empty()) throw ConfigError(root_, "the list of stages is empty");
         Plan plan = *joint.plan;
+        const bool has_state = bool(plan.wiring.compile);
         adopt_limits();
         if (!read_stages(plan.stages)) return plan;
 
@@ -99,17 +100,21 @@ private:
         if (head.role != Role::source && head.from.empty()) joint.connect(head);
         for (const compile::Stage& stage : stages_) {
             plan.stages.push_back(stage.plan);
-            if (stage.items.key || stage.items.version || stage.items.refresh || stage.items.uses_record_key)
-                problems_.add(stage.position,
-                              R"("key", "version", "refresh" and {{@key}} need a whole pipeline file)");
+            plan.stages.back().wiring.declaration =
+                std::make_shared<compile::Declaration>(compile::Declaration{stage, facts_});
+            if (!has_state && (stage.items.key || stage.items.version || stage.items.refresh ||
+                               stage.items.uses_record_key))
+                problems_.add(
+                    stage.position,
+                    R"("key", "version", "refresh" and {{@key}} need a whole pipeline file, or use_state())");
         }
         for (const PlanProblem& problem : find_problems(plan)) {
             // Whether a stage leads anywhere, or has siblings, is not known until the graph is complete.
             if (problem.stage < first || problem.key.empty() || problem.key == "when") continue;
             problems_.add(position_of(problem, first), problem.message);
         }
-        compile::check_acknowledging(plan, stages_, false, problems_);
-        compile::check_pruning_without_state(stages_, problems_);
+        compile::check_acknowledging(plan, stages_, has_state, problems_);
+        if (!has_state) compile::check_pruning_without_state(stages_, problems_);
         check_files({});
         facts_->keeps_state = std::ranges::any_of(plan.stages, &StagePlan::acknowledges);
         return plan;
@@ -232,6 +237,11 @@ private:
     Position position_of(const PlanProblem& problem, std::size_t first_stage = 0) const {
         const Config& owner = problem.stage ? keys_.stages.children[*problem.stage - first_stage] : root_;
         const Config* setting = owner.find(problem.key);
+        for (const Config& child : owner.children) {
+            if (setting == nullptr && problem.stage &&
+                child.key == stages_[*problem.stage - first_stage].plan.kind)
+                setting = child.find(problem.key);
+        }
         return (setting == nullptr ? owner : *setting).position;
     }
 

@@ -31,6 +31,13 @@ void read_deadline(const Config& config, FileKeys& keys) {
     if (const Duration time = read_time_limit(config); time < forever) keys.deadline = time;
 }
 
+void read_order_by(const Config& config, StageKeys& keys) {
+    Template key;
+    read_config(config, key);
+    if (key.is_literal()) reject(config, R"(a template with a field, such as "{{account}}")");
+    keys.order_by = key_of<Record>([key](const Record& record) { return key.render(record); });
+}
+
 void read_refresh(const Config& config, StageKeys& keys) {
     if (config.text == "never") return;
     keys.refresh = config.text == "always" ? Duration() : parse_duration(config.text);
@@ -71,6 +78,8 @@ OptionSet<StageKeys> stage_keys() {
         .add({"buffer", "The bound of the edge into this stage.", {}},
              [](const Config& config, StageKeys& keys) { keys.buffer = read_buffer(config); })
         .option("ordered", &StageKeys::ordered, "Outputs leave in the order in which inputs came.")
+        .add({"order_by", "A template. Records with one value of it are taken one at a time, in order.", {}},
+             read_order_by)
         .add({"rate", "The starts of calls, evenly paced.", {}},
              [](const Config& config, StageKeys& keys) { keys.pacing = read_rate(config); })
         .add({"timeout", "The longest that one attempt may take.", {}},

@@ -11,10 +11,10 @@ weirline_example(fan_out weirline::weirline)
 weirline_example(inlet_outlet weirline::weirline)
 weirline_example(squares weirline::weirline)
 
+weirline_example(http_service weirline::weirline)
+target_include_directories(http_service SYSTEM PRIVATE ${weirline_asio_folder})
+
 if(with_stages)
-    find_package(PkgConfig REQUIRED)
-    pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
-    weirline_example(http_service weirline::weirline PkgConfig::httplib)
     weirline_example(kind_with_options weirline::stages)
     weirline_example(own_sink weirline::stages)
     weirline_example(own_kind weirline::stages)

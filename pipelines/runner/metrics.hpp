@@ -1,7 +1,6 @@
 #pragma once
 
 #include <weirline/detail/run.hpp>
-#include <weirline/secrets.hpp>
 
 #include <thread>
 
@@ -10,9 +9,6 @@ class Server;
 }
 
 namespace weirline::runner {
-
-// In Prometheus's text format. Every label comes from the pipeline file, and none from the input.
-std::string metrics_text(const std::string& pipeline, const Report& report, const Secrets& secrets);
 
 // Serves /metrics and /health for as long as it lives.
 class MetricsServer {

@@ -29,6 +29,10 @@ void return_large_blocks_to_the_system() {
 #endif
 }
 
+ReportFormat hiding(const Secrets& secrets, bool is_snapshot = false) {
+    return {is_snapshot, [&secrets](const std::string& text) { return secrets.hide(text); }};
+}
+
 int exit_code_for(Status status, int signal) {
     switch (status) {
         case Status::ok: return exit_code::ok;
@@ -45,7 +49,7 @@ Report drive(const Pipeline& pipeline, SignalWatch& signals, const RunFlags& fla
     std::optional<MetricsServer> metrics;
     if (!flags.metrics_address.empty()) {
         metrics.emplace(flags.metrics_address, [&] {
-            return metrics_text(pipeline.plan.name, run.snapshot(), pipeline.facts->secrets);
+            return to_prometheus(run.snapshot(), pipeline.plan.name, hiding(pipeline.facts->secrets));
         });
     }
     ProgressDisplay display(run, pipeline, flags, console);
@@ -72,6 +76,10 @@ Report drive(const Pipeline& pipeline, SignalWatch& signals, const RunFlags& fla
 }
 
 }  // namespace
+
+std::string report_json(const Report& report, const Secrets& secrets, bool is_final) {
+    return to_json(report, hiding(secrets, !is_final)) + '\n';
+}
 
 int run_pipeline(const Pipeline& pipeline, const RunFlags& flags) {
     raise_open_file_limit();

@@ -172,6 +172,21 @@ TEST_CASE("the example service answers while its bulk job runs") {
     CHECK(service.wait().out == "1 answered\n");
 }
 
+TEST_CASE("the example service serves a thousand connections at once") {
+    const Workspace here;
+    here.write("clients.py", R"(
+import socket, sys
+clients = [socket.create_connection(("127.0.0.1", int(sys.argv[1])), 20) for _ in range(1000)]
+for client in clients:
+    client.sendall(b"GET /steps/27 HTTP/1.1\r\n")
+for client in reversed(clients):
+    client.sendall(b"\r\n")
+print(sum(client.makefile("rb").read().endswith(b"111\n") for client in reversed(clients)))
+)");
+    Process service({WEIRLINE_EXAMPLES "/http_service"}, here.folder());
+    CHECK(here.shell("python3 clients.py " + service.read_line()).out == "1000\n");
+}
+
 TEST_CASE("the reference page is what the kinds declare") {
     INFO("to bring it up to date: build/weirline stages --markdown > docs/stages.md");
     CHECK(Workspace().weirline({"stages", "--markdown"}).out == read_file(WEIRLINE_SOURCE "/docs/stages.md"));

@@ -42,17 +42,18 @@ TEST_CASE("the installed graph API needs none of the stages' libraries") {
     CHECK_FALSE(here.has("app/runner"));
 }
 
-TEST_CASE("a body of the wrong type gives one short compile error") {
+TEST_CASE("a mistake in a body gives one short compile error") {
     const Workspace here;
+    const std::string mistake = GENERATE(
+        R"(.map("size", [](const std::string& text) { return text.size(); }).batch("gather", {}).sink("print", [](const std::vector<std::size_t>&) {}))",
+        R"(.sink("save", [](int) { return false; }))", R"(.sink("save", [](int) { return Task(); }))");
     here.write("wrong.cpp", R"(
         #include <weirline/weirline.hpp>
+        struct Task { struct promise_type {}; };
         int main() {
             weirline::Graph graph;
-            graph.source("numbers", std::vector{1, 2})
-                .map("size", [](const std::string& text) { return text.size(); })
-                .batch("gather", {})
-                .sink("print", [](const std::vector<std::size_t>&) {});
-        })");
+            graph.source("numbers", std::vector{1, 2}))" +
+                                mistake + ";}");
     const Finished compiled = here.shell(WEIRLINE_COMPILER " -std=c++20 -fsyntax-only -I" WEIRLINE_SOURCE
                                                            "/framework/include wrong.cpp");
     const Strings lines = lines_of(compiled.err);

@@ -164,6 +164,7 @@ TEST_CASE("a timeout fails a call that never answers, and frees its slot") {
     int total = 0;
     Graph graph({.policy = FailurePolicy::partial,
                  .on_failure = [&](Failure& f) { kinds.push_back(f.error.kind); },
+                 .grace = 10ms,
                  .clock = clock});
     graph.source("numbers", iota(0, 4))
         .map_async<int>("call", call, {.concurrency = 1, .timeout = 30s})

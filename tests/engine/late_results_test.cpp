@@ -144,7 +144,10 @@ TEST_CASE("a typed body that was told to stop fails with its whole input, whatev
     const auto ignore = [](const auto&) {};
     SECTION("map") { words.map("late", keep, timed).sink("take", ignore); }
     SECTION("filter") { words.filter("late", keep, timed).sink("take", ignore); }
-    SECTION("sink") { words.sink("late", keep, timed); }
+    SECTION("sink") {
+        words.sink(
+            "late", [&](const std::string& word, const std::stop_token& stop) { keep(word, stop); }, timed);
+    }
     SECTION("map_batch") {
         const auto keep_all = [&](const Words& batch, const std::stop_token& stop) {
             return std::vector<Result<bool>>{keep(batch.front(), stop)};

@@ -18,7 +18,8 @@ public:
     static Graph from(Plan plan);
 
     // An lvalue range is read in place and must outlive the run. An rvalue is kept by the graph, and a
-    // container's elements are then moved out. A range that waits for its elements needs `blocking`.
+    // container's elements are then moved out, for one run. A range that waits for its elements needs
+    // `blocking`.
     template <std::ranges::input_range Range>
     auto source(std::string name, Range&& range, const StageOptions& options = {}) {
         return add_source<std::ranges::range_value_t<Range>>(
@@ -41,6 +42,7 @@ public:
     Inlet<T> inlet(std::string name, Buffer buffer = {}, typename Inlet<T>::SizeOf size_of = {}) {
         auto queue = std::make_shared<detail::InletQueue>(std::move(name), buffer);
         Flow<T> items = add_source<T>(detail::InletQueue::source_for(queue));
+        if (size_of) plan_->stages.back().wiring.has_known_size = true;
         return Inlet<T>(std::move(items), std::move(queue), std::move(size_of));
     }
 
@@ -50,7 +52,7 @@ public:
         if (stage.kind.empty()) stage.kind = "source";
         stage.role = Role::source;
         stage.shape = Shape::one_to_many;
-        return Flow<Out>(detail::Joint{plan_}.then(std::move(stage)));
+        return Flow<Out>(detail::Joint{plan_}.then(detail::giving<Out>(std::move(stage))));
     }
 
     // These reach into a plan by a stage's name, and throw std::invalid_argument if it has no such stage.
@@ -80,6 +82,7 @@ public:
 
     // Runs to the end, with the calling thread as one of the workers. Throws std::invalid_argument for a
     // wrong graph, and RunError if the run fails or passes its deadline. `cancel` ends it as `interrupted`.
+    // It fails if an outlet is full for a second before any other thread has begun to read it.
     Report run(const std::stop_token& cancel = {}) const;
     // Runs on threads of its own. The graph need not outlive the handle, but what its bodies use must.
     Running start(const std::stop_token& cancel = {}) const { return Running(*plan_, cancel); }

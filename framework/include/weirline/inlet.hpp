@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weirline/detail/callback.hpp>
 #include <weirline/detail/inlet_queue.hpp>
 #include <weirline/flow.hpp>
 
@@ -19,14 +20,27 @@ public:
 // counted in the report, as pending if the run is cancelled before its turn.
 //
 // The waiting forms must not be called from a body that is not `blocking`.
+//
+// Here and elsewhere, a callback is called once: by the caller before the call returns, or later by any
+// thread. It must be brief, and must neither wait nor throw.
 template <class T>
 class Inlet : public Flow<T> {
 public:
     using SizeOf = std::function<std::size_t(const T&)>;
 
-    // Waits for room. Throws InletClosed.
+    // Waits for room. Throws InletClosed. In a body of the same run, it throws a StageError of the kind
+    // "deadlock" if only that body's end could make room.
     void push(T&& item) const { insist(item, nullptr); }
     void push(const T& item) const { push(T(item)); }
+
+    // Waits for room without a thread, and calls `done(Result<std::monostate>)` once the item is accepted.
+    // The stop token and the timeout hold for that wait only. The other errors are "closed", and "overloaded"
+    // if 4,096 items wait already.
+    template <class Callback>
+    void push(T item, RequestOptions options, Callback done) const {
+        post(item, std::move(options),
+             std::make_shared<Acceptance>(detail::callback_of<Accepted>(std::move(done))), true);
+    }
 
     // These say no if the inlet is closed, or has no room at once or within `patience`.
     [[nodiscard]] bool try_push(T&& item) const { return offer(item, {}, nullptr); }
@@ -49,38 +63,71 @@ private:
     template <class, class>
     friend class Responder;
 
+    using Accepted = Result<std::monostate>;
+
+    struct Acceptance final : detail::Claim {
+        explicit Acceptance(std::function<void(Accepted)> callback) : done(std::move(callback)) {}
+        bool wants_result() const override { return false; }
+        void finish(std::optional<Error> error) noexcept override {
+            std::exchange(done, nullptr)(error ? Accepted(std::move(*error)) : Accepted(std::monostate()));
+        }
+
+        std::function<void(Accepted)> done;
+    };
+
     Inlet(Flow<T> flow, std::shared_ptr<detail::InletQueue> queue, SizeOf size_of)
         : Flow<T>(std::move(flow)), queue_(std::move(queue)), size_of_(std::move(size_of)) {}
 
-    bool offer(T& item, Duration patience, std::unique_ptr<detail::Claim> claim) const {
-        const std::size_t bytes = size_of_ ? size_of_(item) : byte_size_of(item);
+    std::size_t bytes_of(const T& item) const { return size_of_ ? size_of_(item) : byte_size_of(item); }
+
+    bool offer(T& item, Duration patience, std::shared_ptr<detail::Claim> claim) const {
         const auto take = [&item] { return Value::of(std::move(item)); };
-        return queue_->offer(bytes, patience, take, std::move(claim));
+        return queue_->offer(bytes_of(item), patience, take, std::move(claim));
     }
 
-    void insist(T& item, std::unique_ptr<detail::Claim> claim) const {
+    void insist(T& item, std::shared_ptr<detail::Claim> claim) const {
         if (!offer(item, forever, std::move(claim))) throw InletClosed(queue_->name());
+    }
+
+    void post(T& item, RequestOptions options, const std::shared_ptr<detail::Claim>& claim,
+              bool may_wait) const {
+        const std::size_t bytes = bytes_of(item);
+        queue_->post(Value::of(std::move(item)), bytes, std::move(options), claim, may_wait);
     }
 
     std::shared_ptr<detail::InletQueue> queue_;
     SizeOf size_of_;
 };
 
-// Feeds an inlet, and gives a future of each item's result. See Flow::respond(). The forms are those of
-// Inlet::push(), and any thread may use them.
+// Feeds an inlet, and gives each item's result. See Flow::respond(). Any thread may use it.
 //
-// A future is ready when everything made from its item has finished. get() throws the item's error as
-// Result::value() does, or a StageError of the kind "no_result" if the item was filtered out, or
-// "cancelled" if the run ended first.
+// The result is ready when everything made from the item has finished. Its error is the item's own, or has
+// the kind "no_result" if the item was filtered out, or "cancelled" if the run ended first. A future throws
+// it as Result::value() does. The failure of an item that was submitted does not end a fail-fast run.
 template <class In, class Out>
 class Responder {
 public:
     using Future = std::future<Out>;
 
+    // Never blocks, and calls `done(Result<Out>)`. A full inlet answers "overloaded", and a closed one
+    // "closed".
+    template <class Callback>
+    void submit(In item, RequestOptions options, Callback done) const {
+        inlet_.post(item, std::move(options),
+                    std::make_shared<Answer>(detail::callback_of<Result<Out>>(std::move(done))), false);
+    }
+
+    // Never blocks. The item waits for room as in the callback form of Inlet::push().
+    [[nodiscard]] Future submit(In item, RequestOptions options) const {
+        Future future;
+        inlet_.post(item, std::move(options), promise_for(future), true);
+        return future;
+    }
+
+    // These wait for room, or refuse, as the forms of Inlet::push() do.
     [[nodiscard]] Future submit(In&& item) const {
-        auto claim = std::make_unique<Promise>();
-        Future future = claim->promise.get_future();
-        inlet_.insist(item, std::move(claim));
+        Future future;
+        inlet_.insist(item, promise_for(future));
         return future;
     }
     [[nodiscard]] Future submit(const In& item) const { return submit(In(item)); }
@@ -90,9 +137,8 @@ public:
     }
     [[nodiscard]] std::optional<Future> try_submit(const In& item) const { return try_submit(In(item)); }
     [[nodiscard]] std::optional<Future> try_submit_for(In&& item, Duration patience) const {
-        auto claim = std::make_unique<Promise>();
-        Future future = claim->promise.get_future();
-        if (!inlet_.offer(item, patience, std::move(claim))) return std::nullopt;
+        Future future;
+        if (!inlet_.offer(item, patience, promise_for(future))) return std::nullopt;
         return future;
     }
     [[nodiscard]] std::optional<Future> try_submit_for(const In& item, Duration patience) const {
@@ -103,24 +149,34 @@ private:
     template <class>
     friend class Flow;
 
-    struct Promise final : detail::Claim {
+    struct Answer final : detail::Claim {
+        explicit Answer(std::function<void(Result<Out>)> callback) : done(std::move(callback)) {}
+        bool wants_result() const override { return true; }
+
         void keep(Value& value) override {
             if (result) throw StageError("misuse", "one submitted item has had two results");
             result.emplace(std::move(value.as<Out>()));
         }
 
-        void settle(const Settlement& settlement) noexcept override {
-            try {
-                detail::throw_unless_answered(settlement, result.has_value());
-                promise.set_value(std::move(result).value());
-            } catch (...) {
-                promise.set_exception(std::current_exception());
-            }
+        void finish(std::optional<Error> error) noexcept override {
+            const auto tell = std::exchange(done, nullptr);
+            if (error) return tell(std::move(*error));
+            if (result) return tell(std::move(*result));
+            tell(Error{"no_result", "the item gave no result"});
         }
 
-        std::promise<Out> promise;
+        std::function<void(Result<Out>)> done;
         std::optional<Out> result;
     };
+
+    static std::shared_ptr<detail::Claim> promise_for(Future& future) {
+        auto promise = std::make_shared<std::promise<Out>>();
+        future = promise->get_future();
+        return std::make_shared<Answer>([promise](Result<Out> result) {
+            result.ok() ? promise->set_value(std::move(result).value())
+                        : promise->set_exception(as_exception(result.error()));
+        });
+    }
 
     explicit Responder(Inlet<In> inlet) : inlet_(std::move(inlet)) {}
 

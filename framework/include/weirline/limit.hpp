@@ -1,11 +1,14 @@
 #pragma once
 
+#include <weirline/detail/callback.hpp>
+#include <weirline/result.hpp>
 #include <weirline/units.hpp>
 #include <weirline/value.hpp>
 
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -15,7 +18,8 @@ class RateSharing;
 
 namespace limits {
 class KeyTable;
-}
+class Permit;
+}  // namespace limits
 
 // Holds all calls back once `after` in a row have failed with transient errors, and lets one probe
 // through after each `pause`. Items wait for a probe to succeed, and fail once `give_up` has passed.
@@ -27,6 +31,8 @@ struct Breaker {
 
 // Who goes first at a shared limit and for the CPU. While both wait, bulk work still gets one call in five.
 enum class Priority { bulk, interactive };
+// How often in a row interactive work may go before bulk work that waits.
+inline constexpr std::size_t most_passed_over = 4;
 
 struct LimitOptions {
     std::string name{};  // For messages.
@@ -39,6 +45,31 @@ struct LimitOptions {
     std::size_t queue = 1024;
     // If there is one, it keeps the rate and the pauses, together with other processes.
     std::shared_ptr<RateSharing> sharing{};
+};
+
+// A place at a Limit, for a call that no stage makes. Destroying it gives the place back.
+class [[nodiscard]] Permit {
+public:
+    explicit Permit(std::unique_ptr<limits::Permit> held);
+    Permit(Permit&& other) noexcept;
+    Permit& operator=(Permit&& other) noexcept;
+    ~Permit();
+
+    // These give the place back now, and tell the breaker how the call went.
+    void succeed() noexcept;
+    void fail() noexcept;
+
+private:
+    std::unique_ptr<limits::Permit> held_;
+};
+
+struct PermitOptions {
+    // These end the wait, with an error of the kind "cancelled" or "timeout". Nothing is paid then.
+    std::stop_token stop{};
+    std::optional<Duration> timeout{};
+    Priority priority = Priority::bulk;
+    std::optional<std::string> key{};  // For the bounds that Limit::per() keeps for that key.
+    double cost = 1;
 };
 
 class Limit;
@@ -73,6 +104,13 @@ public:
         return weighed;
     }
 
+    // Waits in the same line as the stages do, without a thread, and calls `done(Result<Permit>)`. A full
+    // queue answers "overloaded". The callback must be brief, and must neither wait nor throw.
+    template <class Callback>
+    void acquire(PermitOptions options, Callback done) const {
+        start_acquiring(std::move(options), detail::callback_of<Result<Permit>>(std::move(done)));
+    }
+
     // These turn a bound for every key, in runs under way too. They throw std::invalid_argument for 0.
     void set_concurrency(std::size_t calls) const;
     void set_rate(Rate rate) const;
@@ -91,6 +129,8 @@ public:
 private:
     friend class limits::KeyTable;
     friend Limit detail::counted_at(const Limit& own, Limit other);
+
+    void start_acquiring(PermitOptions options, std::function<void(Result<Permit>)> done) const;
 
     template <class T>
     static const T& held(const Value& item) {

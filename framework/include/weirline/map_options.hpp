@@ -23,6 +23,9 @@ struct MapOptions {
     std::size_t threads = 0;
     std::shared_ptr<ManualClock> clock{};
     std::optional<Runtime> runtime{};
+    std::function<CallEnd(const CallInfo&)> on_call{};
+    // The first failure cancels the rest, and each of those has an error of the kind "cancelled".
+    bool fail_fast = false;
 };
 
 }  // namespace weirline

@@ -9,6 +9,7 @@
 #include <weirline/value.hpp>
 
 #include <algorithm>
+#include <any>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -90,6 +91,21 @@ struct Footprint {
     }
 };
 
+using OrderKey = std::function<std::string(const Value&)>;
+
+// For StageOptions::order_by, where the stage's inputs are of type T. The key is text or a number.
+template <class T, class KeyOf>
+OrderKey key_of(KeyOf key) {
+    return [key = std::move(key)](const Value& item) {
+        if constexpr (std::is_arithmetic_v<
+                          std::remove_cvref_t<std::invoke_result_t<const KeyOf&, const T&>>>) {
+            return std::to_string(std::invoke(key, item.as<T>()));
+        } else {
+            return std::string(std::invoke(key, item.as<T>()));
+        }
+    };
+}
+
 struct StageOptions {
     // By default `cores` for CPU stages, 16 for blocking and asynchronous ones, 1 for sources and sinks.
     Concurrency concurrency{};
@@ -107,6 +123,9 @@ struct StageOptions {
     std::vector<Limit> limits{};
     Priority priority = Priority::bulk;
     Footprint footprint{};
+    // Inputs with one key are taken one at a time and in order, retries included, and other keys pass them.
+    // The stages above become `ordered`, unless they have an `order_by` too.
+    OrderKey order_by{};
 };
 
 // A batch is sent when it reaches `items` or `bytes`, `wait` after its first item, or when input ends.
@@ -146,6 +165,18 @@ struct AbortAbove {
     std::optional<double> share{};
 };
 
+// One attempt at one input. It is valid only during RunOptions::on_call.
+struct CallInfo {
+    const std::string& stage;
+    const Value& input;
+    std::uint64_t item = 0;   // Which of its source's items it came from, from 0.
+    std::size_t attempt = 1;  // The first try counts.
+    const std::any& context;  // From RequestOptions.
+};
+
+// Gets the call's error, or null. It must not throw.
+using CallEnd = std::function<void(const Error*)>;
+
 struct RunOptions {
     FailurePolicy policy = FailurePolicy::fail_fast;
     // Gets every failure, one at a time, on a thread that may block. Only fail_fast may go without.
@@ -167,6 +198,10 @@ struct RunOptions {
     std::shared_ptr<ManualClock> clock{};
     // By default, Runtime::shared().
     std::optional<Runtime> runtime{};
+    // For tracing. It is called before each call of a body, on the body's thread, and what it returns is
+    // called when that call ends. That is on the same thread unless the call is asynchronous or gives several
+    // outputs.
+    std::function<CallEnd(const CallInfo&)> on_call{};
 };
 
 // The cores that a run with these options uses for CPU work.

@@ -67,6 +67,26 @@ Pipeline load_pipeline(const std::string& path, const Registry& registry, const 
 // A JSON Schema of pipeline files, for editors.
 Json pipeline_schema(const Registry& registry);
 
+struct StateOptions {
+    std::string folder{};
+    // The stage whose outputs are the items, with templates for their `key` and `version`, as in a pipeline
+    // file. Without one, each source's records are the items, and are known by their content.
+    std::string items_from{};
+    std::string key{};
+    std::string version{};
+    std::optional<Duration> refresh{};
+    std::string failure_path{};  // By default the folder's name, with ".failed.jsonl".
+    Purpose purpose = Purpose::run;
+    bool keeps_work = false;
+    bool forces = false;
+};
+
+// Gives a typed graph a state, so that each run does only what is new, changed or unfinished. Call it before
+// add_stages(). All its items must be Records, and it takes no `on_failure`. The state cannot see into a
+// body, so after changing one, run once with Purpose::fresh. Outputs from add_stages() are exactly-once, and
+// a sink()'s body is called at least once.
+void use_state(Graph& graph, StateOptions options);
+
 // Adds stages to a typed graph, and returns the flow of the last. `stages` is YAML: one entry of a file's
 // "stages", or a list of them. The first takes from `input`, or is a source. They throw as load_pipeline().
 Flow<Record> add_stages(const Flow<Record>& input, const std::string& stages, const Registry& registry,

@@ -46,6 +46,10 @@ struct StagePlan {
     // Takes what no sibling's `when` took.
     bool otherwise = false;
 
+    // If not empty, the name of a stage above. This one's inputs are then Gathered: one for each input of
+    // that stage, once everything that was made from it has arrived here, been dropped or failed.
+    std::string gathers{};
+
     // The host that an input's call goes to. Without named limits, a Retry-After pauses that host.
     std::function<std::string(const Value&)> host_of{};
     // What an input counts for against `options.rate`, if not for 1.

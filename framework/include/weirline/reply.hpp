@@ -21,6 +21,9 @@ struct ReplyBox {
 
 // The answer to one asynchronous call. Any thread may give it, once. A reply that is destroyed
 // unanswered fails its item, and one that comes after a timeout or after the run is ignored.
+//
+// A call that has timed out counts against the cap and the limits until its reply is answered or destroyed.
+// It is taken for lost after the stage's `retry.within`, or the run's `grace` if its body took a stop token.
 template <class T>
 class Reply {
 public:

@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -165,6 +166,19 @@ struct Report {
     const StageReport& stage(std::string_view name) const&;
     StageReport stage(std::string_view name) && { return stage(name); }
 };
+
+struct ReportFormat {
+    // A snapshot speaks of the present, and its status is "running".
+    bool is_snapshot = false;
+    // Every name and message passes through it, so that it can take secrets out.
+    std::function<std::string(const std::string&)> hide{};
+};
+
+// One line, as `weirline run --report` writes it.
+std::string to_json(const Report& report, const ReportFormat& format = {});
+// Prometheus's text format, with `pipeline` as a label of each sample. No label comes from an item.
+std::string to_prometheus(const Report& report, const std::string& pipeline = "weirline",
+                          const ReportFormat& format = {});
 
 // A run did not come to its end.
 class RunError : public std::runtime_error {

@@ -18,6 +18,7 @@ public:
     Result(Error error) : outcome_(std::in_place_index<1>, std::make_shared<const Error>(std::move(error))) {}
 
     bool ok() const { return outcome_.index() == 0; }
+    bool has_value() const { return ok(); }
     // Throws std::bad_variant_access if there is none.
     const Error& error() const& { return *std::get<1>(outcome_); }
     Error error() && { return *std::get<1>(outcome_); }

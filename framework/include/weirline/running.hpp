@@ -22,11 +22,20 @@ public:
 
     // Waits for the end. Throws RunError if the run has failed or has passed its deadline.
     Report wait() const;
+    // The same without a thread: it calls `done(Result<Report>)`, whose value() throws that RunError.
+    template <class Callback>
+    void wait(Callback done) const {
+        call_at_end(detail::callback_of<Result<Report>>(std::move(done)), false);
+    }
     // Says whether the run has ended.
     [[nodiscard]] bool wait_for(Duration patience) const;
     // Closes the inlets, lets every accepted item finish, and waits as wait() does. Any other source that
     // is not at its end is stopped, and the run then counts as `interrupted` and publishes nothing.
     Report drain() const;
+    template <class Callback>
+    void drain(Callback done) const {
+        call_at_end(detail::callback_of<Result<Report>>(std::move(done)), true);
+    }
     // Stops the sources, and gives the items already read `grace` to finish. It does not wait, and the run
     // publishes nothing.
     void stop() const;
@@ -44,6 +53,9 @@ public:
 
 private:
     struct State;
+
+    void call_at_end(std::function<void(Result<Report>)> done, bool drains) const;
+
     std::unique_ptr<State> state_;
 };
 

@@ -15,6 +15,7 @@ public:
     };
 
     void add(const std::string& name, const std::string& value, Kind kind = Kind::secret);
+    void merge(const Secrets& other);
     // Puts ${NAME} in place of each secret, also where it is percent-encoded.
     std::string hide(std::string text) const;
     // For a URL that a document's links are resolved against. Before its query, possible secrets stay.

@@ -85,7 +85,7 @@ struct StageDraft {
     void flat_map(Given body) {
         if constexpr (detail::body_gives_range<Body, const Record>()) {
             static_assert(
-                std::is_same_v<std::ranges::range_value_t<detail::ItemResult<Body, const Record>>, Record>,
+                std::is_same_v<std::ranges::range_value_t<detail::Mapped<Body, const Record>>, Record>,
                 "weirline: a kind gives Records");
             plan.shape = Shape::one_to_many;
             plan.make_work = detail::work_of<detail::FlatMapWorker<const Record, Body>>(std::move(body));
@@ -93,7 +93,7 @@ struct StageDraft {
     }
     template <class Given, class Body = detail::BodyOf<Given>>
     void sink(Given body) {
-        if constexpr (detail::body_takes<Body, const Record>()) {
+        if constexpr (detail::body_ends_item<Body, const Record>()) {
             plan.role = Role::sink;
             plan.make_work = detail::work_of<detail::SinkWorker<const Record, Body>>(std::move(body));
         }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <weirline/byte_size.hpp>
+
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -11,44 +13,6 @@
 #include <utility>
 
 namespace weirline {
-namespace detail {
-
-template <class T>
-concept Container = requires(const T& items) {
-    typename T::value_type;
-    items.size();
-    items.begin() != items.end();
-};
-
-// Containers claim to be copyable whatever they hold, so look at their elements too.
-template <class T>
-constexpr bool is_copyable() {
-    if constexpr (Container<T>) {
-        if constexpr (!std::is_same_v<typename T::value_type, T>) {
-            return std::is_copy_constructible_v<T> && is_copyable<typename T::value_type>();
-        }
-    }
-    return std::is_copy_constructible_v<T>;
-}
-
-}  // namespace detail
-
-// What an item counts for against byte bounds: its own `byte_size()` if it has one, the sum of its
-// elements for a container, and otherwise its `sizeof`.
-template <class T>
-std::size_t byte_size_of(const T& item) {
-    if constexpr (requires { item.byte_size(); }) {
-        return item.byte_size();
-    } else if constexpr (!detail::Container<T>) {
-        return sizeof(T);
-    } else if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
-        return sizeof(T) + item.size() * sizeof(typename T::value_type);
-    } else {
-        std::size_t total = sizeof(T);
-        for (const auto& element : item) total += byte_size_of(element);
-        return total;
-    }
-}
 
 namespace engine {
 struct Item;
@@ -118,7 +82,11 @@ public:
     }
 
     // Throws std::logic_error for a move-only item.
-    Value copy() const { return type_ == nullptr ? Value() : type_->copy(*this); }
+    Value copy() const {
+        if (!can_copy()) throw std::logic_error("a move-only item cannot go to more than one branch");
+        return type_ == nullptr ? Value() : type_->copy(*this);
+    }
+    bool can_copy() const { return type_ == nullptr || type_->copy != nullptr; }
 
 private:
     friend struct engine::Item;
@@ -160,13 +128,9 @@ private:
 
     template <class T>
     static constexpr Type describe() {
-        Type type{&typeid(T), nullptr, nullptr, [](const Value& value) -> Value {
-                      if constexpr (detail::is_copyable<T>()) {
-                          return of(value.as<T>());
-                      } else {
-                          throw std::logic_error("a move-only item cannot go to more than one branch");
-                      }
-                  }};
+        Type type{&typeid(T), nullptr, nullptr, nullptr};
+        if constexpr (detail::is_copyable<T>())
+            type.copy = [](const Value& value) { return of(value.as<T>()); };
         if constexpr (requires(const T& item) { item.shared_size(); }) {
             type.shared_size = [](const Value& value) -> std::size_t { return value.as<T>().shared_size(); };
         }

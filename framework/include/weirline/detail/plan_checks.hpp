@@ -12,6 +12,9 @@ struct PlanProblem {
 
 std::vector<PlanProblem> find_problems(const Plan& plan);
 
+// The stages from the one that `gather` names up to it, by their places. Empty if it names none above it.
+std::vector<std::size_t> gathered_stages(const Plan& plan, std::size_t gather);
+
 // Whether an item can be tried twice, by `retry` or after an outage that a breaker has waited out.
 bool may_retry(const StageOptions& options);
 

@@ -19,7 +19,8 @@ public:
     ~Run();
 
     // Runs to the end, with the calling thread as one of the workers. `cancel` acts as cancel().
-    // A failed run is reported, not thrown. Call it once.
+    // A failed run is reported, not thrown. Call it once. In a body of another run, it ends when that run is
+    // cancelled, and then throws a StageError.
     [[nodiscard]] Report drive(const std::stop_token& cancel = {});
 
     // In place of drive(): runs on the runtime's threads, one of which calls `on_end` last of all. The
@@ -48,5 +49,7 @@ private:
 
 // Throws RunError if the run has failed or has passed its deadline.
 void throw_if_failed(const Report& report);
+// A RunError as the error of a Result.
+Error error_of(const Report& report);
 
 }  // namespace weirline

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <any>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -43,7 +45,15 @@ namespace detail {
 
 struct Provenance {
     std::shared_ptr<TrackedItem> tracked{};
-    bool mixed = false;  // It was joined from several tracked items.
+    bool mixed = false;      // It was joined from several tracked items.
+    bool is_joined = false;  // It was joined from several items of any kind.
+};
+
+// What everything that is made from one submitted item shares, if it came with RequestOptions.
+struct Request {
+    bool is_urgent = false;
+    std::any context{};
+    std::atomic<bool> is_cancelled{false};
 };
 
 class Tracking {
@@ -54,6 +64,9 @@ public:
     virtual void skip_item(bool had_failed) = 0;
     // No further item is wanted, so the stages above the items are cancelled.
     virtual void end_items() = 0;
+
+    // For an inlet: this step's output has options of its own.
+    virtual void begin_request(std::shared_ptr<Request> request) = 0;
 
     // For a source of reentries: the first stage above the items that has called Notes::cut_short(), and its
     // message.

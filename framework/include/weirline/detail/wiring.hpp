@@ -6,6 +6,11 @@
 
 #include <memory>
 #include <string>
+#include <typeinfo>
+
+namespace weirline {
+struct Plan;
+}
 
 namespace weirline::detail {
 
@@ -14,6 +19,18 @@ class Port;
 struct StageWiring {
     // A call may use its input up, so a copy is kept for retries.
     bool copies_input = false;
+    // A call goes on after its timeout, until its Waker fires. So it keeps its place under the cap and the
+    // limits.
+    bool outlives_timeout = false;
+    bool heeds_stop = false;  // Such a call has a stop token, and so should end soon.
+    // Its output is made of several inputs, and stands for no one of them.
+    bool joins_items = false;
+    bool answers_requests = false;
+    // For a typed stage: the type of its outputs, and whether byte_size_of() sees all that those hold.
+    const std::type_info* output_type = nullptr;
+    bool has_known_size = true;
+    // What the loader knows of a stage that it has added to a typed graph.
+    std::shared_ptr<const void> declaration{};
     // The worker applies `options.timeout` itself, to each part of an input.
     bool times_itself = false;
     // A source ends after this many items. A stage that makes several calls for one input, such as for its
@@ -46,6 +63,8 @@ struct PlanWiring {
     bool reports_only_trouble = false;
     // The run takes one in so many of its sources' items.
     std::size_t shards = 1;
+    // For a typed graph with a state: gives the plan that is run.
+    std::function<Plan(Plan)> compile{};
 };
 
 }  // namespace weirline::detail

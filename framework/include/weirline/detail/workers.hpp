@@ -3,6 +3,7 @@
 // The workers behind the typed builder: each adapts one form of body to Worker::step.
 
 #include <weirline/detail/bodies.hpp>
+#include <weirline/gather.hpp>
 #include <weirline/reply.hpp>
 
 #include <iterator>
@@ -58,12 +59,26 @@ private:
 
 template <class Returned>
 void emit_or_fail(Call& call, Returned&& returned) {
-    if constexpr (!IsResult<std::remove_cvref_t<Returned>>) {
+    if constexpr (!ExpectedLike<std::remove_cvref_t<Returned>>) {
         call.emit(std::forward<Returned>(returned));
-    } else if (returned.ok()) {
-        call.emit(std::forward<Returned>(returned).value());
+    } else if (returned.has_value()) {
+        call.emit(value_in(std::forward<Returned>(returned)));
     } else {
-        call.fail(returned.error());
+        call.fail(to_error(returned.error()));
+    }
+}
+
+// For what a sink's body has returned.
+template <class Returned>
+void fail_if_error(Call& call, const Returned& returned) {
+    if constexpr (ExpectedLike<Returned>) {
+        if (!returned.has_value()) call.fail(to_error(returned.error()));
+    } else if constexpr (std::is_same_v<Returned, Error>) {
+        call.fail(returned);
+    } else if constexpr (std::is_same_v<Returned, std::optional<Error>>) {
+        if (returned) call.fail(*returned);
+    } else if constexpr (ErrorCode<Returned>) {
+        if (returned) call.fail(to_error(returned));
     }
 }
 
@@ -84,7 +99,7 @@ using MapWorker = StatelessWorker<Body, map_step<T, Body>>;
 
 template <class T, class Body>
 Step filter_step(Body& keep, Call& call) {
-    const bool keeps = static_cast<bool>(invoke_body(keep, call, input_as<const T>(call)));
+    const bool keeps = static_cast<bool>(unwrap(invoke_body(keep, call, input_as<const T>(call))));
     fail_if_stopped<!std::is_invocable_v<Body&, const T&>>(call);
     if (keeps) call.emit_value(std::move(call.input()), call.input_bytes());
     return Step::done;
@@ -94,11 +109,9 @@ using FilterWorker = StatelessWorker<Body, filter_step<T, Body>>;
 
 template <class T, class Body>
 Step sink_step(Body& body, Call& call) {
-    [[maybe_unused]] auto&& returned = invoke_on_item(body, call, input_as<T>(call));
+    auto&& returned = invoke_on_item(body, call, input_as<T>(call));
     fail_if_stopped<takes_token<Body, T>()>(call);
-    if constexpr (IsResult<ItemResult<Body, T>>) {
-        if (!returned.ok()) call.fail(returned.error());
-    }
+    fail_if_error(call, returned);
     return Step::done;
 }
 template <class T, class Body>
@@ -163,18 +176,28 @@ public:
     void abandon() noexcept override { open_.reset(); }
 
 private:
+    static Mapped<Body, T> range_from(Body& body, Call& call) {
+        if constexpr (ExpectedLike<ItemResult<Body, T>>) {
+            return unwrap(invoke_on_item(body, call, input_as<T>(call)));
+        } else {
+            return invoke_on_item(body, call, input_as<T>(call));
+        }
+    }
+
     struct OpenRange {
-        OpenRange(Body& body, Call& call)
-            : range(invoke_on_item(body, call, input_as<T>(call))), cursor(range) {}
-        ItemResult<Body, T> range;
-        RangeCursor<ItemResult<Body, T>> cursor;
+        OpenRange(Body& body, Call& call) : range(range_from(body, call)), cursor(range) {}
+        Mapped<Body, T> range;
+        RangeCursor<Mapped<Body, T>> cursor;
     };
 
     Body& body_;
     std::optional<OpenRange> open_;
 };
 
-template <class T, class Out, class Body>
+// What the reply holds.
+enum class Replied { item, result_of_map, result_of_sink };
+
+template <class T, class Out, class Body, Replied Holds = Replied::item>
 class AsyncWorker : public Worker {
 public:
     explicit AsyncWorker(Body& body) : body_(body) {}
@@ -187,7 +210,14 @@ public:
         const std::lock_guard lock(box_->mutex);
         if (!box_->result) return Step::wait;
         fail_if_stopped<takes_token<Body, T, Reply<Out>>()>(call);
-        emit_or_fail(call, std::move(*box_->result));
+        Result<Out>& reply = *box_->result;
+        if (Holds == Replied::item || !reply.ok()) {
+            emit_or_fail(call, std::move(reply));
+        } else if (Holds == Replied::result_of_map) {
+            emit_or_fail(call, std::move(reply).value());
+        } else {
+            fail_if_error(call, reply.value());
+        }
         return Step::done;
     }
 
@@ -212,16 +242,45 @@ Step batch_step(Call& call) {
     return Step::done;
 }
 
+// For a source that moves its elements out. A second run fails.
+WorkFactory for_one_run(WorkFactory make_work);
+
 template <class Range>
 StagePlan range_source(std::string name, Range&& range, const StageOptions& options) {
     if constexpr (std::is_lvalue_reference_v<Range>) {
         return range_source(std::move(name), std::ranges::ref_view(range), options);
     } else {
-        return {.name = std::move(name),
-                .options = options,
-                .make_work = work_of<RangeSource<Range>>(std::forward<Range>(range))};
+        WorkFactory make_work = work_of<RangeSource<Range>>(std::forward<Range>(range));
+        if constexpr (!std::ranges::enable_view<Range> && !std::ranges::borrowed_range<Range> &&
+                      !std::is_trivially_copyable_v<std::ranges::range_value_t<Range>>)
+            make_work = for_one_run(std::move(make_work));
+        return {.name = std::move(name), .options = options, .make_work = std::move(make_work)};
     }
 }
+
+template <class T>
+std::vector<T> take_parts(Gathered& gathered) {
+    std::vector<T> parts;
+    parts.reserve(gathered.parts.size());
+    for (Value& part : gathered.parts) parts.push_back(std::move(part.as<T>()));
+    return parts;
+}
+
+template <class T>
+Step gather_step(Call& call) {
+    call.emit(take_parts<T>(Gathered::of(call)));
+    return Step::done;
+}
+
+template <class Whole, class T, class Body>
+Step join_step(Body& join, Call& call) {
+    Gathered& gathered = Gathered::of(call);
+    emit_or_fail(call,
+                 invoke_body(join, call, std::as_const(gathered.whole.as<Whole>()), take_parts<T>(gathered)));
+    return Step::done;
+}
+template <class Whole, class T, class Body>
+using JoinWorker = StatelessWorker<Body, join_step<Whole, T, Body>>;
 
 template <class T, class Body>
 Step map_batch_step(Body& body, Call& call) {
@@ -237,10 +296,10 @@ Step map_batch_step(Body& body, Call& call) {
         fail_if_stopped<!std::is_invocable_v<Body&, const std::vector<T>&>>(call);
         if (results.size() != items.size()) throw std::length_error("a batch needs one result for each item");
         for (std::size_t index = 0; index < results.size(); ++index) {
-            if (results[index].ok()) {
-                call.emit_at(index, std::move(results[index]).value());
+            if (results[index].has_value()) {
+                call.emit_at(index, value_in(std::move(results[index])));
             } else {
-                call.fail_at(index, results[index].error());
+                call.fail_at(index, to_error(results[index].error()));
             }
         }
     } catch (...) {

@@ -1,23 +1,19 @@
-#include "metrics.hpp"
-
-#include <weirline/text.hpp>
-
-#include <fmt/format.h>
+#include "plain_text.hpp"
 
 #include <map>
 
-namespace weirline::runner {
+namespace weirline::observe {
 namespace {
 
 // Gathers samples in any order, and writes them a family at a time.
 class Exposition {
 public:
-    Exposition(const std::string& pipeline, const Secrets& secrets)
-        : secrets_(secrets), common_(label("pipeline", pipeline).substr(1)) {}
+    Exposition(const std::string& pipeline, const ReportFormat& format)
+        : format_(format), common_(label("pipeline", pipeline).substr(1)) {}
 
     std::string label(std::string_view name, std::string_view value) const {
-        std::string text = fmt::format(",{}=\"", name);
-        for (const char letter : repair_utf8(secrets_.hide(std::string(value)))) {
+        std::string text = "," + std::string(name) + "=\"";
+        for (const char letter : shown_text(std::string(value), format_)) {
             if (letter == '\\' || letter == '"' || letter == '\n') text += '\\';
             text += letter == '\n' ? 'n' : letter;
         }
@@ -29,16 +25,15 @@ public:
     void add(const std::string& name, std::string_view help, const std::string& labels, Number value) {
         std::string& family = family_of(name, help, name.ends_with("_total") ? "counter" : "gauge");
         const auto number = static_cast<double>(value);
-        family += fmt::format("weirline_{}{{{}{}}} {}\n", name, common_, labels,
-                              number >= static_cast<double>(no_bound) ? "+Inf" : fmt::to_string(number));
+        family +=
+            sample(name, labels, number >= static_cast<double>(no_bound) ? "+Inf" : number_text(number));
     }
 
     void add_latency(const std::string& labels, const LatencyReport& latency) {
         std::string& family =
             family_of("stage_call_seconds", "The time of one call, since the run began.", "summary");
         const auto line = [&](std::string_view suffix, const std::string& more, double value) {
-            family += fmt::format("weirline_stage_call_seconds{}{{{}{}{}}} {}\n", suffix, common_, labels,
-                                  more, value);
+            family += sample("stage_call_seconds" + std::string(suffix), labels + more, number_text(value));
         };
         for (const auto& [quantile, time] :
              {std::pair{"0.5", latency.p50}, {"0.95", latency.p95}, {"0.99", latency.p99}})
@@ -54,14 +49,21 @@ public:
     }
 
 private:
+    std::string sample(const std::string& name, const std::string& labels, const std::string& value) const {
+        return "weirline_" + name + '{' + common_ + labels + "} " + value + '\n';
+    }
+
     std::string& family_of(const std::string& name, std::string_view help, std::string_view type) {
         std::string& family = families_[name];
-        if (family.empty())
-            family = fmt::format("# HELP weirline_{0} {1}\n# TYPE weirline_{0} {2}\n", name, help, type);
+        if (!family.empty()) return family;
+        family.append("# HELP weirline_" + name + ' ')
+            .append(help)
+            .append("\n# TYPE weirline_" + name + ' ')
+            .append(type) += '\n';
         return family;
     }
 
-    const Secrets& secrets_;
+    const ReportFormat& format_;
     const std::string common_;
     std::map<std::string, std::string> families_;
 };
@@ -102,8 +104,11 @@ void add_stage(Exposition& out, const StageReport& stage, const std::optional<Bo
 
 }  // namespace
 
-std::string metrics_text(const std::string& pipeline, const Report& report, const Secrets& secrets) {
-    Exposition out(pipeline, secrets);
+}  // namespace weirline::observe
+
+std::string weirline::to_prometheus(const Report& report, const std::string& pipeline,
+                                    const ReportFormat& format) {
+    observe::Exposition out(pipeline, format);
     const ItemCounts& items = report.items;
     out.add("run_seconds", "The time since the run began.", "", report.seconds);
     out.add("items_read_total", "Items read.", "", items.read);
@@ -129,5 +134,3 @@ std::string metrics_text(const std::string& pipeline, const Report& report, cons
     }
     return out.text();
 }
-
-}  // namespace weirline::runner
