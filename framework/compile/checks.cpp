@@ -42,6 +42,21 @@ void check_sharding(const std::vector<Stage>& stages, std::vector<StageDraft::Pa
     }
 }
 
+void check_since(const std::vector<Stage>& stages, bool names_state, ConfigProblems& problems) {
+    const bool prunes =
+        std::ranges::any_of(stages, [](const Stage& one) { return one.items.rules.retention.prune.is_on; });
+    for (const Stage& stage : stages) {
+        if (!stage.items.since) continue;
+        const std::string start = "stage " + in_quotes(stage.plan.name) + R"( has "since", )";
+        if (!names_state)
+            problems.add(stage.position, start + R"(and the pipeline has no "state" to keep it in)");
+        if (prunes)
+            problems.add(
+                stage.position,
+                start + R"(so a run lists only what has changed, and "prune" would remove the rest)");
+    }
+}
+
 void check_pruning_without_state(const std::vector<Stage>& stages, ConfigProblems& problems) {
     for (const Stage& stage : stages) {
         const OutputRules& rules = stage.items.rules;

@@ -1,6 +1,7 @@
 #include "compile.hpp"
 
 #include "item_plan.hpp"
+#include "state/quota_file.hpp"
 #include "state/standing_failures.hpp"
 #include "state_settings.hpp"
 #include "trial.hpp"
@@ -59,6 +60,8 @@ void run_passes(Pipeline& pipeline, PipelineFacts& facts, std::vector<Stage> sta
     const std::vector<state::StageSettings> items = item_settings(stages);
     const state::Settings settings =
         completed(state_settings(pipeline, stages, options), pipeline.plan, items);
+    // So that `check` can say what is left. A run reads them again once it has the state to itself.
+    if (!settings.is_temporary()) state::keep_quotas_in(settings.folder, settings.limits);
     pipeline.reads_standard_input = reads_standard_input(stages);
     pipeline.dismiss = [settings](const FailureChoice& choice) { return state::dismiss(settings, choice); };
     add_item_stages(pipeline.plan, items, settings);

@@ -4,6 +4,7 @@
 #include "state/item_gate.hpp"
 #include "state/kept_work.hpp"
 #include "state/replay.hpp"
+#include "state/since_source.hpp"
 
 #include <weirline/detail/plan_checks.hpp>
 #include <weirline/simple_work.hpp>
@@ -18,7 +19,10 @@ namespace {
 class Layout {
 public:
     Layout(const Plan& plan, const std::vector<StageSettings>& stages)
-        : producers_(stages.size()), is_above_(stages.size()), makes_items_(stages.size()) {
+        : producers_(stages.size()),
+          is_above_(stages.size()),
+          makes_items_(stages.size()),
+          since_(stages.size()) {
         std::map<std::string, std::size_t> index_of;
         for (std::size_t index = 0; index < stages.size(); ++index) {
             for (const std::string& name : plan.stages[index].from)
@@ -29,20 +33,26 @@ public:
             const bool is_source = plan.stages[index].role == Role::source;
             makes_items_[index] = stages[index].key || (is_source && !is_above_[index]);
             is_above_[index] = is_above_[index] || makes_items_[index];
-            for (const std::size_t producer : producers_[index])
+            if (const auto& since = stages[index].since) since_[index] = &*since;
+            for (const std::size_t producer : producers_[index]) {
                 is_above_[producer] = is_above_[producer] || is_above_[index];
+                if (since_[index] != nullptr) since_[producer] = since_[index];
+            }
         }
     }
 
     const std::vector<std::size_t>& producers(std::size_t stage) const { return producers_[stage]; }
     // Its inputs are not items yet, nor made of any.
     bool is_above(std::size_t stage) const { return is_above_[stage]; }
+    // The `since` that the stage's records will reach, or null.
+    const state::Since* since_of(std::size_t stage) const { return since_[stage]; }
     bool makes_items(std::size_t stage) const { return makes_items_[stage]; }
 
 private:
     std::vector<std::vector<std::size_t>> producers_;
     std::vector<bool> is_above_;
     std::vector<bool> makes_items_;
+    std::vector<const state::Since*> since_;
 };
 
 bool needs_keys(const StageSettings& stage) { return stage.uses_record_key || stage.wants_record_key; }
@@ -160,6 +170,16 @@ std::vector<PlanProblem> find_item_problems(const Plan& plan, const std::vector<
         if (own.version && !layout.makes_items(index)) add("version", "has a \"version\" but no \"key\"");
         if (own.refresh && !layout.makes_items(index))
             add("refresh", R"(makes no items; "refresh" belongs to a source, or to the stage with "key")");
+        if (own.since && !own.key) add("since", R"(has "since" but no "key")");
+        if (own.since && own.refresh)
+            add("since",
+                R"(has "since", so an old item is not listed, and "refresh" could not run it again)");
+        if (own.uses_since && layout.since_of(index) == nullptr)
+            add("", R"(uses {{@since}}, and no stage at or below it has "since")");
+        for (const std::size_t producer : layout.producers(index)) {
+            if (layout.since_of(index) != nullptr && layout.since_of(producer) != layout.since_of(index))
+                add("since", R"(shares its source with another "since"; give each a source of its own)");
+        }
         if (own.uses_record_key && layout.is_above(index))
             add("", "cannot use {{@key}}, which only the stages below the one with \"key\" have");
         for (const std::size_t producer : layout.producers(index)) {
@@ -217,8 +237,11 @@ void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, const
         if (needs_keys(own)) state::provide_keys(stage);
         if (stage.role == Role::source && layout.makes_items(index) && settings.shard.count == 1)
             stage.wiring.most_items = settings.most_items.value_or(no_bound);
+        if (const state::Since* since = layout.since_of(index);
+            since != nullptr && stage.role == Role::source)
+            state::provide_cursors(stage, since->first, states);
         if (retries && stage.role == Role::source) stage.make_work = no_work();
-        needs_gates = needs_gates || own.key || needs_keys(own);
+        needs_gates = needs_gates || own.key || own.version || own.refresh || needs_keys(own);
     }
     auto entrances = entrances_of(plan, stages);
     if (needs_gates) add_gates(plan, stages, states, settings);

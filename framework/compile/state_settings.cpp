@@ -46,6 +46,11 @@ state::Settings state_settings(const Pipeline& pipeline, const std::vector<Stage
                              .checkpoint_wanted = pipeline.facts->checkpoint_wanted,
                              .dismissed_path = dismissed_path_of(pipeline),
                              .memory = pipeline.facts->memory};
+    for (const Stage& stage : stages) {
+        for (const Limit& limit : stage.plan.options.limits) {
+            if (std::ranges::count(settings.limits, limit) == 0) settings.limits.push_back(limit);
+        }
+    }
     if (const auto [index, count] = options.shard; count > 1) {
         settings.shape.add({"--shard", "", std::to_string(index) + "/" + std::to_string(count),
                             digest_of({std::to_string(index), std::to_string(count)})});

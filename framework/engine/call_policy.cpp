@@ -16,6 +16,11 @@ bool adapts(const StagePlan& plan) {
            plan.execution != Execution::cpu && plan.role != Role::source;
 }
 
+void give_up(Ticket& ticket) {
+    ticket.standing = Ticket::Standing::fails;
+    ticket.error.reset();
+}
+
 // 0 if it is not known.
 double calls_a_second(const std::vector<Limit>& limits) {
     double lowest = 0;
@@ -71,6 +76,7 @@ CallPolicy::CallPolicy(const StagePlan& plan, const std::vector<Limit>& limits, 
                        std::uint64_t seed)
     : limits_(limits),
       priority_(plan.options.priority),
+      starts_outside_(plan.starts_outside_limits),
       waiter_(plan.options.priority, std::move(notify)),
       retries_(plan.options.retry, throttle_scope(plan, limits), seed),
       sums_(limits.size()) {
@@ -84,15 +90,21 @@ void CallPolicy::begin_round(TimePoint now, bool is_urgent) {
 }
 
 bool CallPolicy::is_due(Ticket& ticket) {
+    if (gives_up_ && !ticket.fails()) give_up(ticket);
     if (ticket.not_before <= round_.now) retries_.review(ticket, round_.now);
     if (ticket.fails()) return true;
-    if (ticket.not_before <= round_.now) return !round_.blocks_every_call;
+    if (ticket.not_before <= round_.now) return !round_.blocks_every_call || is_free(ticket);
     round_.next_look = std::min(round_.next_look, ticket.not_before);
     round_.is_backing_off = true;
     return false;
 }
 
 bool CallPolicy::enter(Ticket& ticket, Permit& permit, std::size_t calls) {
+    if (is_free(ticket)) {
+        if (ticket.attempts++ == 0) ticket.first_try = round_.now;
+        ++ticket.spent;
+        return true;
+    }
     const bool may_probe = ticket.attempts == 0 || round_.retries_may_probe;
     const auto refusal =
         waiter_.try_enter(ticket.demands, {.calls = calls, .may_probe = may_probe, .keeps_place = is_served_},
@@ -103,12 +115,19 @@ bool CallPolicy::enter(Ticket& ticket, Permit& permit, std::size_t calls) {
         retries_.begin_call(ticket, round_.now);
         return true;
     }
+    if (refusal->obstacle.kind == Obstacle::quota_spent) {
+        spent_limit_ = refusal->at->options().name;
+        gives_up_ = true;
+        give_up(ticket);
+        return true;
+    }
     retries_.note_refusal(ticket, *refusal, round_.now);
     if (!ticket.fails()) note_refusal(ticket, *refusal);
     return ticket.fails();
 }
 
 bool CallPolicy::reenter(const Ticket& ticket, Permit& permit) {
+    if (is_free(ticket)) return true;
     const auto refusal = waiter_.try_enter(ticket.demands, {.resumes = true}, round_.now, permit);
     if (refusal) note_refusal(ticket, *refusal);
     return !refusal;
@@ -147,16 +166,22 @@ void CallPolicy::note_calls_begun(const Ticket& ticket, Permit& permit, std::siz
 }
 
 void CallPolicy::end_call(Ticket& ticket, Permit& permit, Result result, TimePoint now, TimePoint deadline) {
+    const Billing unsaid;
+    const Billing& billing = result.billing != nullptr ? *result.billing : unsaid;
+    for (std::size_t index = 0; index < billing.actual.size(); ++index) {
+        if (const std::optional<double> actual = billing.actual[index]) permit.settle(index, *actual, now);
+    }
+    if (billing.waives_quota || result.waived > 0) permit.waive_quotas();
     if (result.failure) {
         if (auto_cap_) auto_cap_->note_overload(result.began, now);
         return retries_.judge(ticket, permit, std::move(*result.failure), now, deadline);
     }
-    const bool has_called = result.waived < std::max<std::size_t>(permit.calls(), 1);
+    const bool has_called = !is_free(ticket) && result.waived < std::max<std::size_t>(permit.calls(), 1);
     permit.refund(result.waived);
     permit.end(has_called ? limits::Evidence::healthy : limits::Evidence::none, now);
     if (auto_cap_ && has_called && !result.was_paused)
         auto_cap_->note_success(result.began, now, result.calls_under_way);
-    ticket = {.demands = std::move(ticket.demands)};
+    ticket = {.demands = std::move(ticket.demands), .is_charged = billing.charges_next};
 }
 
 void CallPolicy::add_to_batch(Ticket& batch, const Ticket& item) const {

@@ -15,6 +15,13 @@ namespace weirline::engine {
 // what it asks of the limits and how its attempts have gone, and its Permit is its place there.
 class CallPolicy {
 public:
+    // What a call has said of its cost.
+    struct Billing {
+        std::vector<std::optional<double>> actual{};  // For each limit.
+        bool waives_quota = false;
+        bool charges_next = false;
+    };
+
     // How a turn has gone for the calls that one permit stands for.
     struct Result {
         std::size_t waived = 0;
@@ -22,6 +29,7 @@ public:
         TimePoint began{};
         std::size_t calls_under_way = 1;  // This one included.
         bool was_paused = false;          // So its time says nothing about the service.
+        const Billing* billing = nullptr;
     };
 
     // Empty if the stage needs no policy. `hosts` is made when it is first needed, and is the whole run's.
@@ -53,8 +61,13 @@ public:
     // The stage will ask for no further call.
     void withdraw() { waiter_.withdraw(); }
 
+    // No further call starts, and the inputs that are left stay pending.
+    void give_up_calls() { gives_up_ = true; }
+    // The name of the limit whose quota has just turned out to be spent, once.
+    std::optional<std::string> take_spent_limit() { return std::exchange(spent_limit_, std::nullopt); }
+
     // Of the last round.
-    bool blocks_every_call() const { return round_.blocks_every_call; }
+    bool blocks_every_call() const { return round_.blocks_every_call && !starts_outside_; }
     bool is_at_limit() const { return round_.waited != nullptr; }
     bool is_backing_off() const { return round_.is_backing_off; }
     bool is_in_line() const { return waiter_.is_in_line(); }
@@ -90,10 +103,14 @@ private:
         bool retries_may_probe = false;
     };
 
+    bool is_free(const limits::Ticket& ticket) const { return starts_outside_ && !ticket.is_charged; }
     void note_refusal(const limits::Ticket& ticket, const limits::LimitWaiter::Refusal& refusal);
 
     const std::vector<Limit>& limits_;
     const Priority priority_;
+    const bool starts_outside_;
+    bool gives_up_ = false;
+    std::optional<std::string> spent_limit_;
     limits::LimitWaiter waiter_;
     limits::RetryPolicy retries_;
     std::optional<limits::AutoCap> auto_cap_;

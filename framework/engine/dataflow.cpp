@@ -102,6 +102,21 @@ void Dataflow::fail(Error error) {
     cancel_all();
 }
 
+// Calls under way are paid for, so they finish, and so does what is below them. Nothing above starts another.
+void Dataflow::stop_for_quota(const Stage& stage, std::string limit) {
+    const Dispatcher::Activity stopping(dispatcher);
+    lifecycle.spend(std::move(limit));
+    std::vector<bool> is_above(stages.size());
+    is_above[stage.index] = true;
+    for (const auto& runner : runners | std::views::reverse) {
+        const Stage& one = runner->stage();
+        if (one.is_source()) runner->stop_source();
+        if (!is_above[one.index] || one.is_source()) continue;
+        runner->give_up_calls();
+        for (const Stage* producer : one.producers) is_above[producer->index] = true;
+    }
+}
+
 void Dataflow::close() {
     lifecycle.close();
     cancel_all();

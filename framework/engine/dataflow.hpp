@@ -35,6 +35,7 @@ public:
     void fail(Error error) override;
     void close() override;
     void end_items() override;
+    void stop_for_quota(const Stage& stage, std::string limit) override;
 
     // For bodies that wait for the run itself.
     void count_waiting_body(int change) { waiting_bodies_ += change; }

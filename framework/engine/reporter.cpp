@@ -35,6 +35,7 @@ Report Reporter::report() {
         const Ending ending = flow_.lifecycle.ending();
         report.items = flow_.counts();
         report.error = ending.error;
+        report.spent_limit = ending.spent_limit.value_or("");
         report.status =
             ending.status() == Status::ok && report.items.failed > 0 ? Status::partial : ending.status();
         if (!explains_ && !ending.is_early()) return report;

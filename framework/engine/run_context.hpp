@@ -20,6 +20,7 @@ public:
     virtual void fail(Error error) = 0;
     virtual void close() = 0;
     virtual void end_items() = 0;
+    virtual void stop_for_quota(const Stage& stage, std::string limit) = 0;
 
     const Runtime runtime;
     Threads& threads;

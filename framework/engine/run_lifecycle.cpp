@@ -42,6 +42,11 @@ void RunLifecycle::fail(Error error) {
     is_cancelled_ = true;
 }
 
+void RunLifecycle::spend(std::string limit) {
+    const std::lock_guard lock(mutex_);
+    if (!ending_.spent_limit) ending_.spent_limit = std::move(limit);
+}
+
 void RunLifecycle::close() {
     const std::lock_guard lock(mutex_);
     ending_.closed = true;

@@ -11,15 +11,17 @@ namespace weirline::engine {
 
 // Why a run ended early. Several may hold at once.
 struct Ending {
-    bool is_early() const { return error || deadline || interrupted || closed; }
+    bool is_early() const { return error || deadline || interrupted || closed || spent_limit; }
     Status status() const {
         return error         ? Status::failed
                : deadline    ? Status::deadline
                : interrupted ? Status::interrupted
+               : spent_limit ? Status::quota
                              : Status::ok;
     }
 
     std::optional<Error> error;
+    std::optional<std::string> spent_limit;
     bool deadline = false;
     bool interrupted = false;
     bool closed = false;  // Nobody reads its output any more.
@@ -45,6 +47,7 @@ public:
     void cancel();
     void fail(Error error);
     void close();
+    void spend(std::string limit);
 
     // The error with which to fail the run, if `more` failures at this stage make too many.
     std::optional<Error> judge_failures(std::uint64_t more, const StageReport& stage);

@@ -42,6 +42,7 @@ struct Slot final : Turn {
         std::size_t footprint = 0;
         std::size_t extra = 0;  // From Call::hold().
         std::size_t wanted_extra = 0;
+        std::shared_ptr<std::atomic<bool>> has_progressed;
     };
 
     using Turn::Turn;

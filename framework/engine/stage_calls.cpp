@@ -35,19 +35,20 @@ void StageRunner::end_attempt(Slot& slot, TimePoint now) {
     const Slot::Attempt attempt = std::exchange(slot.attempt, {});
     TurnOutcome& outcome = slot.outcome;
     timers_.disarm(slot.timeout_timer);
-    if (attempt.wakers > 0 && stage_.plan.wiring.outlives_timeout && !is_cancelled_)
-        keep_straggler(slot);
+    if (attempt.wakers > 0 && stage_.plan.wiring.outlives_timeout && !is_cancelled_) keep_straggler(slot);
     ++slot.attempt_number;
     if (policy_ && (is_cancelled_ || slot.ticket.fails() ||
                     (slot.interruption() == Interrupt::cancel && !outcome.transient))) {
+        if (slot.billing.waives_quota) slot.permit.waive_quotas();
         slot.permit = {};
     } else if (policy_) {
-        policy_->end_call(
-            slot.ticket, slot.permit,
-            {outcome.waived, std::move(outcome.transient), attempt.began, calls_, attempt.was_paused}, now,
-            run_.lifecycle.deadline());
+        policy_->end_call(slot.ticket, slot.permit,
+                          {outcome.waived, std::move(outcome.transient), attempt.began, calls_,
+                           attempt.was_paused, &slot.billing},
+                          now, run_.lifecycle.deadline());
         if (const std::optional<std::size_t> cap = policy_->cap()) set_cap(*cap);
     }
+    slot.billing = {};
     --calls_;
     const Interrupt interrupt = slot.interruption();
     if (interrupt == Interrupt::timeout || (interrupt != Interrupt::none && outcome.last == Step::done))
@@ -55,7 +56,8 @@ void StageRunner::end_attempt(Slot& slot, TimePoint now) {
 }
 
 void StageRunner::keep_straggler(Slot& slot) {
-    const Duration patience = stage_.plan.wiring.heeds_stop ? run_.lifecycle.grace() : stage_.plan.options.retry.within;
+    const Duration patience =
+        stage_.plan.wiring.heeds_stop ? run_.lifecycle.grace() : stage_.plan.options.retry.within;
     const TimePoint lost_at = std::chrono::steady_clock::now() + std::min(patience, forever);
     stragglers_.emplace(std::pair(&slot, slot.attempt_number), Straggler{slot.permit.duplicate(), lost_at});
     straggler_alarm_.set(lost_at);
@@ -64,8 +66,10 @@ void StageRunner::keep_straggler(Slot& slot) {
 void StageRunner::forget_lost_stragglers() {
     update([this](Effects&) {
         const TimePoint now = std::chrono::steady_clock::now();
-        const std::size_t lost = std::erase_if(stragglers_, [&](const auto& entry) { return entry.second.lost_at <= now; });
-        if (lost > 0) stage_.notes.count("calls whose reply had still not come long after their timeout", lost);
+        const std::size_t lost =
+            std::erase_if(stragglers_, [&](const auto& entry) { return entry.second.lost_at <= now; });
+        if (lost > 0)
+            stage_.notes.count("calls whose reply had still not come long after their timeout", lost);
         for (const auto& [call, straggler] : stragglers_) straggler_alarm_.set(straggler.lost_at);
         has_looked_ = false;
     });
@@ -142,6 +146,18 @@ Receipt StageRunner::make_receipt(Lineage lineage) {
             acks->end_receipt();
         });
     });
+}
+
+void StageRunner::extend_timeout_on(Turn& turn, std::shared_ptr<std::atomic<bool>> has_progressed) {
+    const std::lock_guard lock(*this);
+    static_cast<Slot&>(turn).attempt.has_progressed = std::move(has_progressed);
+}
+
+void StageRunner::time_out(Slot& slot, Effects& effects) {
+    const auto& has_progressed = slot.attempt.has_progressed;
+    if (!has_progressed || !has_progressed->exchange(false))
+        return interrupt(slot, Interrupt::timeout, effects);
+    timers_.arm(slot.timeout_timer, effects.now + stage_.plan.options.timeout.value_or(forever));
 }
 
 void StageRunner::await_settling(bool awaits) {

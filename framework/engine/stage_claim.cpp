@@ -72,6 +72,7 @@ Slot* StageRunner::admit_next(Round& round) {
         slot = admit_resuming(round);
         if (slot == nullptr) slot = admit_waiting(true, round);
     }
+    if (auto spent = policy_->take_spent_limit()) round.effects.spent_limit = std::move(spent);
     timers_.arm(next_look_, policy_->end_round(slot != nullptr));
     return slot;
 }

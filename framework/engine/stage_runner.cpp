@@ -34,7 +34,7 @@ StageRunner::StageRunner(const Stage& stage, RunContext& run, std::uint64_t seed
       awaits_settling_(stage.plan.wiring.follows_items),
       parked_(stage.targets()),
       alarm_(run.threads.timers, [this] { catch_up(); }),
- straggler_alarm_(run.threads.timers, [this] { forget_lost_stragglers(); }) {
+      straggler_alarm_(run.threads.timers, [this] { forget_lost_stragglers(); }) {
     const StagePlan& plan = stage.plan;
     meter_.tally.name = plan.name;
     meter_.tally.kind = plan.kind;
@@ -129,6 +129,7 @@ void StageRunner::release(Effects& effects) {
     effects.discarded.clear();
     if (has_acks) run_.acks->deliver();
     if (std::exchange(effects.rings_port, false)) stage_.plan.wiring.port->ring(effects.now);
+    if (effects.spent_limit) run_.stop_for_quota(stage_, *std::exchange(effects.spent_limit, std::nullopt));
     if (effects.abort) run_.fail(*std::exchange(effects.abort, std::nullopt));
 }
 
@@ -239,7 +240,7 @@ void StageRunner::catch_up() {
             } else if (event->slot == nullptr) {
                 has_looked_ = false;
             } else if (event->is_timeout) {
-                interrupt(*event->slot, Interrupt::timeout, effects);
+                time_out(*event->slot, effects);
             } else {
                 wake(*event->slot, effects);
             }
@@ -266,6 +267,13 @@ bool StageRunner::rescue_slow_turns() {
         }
     });
     return looks_again;
+}
+
+void StageRunner::give_up_calls() {
+    update([this](Effects&) {
+        if (policy_) policy_->give_up_calls();
+        has_looked_ = false;
+    });
 }
 
 void StageRunner::set_concurrency(std::size_t calls) {

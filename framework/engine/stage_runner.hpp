@@ -39,6 +39,7 @@ public:
     void catch_up();
     // Frees what is stuck in a turn with a slow step. Says whether to look again.
     bool rescue_slow_turns();
+    void give_up_calls();
     void drop_cancelled();
     void complete(std::shared_ptr<Group> group);
     void nest_in(const limits::Nesting* nesting) {
@@ -48,9 +49,9 @@ public:
     void set_concurrency(std::size_t calls);
     void set_buffer(Buffer buffer);
     void cancel_alarm() {
- alarm_.cancel();
- straggler_alarm_.cancel();
- }
+        alarm_.cancel();
+        straggler_alarm_.cancel();
+    }
     void end_workers();
 
     // Hold its lock for these. Take several in plan order.
@@ -100,6 +101,7 @@ private:
         std::vector<Value> discarded{};
         std::optional<Error> abort{};
         bool rings_port = false;
+        std::optional<std::string> spent_limit{};
     };
 
     // An input that wants a turn.
@@ -183,6 +185,8 @@ private:
     TimePoint now() const override { return run_.now(); }
     void begin_attempt(Slot& slot, TimePoint now);
     void end_attempt(Slot& slot, TimePoint now);
+    void extend_timeout_on(Turn& turn, std::shared_ptr<std::atomic<bool>> has_progressed) override;
+    void time_out(Slot& slot, Effects& effects);
     void keep_straggler(Slot& slot);
     void forget_lost_stragglers();
     void wait(Slot& slot, TimePoint now);

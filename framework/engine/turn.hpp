@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ack_tracker.hpp"
+#include "call_policy.hpp"
 #include "edge.hpp"
 #include "stage.hpp"
 
@@ -72,6 +73,7 @@ public:
     virtual TimePoint now() const = 0;
     virtual bool is_answered(const Origin& origin) const = 0;
     virtual void note_group_opened() = 0;
+    virtual void extend_timeout_on(Turn& turn, std::shared_ptr<std::atomic<bool>> has_progressed) = 0;
 
 protected:
     ~CallServices() = default;
@@ -109,6 +111,7 @@ public:
     std::vector<Outbox> outboxes;  // One for each of the stage's targets.
     limits::Ticket ticket;
     limits::Permit permit;
+    CallPolicy::Billing billing;  // Of the attempt.
     TurnOutcome outcome;
     AckBatch acks;
 
@@ -138,6 +141,14 @@ private:
     Waker waker() final { return services_.make_waker(*this); }
     void wake_after(Duration delay) final { outcome.wake_after = delay; }
     void waive_cost() final { ++outcome.waived; }
+    void waive_quota() final { billing.waives_quota = true; }
+    bool settles_costs() const final { return std::ranges::any_of(stage_.limits, &Limit::has_actual); }
+    void settle_cost(const Value& answer) final;
+    void charge_next_call() final { billing.charges_next = true; }
+    void extend_timeout_on(std::shared_ptr<std::atomic<bool>> flag) final {
+        services_.extend_timeout_on(*this, std::move(flag));
+    }
+    Value& output() final { return *output_; }
     std::stop_token stop_token() const final { return stop_.get_token(); }
     TimePoint now() const final { return services_.now(); }
     Origin origin() const final;
@@ -229,6 +240,8 @@ private:
     std::atomic<bool> is_cut_{false};
     std::atomic<Interrupt> interrupt_{Interrupt::none};
     std::stop_source stop_;
+
+    bool has_warned_of_actual_ = false;
 
     // Of this turn.
     TurnQuota quota_;

@@ -1,4 +1,5 @@
 #include "call_policy.hpp"
+#include "limits/key_table.hpp"
 #include "turn.hpp"
 
 #include <weirline/suggest.hpp>
@@ -99,6 +100,23 @@ void Turn::record_trouble(Step step, std::optional<Error> error) {
             if (repeats_left_ == 0) failure->resume_point = resume_point_;
         }
         finish_input();
+    }
+}
+
+void Turn::settle_cost(const Value& answer) {
+    billing.actual.resize(stage_.limits.size());
+    for (std::size_t index = 0; index < stage_.limits.size(); ++index) {
+        const Limit& limit = stage_.limits[index];
+        try {
+            if (const auto actual = limits::KeyTable::actual_of(limit, answer))
+                billing.actual[index] = billing.actual[index].value_or(0) + *actual;
+        } catch (const std::exception& trouble) {
+            const std::string name = in_quotes(limit.options().name);
+            stage_.notes.count("calls counted at their cost, since the \"actual\" of " + name + " gave none",
+                               1);
+            if (!std::exchange(has_warned_of_actual_, true))
+                stage_.notes.warn("the \"actual\" of " + name + " gave no cost: " + trouble.what());
+        }
     }
 }
 

@@ -51,6 +51,8 @@ std::optional<FanOut::Outcome> ResultWindow::take() {
         place.outcome.error = std::make_unique<Error>(
             ending_->status == Status::deadline
                 ? Error{"deadline", "the deadline passed before the item had finished"}
+            : ending_->status == Status::quota
+                ? error_of(*ending_)
                 : Error{"cancelled", "the run ended before the item had finished"});
     }
     return std::move(place.outcome);

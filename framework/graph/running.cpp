@@ -16,9 +16,9 @@ struct Running::State {
     }
 
     static void tell(std::function<void(Result<Report>)> done, const Report& report) {
-        const bool has_failed = report.status == Status::failed || report.status == Status::deadline;
-        detail::run_callback([done = std::move(done), outcome = has_failed ? Result<Report>(error_of(report))
-                                                                           : report] { done(outcome); });
+        detail::run_callback([done = std::move(done), outcome = has_failed(report)
+                                                                    ? Result<Report>(error_of(report))
+                                                                    : report] { done(outcome); });
     }
 
     // A callback may destroy the Running, so they come last.

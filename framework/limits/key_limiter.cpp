@@ -7,8 +7,8 @@
 namespace weirline::limits {
 
 KeyLimiter::KeyLimiter(std::shared_ptr<const LimitOptions> options, const Bounds& bounds,
-                       const std::string& key)
-    : options_(std::move(options)), concurrency_(bounds.concurrency) {
+                       const std::string& key, std::shared_ptr<QuotaAccount> quota)
+    : options_(std::move(options)), quota_(std::move(quota)), concurrency_(bounds.concurrency) {
     if (bounds.rate && !options_->sharing) pacer_.emplace(*bounds.rate);
     if (options_->breaker) circuit_.emplace(*options_->breaker);
     if (!options_->sharing) return;
@@ -143,9 +143,9 @@ KeyLimiter::Obstacle KeyLimiter::obstacle_for(const LimitWaiter& waiter, const R
             lacks_place ? Obstacle::cap : Obstacle::rate};
 }
 
-// A breaker judges each call by itself, and a shared rate hands out its turns one by one.
+// A breaker judges each call by itself, and a shared rate and a quota hand out their turns one by one.
 std::size_t KeyLimiter::calls_available(std::size_t wanted, TimePoint now) const {
-    if (wanted == 1 || circuit_ || shared_rate_) return 1;
+    if (wanted == 1 || circuit_ || shared_rate_ || quota_) return 1;
     return pacer_ ? std::min(wanted, pacer_->calls_available(now)) : wanted;
 }
 

@@ -3,6 +3,7 @@
 #include "circuit.hpp"
 #include "gate.hpp"
 #include "pacer.hpp"
+#include "quota_account.hpp"
 
 #include <weirline/rate_sharing.hpp>
 #include <weirline/report.hpp>
@@ -26,7 +27,18 @@ class KeyLimiter {
 public:
     // Why a call cannot start.
     struct Obstacle {
-        enum Kind { none, wait, wants_probe, given_up, queue_full, halted, deadlock };
+        enum Kind {
+            none,
+            wait,
+            wants_probe,
+            given_up,
+            queue_full,
+            halted,
+            deadlock,
+            quota_spent,
+            above_quota,
+            quota_broken
+        };
         Kind kind = none;
         TimePoint until = TimePoint::max();  // Without a time, the first in line is notified.
         enum Cause { cap, rate, pause };
@@ -49,10 +61,12 @@ public:
         std::uint64_t successes = 0;
     };
 
-    KeyLimiter(std::shared_ptr<const LimitOptions> options, const Bounds& bounds, const std::string& key);
+    KeyLimiter(std::shared_ptr<const LimitOptions> options, const Bounds& bounds, const std::string& key,
+               std::shared_ptr<QuotaAccount> quota = {});
     ~KeyLimiter();
 
     const LimitOptions& options() const { return *options_; }
+    QuotaAccount* quota() const { return quota_.get(); }
     void retune(const Bounds& bounds);
     void pause_until(TimePoint time);
     // The service has asked for a wait until then. Gives the sum of such waits since a call last went well.
@@ -89,6 +103,7 @@ private:
     LimitWaiter* first_in_line() const;
 
     const std::shared_ptr<const LimitOptions> options_;
+    const std::shared_ptr<QuotaAccount> quota_;
     mutable std::mutex mutex_;
     std::size_t calls_ = 0;
     std::size_t nesting_calls_ = 0;  // Those of them that wait for a run which uses this limit.

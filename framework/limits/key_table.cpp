@@ -23,6 +23,7 @@ LimitOptions checked(LimitOptions options) {
     require(!options.rate || options.rate->is_valid(), "a rate above 0 and a burst of at least 1");
     require(!options.breaker || (options.breaker->after > 0 && options.breaker->pause > Duration()),
             "a breaker whose \"after\" and \"pause\" are above 0");
+    require(!options.quota || options.quota->amount >= 0, "a quota from 0 up");
     return options;
 }
 
@@ -31,14 +32,23 @@ LimitOptions checked(LimitOptions options) {
 KeyTable::KeyTable(std::shared_ptr<const LimitOptions> options)
     : options_(std::move(options)),
       bounds_{options_->concurrency.value_or(no_bound), options_->rate},
-      unkeyed_(std::make_shared<KeyLimiter>(options_, bounds_, "")),
+      quota_(options_->quota ? std::make_shared<QuotaAccount>(*options_->quota) : nullptr),
+      unkeyed_(std::make_shared<KeyLimiter>(options_, bounds_, "", quota_)),
       finds_until_sweep_(shortest_sweep_interval) {}
 
 Demand KeyTable::demand_of(const Limit& limit, const Value& item, TimePoint now) {
     KeyTable& table = *limit.table_;
     const double cost = limit.cost_of_ ? limit.cost_of_(item) : 1;
     if (!std::isfinite(cost) || cost < 0) throw StageError("limit", "a call's cost is a number from 0 up");
-    return {limit.key_of_ ? table.find(limit.key_of_(item), now) : table.unkeyed_, cost};
+    return {limit.key_of_ ? table.find(limit.key_of_(item), now) : table.unkeyed_, cost, limit.has_actual()};
+}
+
+std::optional<double> KeyTable::actual_of(const Limit& limit, const Value& answer) {
+    if (!limit.actual_of_) return std::nullopt;
+    const double actual = limit.actual_of_(answer);
+    if (!std::isfinite(actual) || actual < 0)
+        throw StageError("limit", "a call's cost is a number from 0 up");
+    return actual;
 }
 
 LimitReport KeyTable::describe(const Limit& limit) {
@@ -50,6 +60,7 @@ LimitReport KeyTable::describe(const Limit& limit) {
     report.rate = table.bounds_.rate;
     report.keys = table.keyed_.size();
     report.has_breaker = table.options_->breaker.has_value();
+    report.quota = limit.quota();
     table.unkeyed_->describe(report);
     for (const auto& entry : table.keyed_) entry.second->describe(report);
     return report;
@@ -67,7 +78,7 @@ std::shared_ptr<KeyLimiter> KeyTable::find(std::string key, TimePoint now) {
         throw StageError("limit", "the limit " + in_quotes(options_->name) + " has " +
                                       std::to_string(most_keys) + " keys that are still in use");
     }
-    auto made = std::make_shared<KeyLimiter>(options_, bounds_, key);
+    auto made = std::make_shared<KeyLimiter>(options_, bounds_, key, quota_);
     return keyed_.emplace(std::move(key), std::move(made)).first->second;
 }
 
@@ -118,7 +129,19 @@ void Limit::set_rate(Rate rate) const {
 Limit detail::counted_at(const Limit& own, Limit other) {
     if (own.key_of_) other.key_of_ = own.key_of_;
     if (own.cost_of_) other.cost_of_ = own.cost_of_;
+    if (own.actual_of_) other.actual_of_ = own.actual_of_;
     return other;
+}
+
+void Limit::keep_quota_in(std::shared_ptr<QuotaLedger> ledger) const {
+    if (table_->quota() == nullptr)
+        throw std::invalid_argument("the limit " + in_quotes(options_->name) + " has no quota");
+    table_->quota()->keep_in(std::move(ledger));
+}
+
+std::optional<QuotaReport> Limit::quota() const {
+    if (table_->quota() == nullptr) return std::nullopt;
+    return table_->quota()->report(std::chrono::system_clock::now());
 }
 
 std::size_t Limit::calls() const { return table_->sum(&limits::KeyLimiter::calls); }

@@ -32,6 +32,7 @@ bool Permit::is_on_trial() const {
 void Permit::end(Evidence evidence, TimePoint now) noexcept {
     for (const Place& place : places_) {
         const std::lock_guard lock(place.at->mutex_);
+        if (place.reserved) place.at->quota_->settle(*place.reserved, place.reserved->cost);
         place.at->leave(evidence, place.probe, now);
     }
     places_.clear();
@@ -45,6 +46,22 @@ void Permit::refund(std::size_t calls) noexcept {
         const std::lock_guard lock(place.at->mutex_);
         // After a later call has started, a refund would let the next one follow it too closely.
         if (place.at->pacer_ && place.at->entered_ == place.number) place.at->pacer_->refund(calls);
+    }
+}
+
+void Permit::settle(std::size_t limit, double actual, TimePoint now) noexcept {
+    if (limit >= places_.size()) return;
+    Place& place = places_[limit];
+    const std::lock_guard lock(place.at->mutex_);
+    if (place.at->pacer_) place.at->pacer_->correct(std::exchange(place.cost, actual), actual, now);
+    if (const auto reserved = std::exchange(place.reserved, std::nullopt))
+        place.at->quota_->settle(*reserved, actual);
+}
+
+void Permit::waive_quotas() noexcept {
+    for (Place& place : places_) {
+        if (const auto reserved = std::exchange(place.reserved, std::nullopt))
+            place.at->quota_->settle(*reserved, 0);
     }
 }
 
@@ -79,6 +96,34 @@ bool Nesting::holds(const KeyLimiter* limiter) const {
     return std::ranges::any_of(places_, [&](const auto& place) { return place.get() == limiter; });
 }
 
+// All of them or none. A quota's calls may be under other keys, which tell nobody here of their end.
+std::optional<LimitWaiter::Refusal> LimitWaiter::reserve_quotas(std::span<const Demand> demands,
+                                                                TimePoint now) {
+    using Obstacle = KeyLimiter::Obstacle;
+    using Verdict = QuotaAccount::Verdict;
+    constexpr Duration look_interval = std::chrono::milliseconds(10);
+    for (std::size_t index = 0; index < demands.size(); ++index) {
+        const Demand& demand = demands[index];
+        if (demand.at->quota_ == nullptr) continue;
+        QuotaAccount::Reservation reservation;
+        const Verdict verdict =
+            demand.at->quota_->reserve(demand.cost, std::chrono::system_clock::now(), reservation);
+        if (verdict == Verdict::reserved) {
+            reserved_[index] = reservation;
+            continue;
+        }
+        for (std::size_t earlier = 0; earlier < index; ++earlier) {
+            if (const auto& reserved = reserved_[earlier]) demands[earlier].at->quota_->settle(*reserved, 0);
+        }
+        if (verdict == Verdict::wait) return Refusal{{Obstacle::wait, now + look_interval}, demand.at.get()};
+        return Refusal{{verdict == Verdict::spent   ? Obstacle::quota_spent
+                        : verdict == Verdict::never ? Obstacle::above_quota
+                                                    : Obstacle::quota_broken},
+                       demand.at.get()};
+    }
+    return std::nullopt;
+}
+
 std::optional<LimitWaiter::Refusal> LimitWaiter::try_enter(std::span<const Demand> demands,
                                                            KeyLimiter::Request request, TimePoint now,
                                                            Permit& permit) {
@@ -106,12 +151,16 @@ std::optional<LimitWaiter::Refusal> LimitWaiter::try_enter(std::span<const Deman
         }
         return Refusal{obstacle, demand.at.get()};
     }
-    for (const Demand& demand : demands) request.calls = demand.at->calls_available(request.calls, now);
+    reserved_.assign(demands.size(), std::nullopt);
+    if (const auto refusal = request.resumes ? std::nullopt : reserve_quotas(demands, now)) return refusal;
+    for (const Demand& demand : demands)
+        request.calls = demand.has_actual ? 1 : demand.at->calls_available(request.calls, now);
     permit.calls_ = request.resumes ? 0 : request.calls;
     permit.places_.reserve(demands.size());
     for (const Demand& demand : demands) {
         request.cost = demand.cost;
-        permit.places_.push_back({demand.at, demand.at->enter(*this, request, now), demand.at->entered_});
+        permit.places_.push_back({demand.at, demand.at->enter(*this, request, now), demand.at->entered_,
+                                  request.resumes ? 0 : demand.cost, reserved_[permit.places_.size()]});
     }
 
     return std::nullopt;

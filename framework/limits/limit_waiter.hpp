@@ -13,6 +13,7 @@ namespace weirline::limits {
 struct Demand {
     std::shared_ptr<KeyLimiter> at;
     double cost = 1;
+    bool has_actual = false;
 };
 
 // A call's place at each of its limits, given back when it is destroyed.
@@ -35,6 +36,10 @@ public:
     std::size_t calls() const { return calls_; }
     // Gives back the cost of the last of those calls.
     void refund(std::size_t calls) noexcept;
+    // Before end(): the call has really cost this much at the limit in this place.
+    void settle(std::size_t limit, double actual, TimePoint now) noexcept;
+    // The quotas get back all that it has reserved.
+    void waive_quotas() noexcept;
     // The same places once more, whatever the bounds, for a call that goes on after it has been judged.
     Permit duplicate() const;
 
@@ -46,6 +51,8 @@ private:
         std::shared_ptr<KeyLimiter> at;
         bool probe = false;
         std::uint64_t number = 0;  // Among the calls there.
+        double cost = 0;
+        std::optional<QuotaAccount::Reservation> reserved{};
     };
 
     std::vector<Place> places_;
@@ -112,6 +119,8 @@ private:
         std::uint64_t round = 0;
     };
 
+    std::optional<Refusal> reserve_quotas(std::span<const Demand> demands, TimePoint now);
+
     Priority priority_;  // Fixed while it stands in any line.
     const Nesting* nesting_ = nullptr;
     const std::function<void()> wake_;
@@ -120,6 +129,7 @@ private:
 
     std::unordered_map<const KeyLimiter*, Place> places_;
     std::vector<KeyLimiter*> locked_;
+    std::vector<std::optional<QuotaAccount::Reservation>> reserved_;
 };
 
 }  // namespace weirline::limits

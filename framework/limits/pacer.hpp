@@ -41,14 +41,30 @@ public:
     void take(double cost, std::size_t calls, TimePoint now) {
         const Duration owed = time_for(cost * static_cast<double>(calls));
         const Duration made_up = behind_ ? std::max(time_for(last_cost_) / 2, timer_slack) : Duration();
-        paid_at_ = std::min(std::max(paid_at_, now - made_up) + owed, now + forever);
+        paid_at_ = std::min(std::max(paid_at_, now - std::max(made_up, credit_)) + owed, now + forever);
+        credit_ = std::clamp(now - paid_at_, Duration(), credit_);
         last_cost_ = cost;
         behind_ = paid_at_ < now;
     }
 
     void refund(std::size_t calls) { paid_at_ -= time_for(last_cost_ * static_cast<double>(calls)); }
 
+    // A call that paid `cost` has really cost `actual`. What it gives back may be more than is owed now. That
+    // is kept for the next calls, or a slow service's rate would go partly unused.
+    void correct(double cost, double actual, TimePoint now) {
+        if (actual >= cost) {
+            paid_at_ = std::min(std::max(paid_at_, now - credit_) + time_for(actual - cost), now + forever);
+            return;
+        }
+        const Duration back = time_for(cost - actual);
+        const Duration most = std::max<Duration>(time_for(cost), longest_credit);
+        paid_at_ = std::max(std::max(paid_at_, now - credit_) - back, now - most);
+        credit_ = std::max(now - paid_at_, Duration());
+    }
+
 private:
+    static constexpr Duration longest_credit = std::chrono::milliseconds(250);
+
     // Above 500 calls a second, an ordinary timer is late by more than half an interval.
     static constexpr Duration timer_slack = std::chrono::milliseconds(1);
 
@@ -66,6 +82,7 @@ private:
     Rate rate_;
     TimePoint paid_at_ = TimePoint() - forever;
     double last_cost_ = 0;
+    Duration credit_{};
     bool behind_ = false;
 };
 

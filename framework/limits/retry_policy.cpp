@@ -150,6 +150,11 @@ std::optional<Error> error_of(const LimitWaiter::Refusal& refusal) {
             return Error{"deadlock", "this call waits for " + limit() +
                                          ", whose places are all held by calls that wait for calls like this "
                                          "one; use the limit at one level only"};
+        case Obstacle::quota_spent:
+            return Error{"quota", "the quota of " + limit() + " is spent", Severity::transient};
+        case Obstacle::above_quota:
+            return Error{"quota", "the call costs more than the whole quota of " + limit()};
+        case Obstacle::quota_broken: return Error{"quota", refusal.at->quota()->trouble(), Severity::fatal};
         default: return std::nullopt;
     }
 }

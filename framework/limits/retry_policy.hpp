@@ -23,10 +23,11 @@ struct Ticket {
     enum class Standing {
         calls,           // It wants a call.
         awaits_verdict,  // It has no retry left, unless a breaker opens.
-        fails,           // With `error`.
+        fails,           // With `error`. Without one it is given up, and stays pending.
     };
     Standing standing = Standing::calls;
-    bool pardoned = false;  // A breaker has opened since it first failed.
+    bool is_charged = false;  // Its stage's calls start outside the limits, and this one does not.
+    bool pardoned = false;    // A breaker has opened since it first failed.
     // Sums over its breakers, as of its latest call.
     std::uint64_t openings = 0;
     std::uint64_t successes = 0;

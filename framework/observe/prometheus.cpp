@@ -127,6 +127,7 @@ std::string weirline::to_prometheus(const Report& report, const std::string& pip
         out.add("limit_keys", "Keys that the limit remembers.", own, limit.keys);
         out.add("limit_waited_seconds_total", "The time that stages have waited for it.", own,
                 limit.waited_seconds);
+        if (limit.quota) out.add("limit_quota_left", "What may still be spent.", own, limit.quota->left());
         if (!limit.has_breaker) continue;
         out.add("limit_open_breakers", "Keys whose breaker is open.", own, limit.open_breakers);
         out.add("limit_breaker_openings_total", "Times that a breaker has opened.", own,

@@ -12,6 +12,7 @@ std::string_view to_string(Status status) {
         case Status::partial: return "partial";
         case Status::failed: return "failed";
         case Status::deadline: return "deadline";
+        case Status::quota: return "quota";
         case Status::interrupted: break;
     }
     return "interrupted";
@@ -41,21 +42,26 @@ const StageReport& Report::stage(std::string_view name) const& {
 RunError::RunError(Report report)
     : std::runtime_error(report.error                        ? report.error->message
                          : report.status == Status::deadline ? "the run has passed its deadline"
-                                                             : "the run was cancelled"),
+                         : report.status == Status::quota
+                             ? "the quota of the limit \"" + report.spent_limit + "\" is spent"
+                             : "the run was cancelled"),
       report_(std::make_shared<const Report>(std::move(report))) {}
+
+bool has_failed(const Report& report) {
+    return report.status == Status::failed || report.status == Status::deadline ||
+           report.status == Status::quota;
+}
 
 Error error_of(const Report& report) {
     const RunError thrown(report);
-    const bool is_deadline = report.status == Status::deadline;
-    return {.kind = report.error  ? report.error->kind
-                    : is_deadline ? "deadline"
-                                  : "cancelled",
+    const std::string ending(has_failed(report) ? to_string(report.status) : "cancelled");
+    return {.kind = report.error ? report.error->kind : ending,
             .message = thrown.what(),
             .cause = std::make_exception_ptr(thrown)};
 }
 
 void throw_if_failed(const Report& report) {
-    if (report.status == Status::failed || report.status == Status::deadline) throw RunError(report);
+    if (has_failed(report)) throw RunError(report);
 }
 
 }  // namespace weirline

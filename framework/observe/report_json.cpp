@@ -145,6 +145,10 @@ private:
         if (limit.rate) json.emplace_back("rate", rounded(limit.rate->a_second(), 6));
         json.emplace_back("keys", limit.keys);
         json.emplace_back("waited_seconds", rounded(limit.waited_seconds));
+        if (const auto& quota = limit.quota)
+            json.emplace_back(
+                "quota",
+                Written::Object{{"limit", quota->amount}, {"spent", quota->spent}, {"left", quota->left()}});
         if (limit.has_breaker)
             json.emplace_back("breaker", Written::Object{{"open", limit.open_breakers},
                                                          {"openings", limit.breaker_openings}});

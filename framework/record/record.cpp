@@ -71,14 +71,21 @@ FieldPath::FieldPath(std::string text) : text_(std::move(text)) {
 const Json* find_below(const Json& value, const std::vector<std::string>& parts, std::size_t first) {
     const Json* found = &value;
     for (const std::string& part : Parts(parts).subspan(first)) {
-        std::size_t index = 0;
+        std::ptrdiff_t index = 0;
         const auto [end, problem] = std::from_chars(part.data(), part.data() + part.size(), index);
-        const bool indexes =
-            problem == std::errc() && end == part.data() + part.size() && index < found->array().size();
-        found = indexes ? &found->array()[index] : found->find(part);
+        const Json::Array& list = found->array();
+        if (index < 0) index += std::ssize(list);
+        const bool indexes = problem == std::errc() && end == part.data() + part.size() && index >= 0 &&
+                             index < std::ssize(list);
+        found = indexes ? &list[index] : found->find(part);
         if (found == nullptr) break;
     }
     return found;
+}
+
+const Json* find_path(const Json& value, const FieldPath& path) {
+    const Json* const found = value.find(path.text());
+    return found != nullptr ? found : find_below(value, path.parts());
 }
 
 Record::Record(Json::Object source_fields, bool any_case) : any_case_(any_case) {
@@ -219,6 +226,8 @@ void Record::keep(const std::vector<FieldPath>& paths) {
 
 std::size_t Record::byte_size() const {
     std::size_t total = sizeof(Record) + (body ? body->loaded.size() : 0);
+    // It takes no memory, but the bounds in bytes should keep the disk from filling too.
+    if (body && body->spool) total += largest_loaded_file.count;
     for (const Field& field : fields_)
         total += sizeof(std::string) + field.name.size() + field.value.byte_size();
     return total;

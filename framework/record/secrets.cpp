@@ -3,7 +3,11 @@
 #include <weirline/text.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cctype>
+#include <deque>
+#include <mutex>
+#include <shared_mutex>
 
 namespace weirline {
 namespace {
@@ -70,6 +74,25 @@ std::string_view target_of(std::string_view value) {
 
 }  // namespace
 
+struct Secrets::Learnt {
+    static constexpr std::size_t most = 64;
+
+    std::atomic<bool> has_any{false};
+    std::shared_mutex mutex;
+    std::deque<Secrets> each;
+};
+
+Secrets::Secrets() : learnt_(std::make_shared<Learnt>()) {}
+
+void Secrets::learn(const std::string& name, const std::string& value) const {
+    Secrets one;
+    one.add(name, value);
+    const std::lock_guard lock(learnt_->mutex);
+    if (learnt_->each.size() == Learnt::most) learnt_->each.pop_front();
+    learnt_->each.push_back(std::move(one));
+    learnt_->has_any = true;
+}
+
 void Secrets::add(const std::string& name, const std::string& value, Kind kind) {
     add_forms(name, value, kind);
     add_forms(name, trim(value), kind);
@@ -101,15 +124,22 @@ void Secrets::add_forms(const std::string& name, std::string_view value, Kind ki
     }
 }
 
-std::string Secrets::hide(std::string text) const { return hide(std::move(text), false); }
+std::string Secrets::hide(std::string text) const { return hide(std::move(text), Spared::nothing); }
 
-std::string Secrets::hide_in_url(std::string url) const { return hide(std::move(url), true); }
+std::string Secrets::hide_certain(std::string text) const { return hide(std::move(text), Spared::possible); }
 
-std::string Secrets::hide(std::string text, bool spares_path) const {
+std::string Secrets::hide_in_url(std::string url) const { return hide(std::move(url), Spared::path); }
+
+std::string Secrets::hide(std::string text, Spared spared) const {
+    if (learnt_->has_any) {
+        const std::shared_lock lock(learnt_->mutex);
+        for (const Secrets& one : learnt_->each) text = one.hide(std::move(text));
+    }
     for (const auto& [value, shown_as, kind] : secrets_) {
+        if (spared == Spared::possible && kind == Kind::possible) continue;
         std::string hidden;
         std::size_t copied = 0;
-        const std::size_t first = spares_path && kind == Kind::possible ? text.find('?') : 0;
+        const std::size_t first = spared == Spared::path && kind == Kind::possible ? text.find('?') : 0;
         for (std::size_t at = text.find(value, first); at != std::string::npos;
              at = text.find(value, std::max(at + 1, copied))) {
             const std::size_t end = at + value.size();

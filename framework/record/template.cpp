@@ -12,13 +12,22 @@ namespace {
 constexpr auto nowhere = std::string_view::npos;
 constexpr std::string_view key_placeholder = "@key";
 
+const Json& value_of(const Record& record, const FieldPath& field) {
+    if (field.text() != "@since") return record.at(field);
+    if (record.since) return record.since->value;
+    throw StageError("missing_field", R"({{@since}} needs a stage with "since", at or below this one)");
+}
+
 std::string text_of(const Record& record, const FieldPath& field) {
+    // A list's first page has no cursor.
+    if (field.text() == "@page" && (record.find(field) == nullptr || record.at(field).is(Json::Type::null)))
+        return "";
     if (field.text() == key_placeholder) {
         if (record.key) return *record.key;
         throw StageError("missing_field",
                          "{{@key}} stands only in the options of a stage below the run's items");
     }
-    const Json& value = record.at(field);
+    const Json& value = value_of(record, field);
     if (value.is(Json::Type::null))
         throw StageError("missing_field", "the field " + in_quotes(field.text()) + " is null");
     return to_text(value);
@@ -31,6 +40,13 @@ std::string escape_separators(std::string_view text) {
         escaped += special ? percent_encode({&letter, 1}) : std::string(1, letter);
     }
     return escaped;
+}
+
+std::string joined_for_url(const Json& list) {
+    std::string text;
+    for (const Json& value : list.array())
+        text.append(&value == list.array().data() ? "" : ",") += percent_encode(to_text(value));
+    return text;
 }
 
 // Empty if that offset is not in a URL's path.
@@ -74,6 +90,15 @@ bool Template::uses_key() const {
                                [](const Placeholder& one) { return one.field.text() == key_placeholder; });
 }
 
+std::vector<std::string> Template::names() const {
+    std::vector<std::string> names;
+    names.reserve(placeholders_.size());
+    for (const Placeholder& placeholder : placeholders_) names.push_back(placeholder.field.text());
+    return names;
+}
+
+Json Template::sole_value(const Record& record) const { return value_of(record, *sole_field()); }
+
 const FieldPath* Template::sole_field() const {
     const bool sole =
         prefix_.empty() && placeholders_.size() == 1 && placeholders_.front().text_after.empty();
@@ -94,8 +119,13 @@ std::string Template::render_url(const Record& record) const {
     std::string url = prefix_;
     std::vector<std::pair<std::size_t, const Placeholder*>> suspects;
     for (const Placeholder& placeholder : placeholders_) {
-        const std::string value = text_of(record, placeholder.field);
-        if (placeholder.raw || (prefix_.empty() && &placeholder == placeholders_.data())) {
+        const bool is_list = placeholder.field.text().starts_with("@batch");
+        const std::string value =
+            is_list ? joined_for_url(record.at(placeholder.field)) : text_of(record, placeholder.field);
+        if (is_list) {
+            if (std::string_view("..").starts_with(value)) suspects.emplace_back(url.size(), &placeholder);
+            url += value;
+        } else if (placeholder.raw || (prefix_.empty() && &placeholder == placeholders_.data())) {
             url += url.empty() ? trim(value) : value;
         } else {
             if (std::string_view("..").starts_with(value)) suspects.emplace_back(url.size(), &placeholder);

@@ -99,11 +99,11 @@ Admission::Verdict Admission::admit_by_key(Arrival& arrival) {
     Position position = find_keyed(identity);
     if (position == 0) {
         index_.add(identity.id, position = new_position());
-        listing_.see(position);
+        listing_.see(arrival.position = position);
         ranks_.set(position, arrival.rank);
         return start_anew(arrival, position);
     }
-    const bool is_first = listing_.see(position);
+    const bool is_first = listing_.see(arrival.position = position);
     if (is_first && index_.twin_of(position) != 0) merge_twins(position);
     const bool is_latest = arrival.deferred_as || arrival.rank >= ranks_.get(position);
     if (is_latest && !arrival.deferred_as) ranks_.set(position, arrival.rank);
@@ -180,10 +180,10 @@ Admission::Verdict Admission::resume_member(Arrival& arrival, Position position,
     return verdict;
 }
 
-bool Admission::is_due(const ItemRow& row, const Arrival& arrival) const {
-    return row.has(ItemRow::rerun) || arrival.deferred_as == Reason::sibling ||
-           (arrival.refresh &&
-            std::max<std::int64_t>(began_ - row.time, 0) >= in_milliseconds(*arrival.refresh));
+bool Admission::is_due(const ItemRow& row, Arrival& arrival) const {
+    arrival.is_refreshed =
+        arrival.refresh && std::max<std::int64_t>(began_ - row.time, 0) >= in_milliseconds(*arrival.refresh);
+    return row.has(ItemRow::rerun) || arrival.deferred_as == Reason::sibling || arrival.is_refreshed;
 }
 
 bool Admission::is_only_touched(Position position, Arrival& arrival) {

@@ -17,6 +17,9 @@ struct Arrival {
     std::optional<Duration> refresh{};
     std::optional<DeferredRecords::Reason> deferred_as{};  // It has come back after the listing.
     std::optional<std::int64_t> file{};                    // The digest of its file, once that was needed.
+    // Admission sets these.
+    Position position = 0;  // Of an item with a key.
+    bool is_refreshed = false;
 };
 
 // Decides for each record whether it has to run. Any thread may call.
@@ -75,7 +78,7 @@ private:
     Verdict admit_other_version(Arrival& arrival, Position position, bool is_first);
     Verdict admit_member(Arrival& arrival, Position position, Pass pass);
     Verdict resume_member(Arrival& arrival, Position position, std::int64_t content);
-    bool is_due(const ItemRow& row, const Arrival& arrival) const;
+    bool is_due(const ItemRow& row, Arrival& arrival) const;
     bool is_only_touched(Position position, Arrival& arrival);
     void note_outranked(Position position, std::int64_t version);
     bool may_defer(const Arrival& arrival) const { return settings_.lists_input() && !arrival.deferred_as; }

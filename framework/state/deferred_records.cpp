@@ -20,7 +20,10 @@ Database& DeferredRecords::database() {
 }
 
 void DeferredRecords::add(Position position, Reason reason, const Identity& identity, const std::string& gate,
-                          const Record& record) {
+                          const Record& given) {
+    Record record = given;
+    if (const auto body = record.body; body && body->spool)
+        record.body = std::make_shared<const Body>(Body{body->read_all(), body->type, body->name});
     const bool has_bytes = record.body && !record.body->unread;
     database().run("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                    {position, static_cast<std::int64_t>(reason), identity.version,

@@ -1,16 +1,23 @@
 #include "failed_record.hpp"
 
+#include "identity.hpp"
 #include "item_gate.hpp"
 #include "record_key.hpp"
 
+#include <weirline/output_file.hpp>
+#include <weirline/privacy.hpp>
 #include <weirline/suggest.hpp>
 
+#include <fmt/format.h>
+
 #include <charconv>
+#include <filesystem>
 
 namespace weirline::state {
 namespace {
 
 constexpr std::uint64_t line_version = 2;
+constexpr std::size_t longest_name = 200;
 constexpr std::uint64_t highest_code = std::numeric_limits<int>::max();
 
 [[noreturn]] void wrong(std::string_view name, std::string_view expected) {
@@ -39,9 +46,30 @@ bool is_true_in(const Json& object, std::string_view name) {
     return value != nullptr && value->is_true();
 }
 
+// A download that is too large for the state becomes a file, which the failure names as it would any other.
+std::shared_ptr<const Body> keep_download(const Body& body, const Settings& settings) {
+    namespace fs = std::filesystem;
+    if (OutputFile::is_direct(settings.failure_path)) return nullptr;
+    const fs::path folder = fs::absolute(failure_downloads_folder(settings.failure_path)) /
+                            fmt::format("{:016x}", static_cast<std::uint64_t>(digest_of_bytes(body)));
+    const std::string name = settings.secrets->hide(fs::path(body.name).filename());
+    const fs::path path =
+        folder / (name.empty() || name.starts_with('.') || name.size() > longest_name ? "body" : name);
+    std::error_code missing;
+    if (fs::file_size(path, missing) != body.size()) {
+        make_folders_for(path);
+        Privacy::of(settings.output_paths).protect(folder.parent_path());
+        fs::copy_file(body.path(), path, fs::copy_options::overwrite_existing);
+        append_durably(path, "");
+        sync_folder_of(path);
+    }
+    return std::make_shared<const Body>(Body{"", body.type, path, body.unread});
+}
+
 }  // namespace
 
-FailedRecord describe_failure(Call& call, const Secrets& secrets) {
+FailedRecord describe_failure(Call& call, const Settings& settings) {
+    const Secrets& secrets = *settings.secrets;
     auto& failure = call.input().as<Failure>();
     FailedRecord failed{failure.item,
                         {failure.stage, failure.after, failure.emitted, failure.failed_parts},
@@ -59,6 +87,7 @@ FailedRecord describe_failure(Call& call, const Secrets& secrets) {
     failed.at.after = owner_of(failed.at.after);
     if (failure.input.holds<Record>()) failed.record = std::move(failure.input.as<Record>());
     auto& body = failed.record.body;
+    if (body && body->spool) body = keep_download(*body, settings);
     if (body && secrets.hide(body->name) != body->name)
         body = std::make_shared<const Body>(
             Body{body->loaded, body->type, secrets.hide(body->name), body->unread});
@@ -89,6 +118,7 @@ std::string to_line(const FailedRecord& failed, const std::string& body_path) {
         line.push_back({"mark", std::to_string(failed.postmark->mark)});
         line.push_back({"edition", failed.postmark->edition});
     }
+    if (failed.record.since) line.push_back({"since", failed.record.since->value});
     if (failed.record.finds_any_case()) line.push_back({"any_case", true});
     if (failed.record.is_from_public_address) line.push_back({"public", true});
     if (const auto& job = failed.job) {
@@ -119,6 +149,8 @@ FailedRecord from_line(std::string_view line, JsonParser& parser, std::string& b
         text_in(json, "key"),
         Record::restored(record->object(), is_true_in(json, "any_case"))};
     failed.record.is_from_public_address = is_true_in(json, "public");
+    if (const Json* since = json.find("since"))
+        failed.record.since = std::make_shared<const Cursor>(Cursor{0, *since});
     if (json.find("mark") != nullptr) {
         failed.postmark =
             std::make_shared<const Postmark>(Postmark{static_cast<std::int64_t>(count_in(json, "mark")),

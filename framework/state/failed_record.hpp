@@ -2,6 +2,8 @@
 
 // One line of the failure file.
 
+#include "settings.hpp"
+
 #include <weirline/detail/failure_file.hpp>
 #include <weirline/options.hpp>
 #include <weirline/record.hpp>
@@ -24,7 +26,9 @@ struct FailedRecord {
 };
 
 // The failure that a call of the failure sink has as its input, with the secrets hidden.
-FailedRecord describe_failure(Call& call, const Secrets& secrets);
+FailedRecord describe_failure(Call& call, const Settings& settings);
+// For the large downloads of failed records. It goes with the failure file.
+inline std::string failure_downloads_folder(const std::string& path) { return path + ".downloads"; }
 
 // `body_path` is where the record's body is, if it is saved. An unread one is only named.
 std::string to_line(const FailedRecord& failed, const std::string& body_path);

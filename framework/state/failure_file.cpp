@@ -26,7 +26,7 @@ public:
 
     std::unique_ptr<Worker> make_worker() override {
         return worker_from([this](Call& call) {
-            failures_.add(describe_failure(call, *settings_.secrets));
+            failures_.add(describe_failure(call, settings_));
             return Step::done;
         });
     }
@@ -131,7 +131,7 @@ WorkFactory failure_file(Settings settings) {
         return [settings = std::move(settings)] { return std::make_unique<FailureFile>(settings); };
     // An acknowledged record is nowhere else, so its line is on the disk before it settles.
     return stateless_work([settings = std::move(settings)](Call& call) {
-        append_failures(settings.failure_path, {describe_failure(call, *settings.secrets)}, {});
+        append_failures(settings.failure_path, {describe_failure(call, settings)}, {});
         return Step::done;
     });
 }

@@ -80,6 +80,7 @@ void FailureWriter::replace() {
 void FailureWriter::remove() {
     if (file_ || OutputFile::is_direct(path_) || !fs::is_regular_file(path_)) return;
     fs::remove(path_);
+    fs::remove_all(failure_downloads_folder(path_));
     fs::remove_all(bodies_);
 }
 

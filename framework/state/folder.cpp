@@ -47,7 +47,8 @@ void protect_state(const std::string& folder, Privacy privacy) {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
         const std::string name = entry.path().filename();
         const bool is_ours = name == "lock" || name == "held" || name.starts_with("state.db") ||
-                             name.starts_with("fresh.db") || name.starts_with("sink-");
+                             name.starts_with("fresh.db") || name.starts_with("sink-") ||
+                             name.starts_with("quota-") || name.starts_with("auth-");
         if (is_ours) privacy.protect_all(entry.path());
         is_all_ours = is_all_ours && is_ours;
     }

@@ -47,7 +47,8 @@ std::string Identifier::resolved(const std::string& path) {
 }
 
 Identity Identifier::identify(const Record& record) {
-    const FileStamp* file = record.body && record.body->unread ? &*record.body->unread : nullptr;
+    const FileStamp* file =
+        record.body && record.body->unread && !record.body->spool ? &*record.body->unread : nullptr;
     Identity identity{.is_keyed = true};
     if (key_ || (follows_keys_ && record.key)) {
         identity.id = identity.spelt_id = digest_of({stage_, key_ ? key_->render(record) : *record.key});
@@ -61,6 +62,7 @@ Identity Identifier::identify(const Record& record) {
     } else {
         text_.clear();
         append_content(text_, record);
+        if (record.body && record.body->spool) text_ += std::to_string(digest_of_bytes(*record.body));
         identity.id = identity.spelt_id =
             record.body ? digest_of({stage_, text_, record.body->loaded}) : digest_of({stage_, text_});
         identity.is_keyed = false;
@@ -80,6 +82,7 @@ Identity Identifier::identify(const Record& record) {
 std::int64_t content_of(const Record& record) {
     std::string text;
     append_content(text, record);
+    if (record.body && record.body->spool) text += std::to_string(digest_of_bytes(*record.body));
     return first_bits_of(digest_of({text, record.body ? std::string_view(record.body->loaded) : ""}));
 }
 
@@ -91,9 +94,12 @@ void load_file(Record& record) {
 
 std::int64_t digest_file(Record& record) {
     load_file(record);
-    const Body& body = *record.body;
+    return digest_of_bytes(*record.body);
+}
+
+std::int64_t digest_of_bytes(const Body& body) {
     if (!body.unread) return first_bits_of(digest_of({body.loaded}));
-    std::ifstream file(body.name, std::ios::binary);
+    std::ifstream file(body.path(), std::ios::binary);
     std::string block(kibibytes(256).count, '\0');
     Digest digest{};
     while (file) {

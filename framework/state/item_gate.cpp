@@ -3,6 +3,7 @@
 #include "folder.hpp"
 #include "rebuild.hpp"
 #include "replay.hpp"
+#include "since_table.hpp"
 
 #include <weirline/simple_work.hpp>
 
@@ -77,6 +78,9 @@ private:
         const std::shared_ptr<KeyedItem> item = state_ ? admit(call, arrival) : make_item(arrival);
         if (!item) return;
         item->number = number;
+        item->version = settings_.own.version ? identity.version : 0;
+        item->longest_age =
+            identity.lacks_version || arrival.is_refreshed ? Duration() : arrival.refresh.value_or(forever);
         call.tracking().begin_item(item);
         const std::size_t bytes = record.byte_size();
         call.emit_value(std::move(call.input()), bytes);
@@ -106,7 +110,12 @@ private:
         for (const Output& output : state_->outputs()) {
             if (DurableSink* sink = output.durable_sink()) sink->saw_item(bytes_of(arrival.identity.id));
         }
+        const std::shared_ptr<const Cursor> cursor = settings_.own.since ? arrival.record.since : nullptr;
+        const std::string since = cursor ? settings_.own.since->value.render(arrival.record) : "";
+        if (cursor) check_comparable(since, *cursor, call.notes());
         const Admission::Verdict verdict = state_->parts().admission.admit(arrival);
+        if (cursor && cursor->number != 0 && !since.empty())
+            SinceTable(*state_->store().lock()).note(*cursor, arrival.position, since);
         CommitQueue& queue = state_->queue();
         if (verdict.stored) {
             queue.begin(verdict.stored, call.stop_token());
@@ -131,6 +140,13 @@ private:
             item->key = to_hex(digest_of({item->key, std::to_string(item->row.content)}));
         queue.begin(item, call.stop_token());
         return item;
+    }
+
+    static void check_comparable(const std::string& value, const Cursor& cursor, Notes& notes) {
+        if (value.empty() || cursor.value.text().empty() || cursor_value(value).type() == cursor.value.type())
+            return;
+        notes.warn(
+            R"("since" stays where it is, because it cannot compare numbers with text; see its "value" and "first")");
     }
 
     std::int64_t mark_of_message(Arrival& arrival) const {

@@ -111,7 +111,7 @@ public:
 private:
     void keep(Call& call) {
         const Cause cause = cause_of(call.input().as<Failure>());
-        const FailedRecord failed = describe_failure(call, *state_->settings().secrets);
+        const FailedRecord failed = describe_failure(call, state_->settings());
         const std::shared_ptr<TrackedItem> tracked = call.origin().provenance.tracked;
         auto* const item = dynamic_cast<KeptItem*>(tracked.get());
         if (item == nullptr) return keep_from_above(call, failed, cause);

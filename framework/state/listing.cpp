@@ -35,6 +35,7 @@ void Listing::note_failure(const std::string& stage) {
 
 void Listing::end(const std::optional<std::pair<std::string, std::string>>& cut) {
     const std::lock_guard lock(mutex_);
+    was_cut_ = cut.has_value();
     if (cut && obstacle_.empty()) obstacle_ = in_quotes(cut->first) + " was cut short: " + cut->second;
     for (std::size_t source = 0; source < settings_.sources.size() && obstacle_.empty(); ++source) {
         const std::string& name = settings_.sources[source];
@@ -47,6 +48,11 @@ void Listing::end(const std::optional<std::pair<std::string, std::string>>& cut)
 bool Listing::is_present(Position position) const {
     const std::lock_guard lock(mutex_);
     return seen_.contains(position) || (!settings_.lists_input() && !had_left_.contains(position));
+}
+
+bool Listing::has_missed_nothing() const {
+    const std::lock_guard lock(mutex_);
+    return has_ended_ && !has_failure_ && !was_cut_;
 }
 
 bool Listing::has_failure() const {

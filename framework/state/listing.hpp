@@ -33,6 +33,8 @@ public:
     bool has_ended() const { return has_ended_; }
     bool has_failure() const;
     bool is_complete() const { return has_ended_ && obstacle().empty(); }
+    // The same, but an empty input counts too, as it should when only changes are listed.
+    bool has_missed_nothing() const;
     // Why an ended listing is not complete, as the end of a sentence.
     std::string obstacle() const;
     // Visits the state's items that are not present, with whether the state says so already.
@@ -48,6 +50,7 @@ private:
     std::array<std::uint64_t, 64> known_in_{};
     std::atomic<bool> has_ended_;
     bool has_failure_ = false;
+    bool was_cut_ = false;
     std::string obstacle_;
 };
 

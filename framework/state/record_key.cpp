@@ -1,5 +1,7 @@
 #include "record_key.hpp"
 
+#include "wrapped_work.hpp"
+
 #include <weirline/digest.hpp>
 #include <weirline/record.hpp>
 
@@ -12,45 +14,6 @@ void stamp(Value& input, const Origin& origin) {
     record.postmark = postmark_at(origin);
     record.key = key.empty() ? nullptr : std::make_shared<const std::string>(std::move(key));
 }
-
-class StampingWorker final : public Worker {
-public:
-    StampingWorker(std::unique_ptr<Worker> inner, bool takes_batches)
-        : inner_(std::move(inner)), takes_batches_(takes_batches) {}
-
-    Step step(Call& call) override {
-        if (call.starting() && !takes_batches_) stamp(call.input(), call.origin());
-        for (std::size_t index = 0; call.starting() && takes_batches_ && index < call.batch_size(); ++index)
-            stamp(call.input_at(index), call.origin_at(index));
-        return inner_->step(call);
-    }
-    void abandon() noexcept override { inner_->abandon(); }
-    bool may_repeat() const noexcept override { return inner_->may_repeat(); }
-    void pause(Call& call) override { inner_->pause(call); }
-
-private:
-    const std::unique_ptr<Worker> inner_;
-    const bool takes_batches_;
-};
-
-class StampingWork final : public StageWork {
-public:
-    StampingWork(std::unique_ptr<StageWork> inner, bool takes_batches)
-        : inner_(std::move(inner)), takes_batches_(takes_batches) {}
-
-    void open(const StageSetup& setup) override { inner_->open(setup); }
-    std::unique_ptr<Worker> make_worker() override {
-        return std::make_unique<StampingWorker>(inner_->make_worker(), takes_batches_);
-    }
-    void finish() override { inner_->finish(); }
-    void publish() override { inner_->publish(); }
-    void withhold() override { inner_->withhold(); }
-    void amend(Report& report) const noexcept override { inner_->amend(report); }
-
-private:
-    const std::unique_ptr<StageWork> inner_;
-    const bool takes_batches_;
-};
 
 }  // namespace
 
@@ -68,9 +31,13 @@ std::shared_ptr<const Postmark> postmark_at(const Origin& origin) {
 }
 
 void provide_keys(StagePlan& stage) {
-    stage.make_work = [make = std::move(stage.make_work), batches = stage.shape == Shape::batch] {
-        return std::make_unique<StampingWork>(make(), batches);
+    const AroundStep stamp_inputs = [takes_batches = stage.shape == Shape::batch](Worker& inner, Call& call) {
+        if (call.starting() && !takes_batches) stamp(call.input(), call.origin());
+        for (std::size_t index = 0; call.starting() && takes_batches && index < call.batch_size(); ++index)
+            stamp(call.input_at(index), call.origin_at(index));
+        return inner.step(call);
     };
+    stage.make_work = wrap_steps(std::move(stage.make_work), [stamp_inputs] { return stamp_inputs; });
 }
 
 }  // namespace weirline::state

@@ -84,6 +84,9 @@ private:
         item->is_part = !is_retry() && stored->cause != Cause::contested;
         item->number = failed.item;
         item->key = failed.key;
+        const auto has_version = [](const auto& maker) { return maker.second.version.has_value(); };
+        item->version = row && std::ranges::any_of(settings_.item_makers, has_version) ? row->version : 0;
+        item->longest_age = settings_.shortest_refresh.value_or(forever);
         item->postmark = failed.postmark;
         item->reentry = reentry_of(failed.at, *entrance);
         state_->queue().begin(item, call.stop_token());

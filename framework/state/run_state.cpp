@@ -2,8 +2,10 @@
 
 #include "folder.hpp"
 #include "pruning.hpp"
+#include "quota_file.hpp"
 #include "rebuild.hpp"
 #include "shape_check.hpp"
+#include "since_table.hpp"
 
 #include <weirline/text.hpp>
 
@@ -88,6 +90,7 @@ void RunState::open_store() {
         job_failures_.emplace(settings_);
         return;
     }
+    keep_quotas_in(folder_, settings_.limits);
     if ((settings_.purpose == Purpose::fresh || !has_database(current_database(folder_))) &&
         !OutputFile::is_direct(settings_.failure_path))
         set_aside(settings_.failure_path);
@@ -114,6 +117,7 @@ void RunState::begin_run() {
     for (const std::string_view name : {fact::published, fact::failed}) set_holds(*database, name, false);
     if (settings_.lists_input()) {
         for (const std::string_view name : {fact::ended, fact::listed}) set_holds(*database, name, false);
+        SinceTable(*database).forget_unlisted();
     }
     if (!only_adds()) return;
     FailureTable failures(*database);
@@ -213,6 +217,7 @@ void RunState::conclude_items() {
         is_held_off_ = outcome.is_held_off;
         has_pruned_ = outcome.has_pruned;
         set_holds(*database, fact::listed, parts_->listing.is_complete());
+        if (parts_->listing.has_missed_nothing()) SinceTable(*database).mark_listed();
     }
     for (const Output& output : outputs_) {
         const std::int64_t freed = output.has_documents() && !output.shares_documents()

@@ -71,6 +71,14 @@ constexpr const char* to_format_2 = R"(
     PRAGMA user_version = 2;
 )";
 
+// since_table.hpp explains these.
+constexpr const char* to_format_3 = R"(
+    CREATE TABLE cursors(number INTEGER PRIMARY KEY, source BLOB UNIQUE, text TEXT);
+    CREATE TABLE cursor_values(cursor INTEGER, value, item INTEGER, text TEXT, is_listed INTEGER,
+                               PRIMARY KEY(cursor, value, item)) WITHOUT ROWID;
+    PRAGMA user_version = 3;
+)";
+
 std::int64_t format_of(Database& database, const std::string& path) {
     const std::int64_t format = database.number("PRAGMA user_version").value_or(0);
     if (format <= state_format) return format;
@@ -86,6 +94,7 @@ void migrate(Database& database, std::int64_t format, const std::string& path) {
     struct stat status {};
     ::stat(path.c_str(), &status);
     if (format < 2) database.script(fmt::format(to_format_2, std::int64_t{status.st_mtime} * 1000));
+    if (format < 3) database.script(to_format_3);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 namespace weirline::state {
 
-inline constexpr int state_format = 2;
+inline constexpr int state_format = 3;
 
 // Makes it if need be, and throws for a newer format. An older one is migrated in a transaction that is left
 // open, so a run that is refused changes nothing.

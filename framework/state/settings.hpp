@@ -14,11 +14,18 @@
 
 namespace weirline::state {
 
+struct Since {
+    Template value{};
+    std::string first{};
+};
+
 // What a stage of a pipeline file says about items and their outputs.
 struct StageSettings {
     std::optional<Template> key{};
     std::optional<Template> version{};
     std::optional<Duration> refresh{};
+    std::optional<Since> since{};
+    bool uses_since = false;
     bool uses_record_key = false;
     bool can_be_read_again = false;
     bool wants_record_key = false;
@@ -52,6 +59,8 @@ struct Settings {
     bool may_never_end = false;
     std::string dismissed_path{};
     Bytes memory{};  // The run's budget.
+
+    std::vector<Limit> limits{};
 
     // These follow from the plan.
     bool is_partial = true;

@@ -64,11 +64,12 @@ Cost read_cost(const Config& config) {
 struct Pacing : RateKeys {
     std::optional<std::size_t> burst;
 
-    RateKeys completed(const Config& at) && {
-        if (!rate && (burst || cost) && at.find("rate") == nullptr && at.find("limit") == nullptr)
+    RateKeys completed(const Config& at, bool has_quota = false) && {
+        const bool lacks_rate = !rate && at.find("rate") == nullptr && at.find("limit") == nullptr;
+        if (lacks_rate && (burst || (cost && at.find("quota") == nullptr)))
             throw ConfigError(at, R"("burst" and "cost" need a "rate")");
         if (rate && burst) rate->burst = static_cast<double>(*burst);
-        return {rate, rate ? std::move(cost) : nullptr};
+        return {rate, rate || has_quota ? std::move(cost) : nullptr};
     }
 };
 
@@ -96,8 +97,34 @@ struct LimitKeys : Pacing {
     std::optional<std::size_t> concurrency;
     std::optional<Breaker> breaker;
     std::optional<Template> per;
+    std::optional<Quota> quota;
+    std::optional<Config> actual;
     Config shared;  // The registry reads it.
 };
+
+void read_quota(const Config& config, LimitKeys& keys) {
+    if (is_off(config)) return;
+    std::string text = ascii_lower(config.text);
+    std::erase_if(text, [](char letter) { return letter == '_' || letter == ' '; });
+    const std::size_t slash = text.find('/');
+    const std::optional<double> amount = number_in(std::string_view(text).substr(0, slash));
+    Quota quota{.amount = amount.value_or(0), .is_monthly = text.ends_with("/month")};
+    if (slash != std::string::npos && !quota.is_monthly)
+        quota.per = parse_rate("1" + text.substr(slash)).value_or(Rate{.per = {}}).per;
+    if (!amount || (quota.per && *quota.per < std::chrono::seconds(1)))
+        reject(config, "a number such as 2000000, or one for a time such as 10000/day or 50/month");
+    keys.quota = quota;
+}
+
+Limit with_actual(const Limit& limit, const Config& actual, const Registry& registry) {
+    if (!registry.compile_formula) throw ConfigError(actual, "this program has no expressions");
+    return limit.actual<Record>([formula = registry.compile_formula(actual)](const Record& answer) {
+        const Json value = formula(answer);
+        if (const auto number = number_in(value.text())) return *number;
+        throw StageError("limit",
+                         "it is " + std::string(describe(value.type())) + ", and not a number from 0 up");
+    });
+}
 
 void read_per(const Config& config, LimitKeys& keys) {
     if (says(config, "host")) return;
@@ -200,7 +227,7 @@ AbortAbove read_abort_above(const Config& config) {
     return {.share = *percent / 100};
 }
 
-NamedLimit read_limit(const Config& config) {
+NamedLimit read_limit(const Config& config, const Registry& registry, Shard shard) {
     LimitKeys given;
     OptionSet<LimitKeys> keys;
     keys.add({"concurrency", "The most calls at once, over all its stages.", {}},
@@ -214,12 +241,22 @@ NamedLimit read_limit(const Config& config) {
         .add({"breaker", "Waits out an outage.", {}},
              [](const Config& breaker, LimitKeys& into) { into.breaker = read_breaker(breaker); })
         .add({"per", "Keeps the limit apart for each host, or each value of a field.", {}}, read_per)
+        .add({"quota", "The most that its calls may cost: in all, or as in 10000/day.", {}}, read_quota)
+        .option("actual", &LimitKeys::actual, "An expression for what a call has really cost.")
         .option("shared", &LimitKeys::shared,
                 "A NATS server's URL, through which every process that names it keeps this one rate.");
     add_pacing(keys).read(config, given, "the limit " + in_quotes(config.key));
 
-    const RateKeys pacing = Pacing(given).completed(config);
-    Limit limit({config.key, given.concurrency, pacing.rate, given.breaker});
+    const RateKeys pacing = Pacing(given).completed(config, given.quota.has_value());
+    if (given.quota) given.quota->amount /= static_cast<double>(shard.count);
+    Limit limit({.name = config.key,
+                 .concurrency = given.concurrency,
+                 .rate = pacing.rate,
+                 .breaker = given.breaker,
+                 .quota = given.quota});
+    if (given.actual && config.find("rate") == nullptr && config.find("quota") == nullptr)
+        throw ConfigError(*given.actual, R"("actual" needs a "rate" or a "quota")");
+    if (given.actual) limit = with_actual(limit, *given.actual, registry);
     if (pacing.cost) limit = limit.cost<Value>(pacing.cost);
     if (given.per)
         limit = limit.per<Record>([key = *given.per](const Record& item) { return key.render(item); });

@@ -26,7 +26,7 @@ Retry read_retry(const Config& config);
 Footprint read_footprint(const Config& config);
 AbortAbove read_abort_above(const Config& config);
 // One entry of `limits`.
-NamedLimit read_limit(const Config& config);
+NamedLimit read_limit(const Config& config, const Registry& registry, Shard shard);
 
 // Gives each limit with `shared` its sharing. `limits` is the file's map of them, or null.
 void share_rates(const Config* limits, const Registry& registry, std::vector<NamedLimit>& named,

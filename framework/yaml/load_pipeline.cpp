@@ -92,6 +92,7 @@ private:
         if (keys_.stages.children.empty()) throw ConfigError(root_, "the list of stages is empty");
         Plan plan = *joint.plan;
         const bool has_state = bool(plan.wiring.compile);
+        facts_->is_offline = options_.is_offline;
         adopt_limits();
         if (!read_stages(plan.stages)) return plan;
 
@@ -137,7 +138,7 @@ private:
     Pipeline read_pipeline() {
         // A key that starts with "x-" is a place for anchors.
         std::erase_if(root_.children, [](const Config& child) { return child.key.starts_with("x-"); });
-        problems_.attempt([&] { yaml::file_keys().read(root_, keys_, "the file"); });
+        problems_.attempt([&] { yaml::file_keys(registry_, options_.shard).read(root_, keys_, "the file"); });
 
         if (keys_.state) yaml::prepare_path(*keys_.state, problems_);
         if (keys_.failures.to) yaml::prepare_path(*keys_.failures.to, problems_);
@@ -161,9 +162,17 @@ private:
         facts_->is_ordered = plan.options.ordered;
         facts_->memory = plan.options.memory;
         facts_->is_fresh = options_.purpose == Purpose::fresh;
+        facts_->is_offline = options_.is_offline;
+        facts_->name = plan.name;
+        facts_->state_folder = pipeline.state_folder;
+        facts_->is_shard = is_shard;
+        for (const Registry::FileKey& key : registry_.file_keys) {
+            if (const auto given = keys_.of_registry.find(key.name); given != keys_.of_registry.end())
+                problems_.attempt([&] { facts_->shared[key.name] = key.read(given->second, *facts_); });
+        }
         if (root_.find("stages") != nullptr && read_stages({})) check_stages(plan);
         if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");
-        warn_of_unused_limits(pipeline);
+        if (!options_.is_offline) warn_of_unused_limits(pipeline);
         for (const compile::Stage& stage : stages_)
             pipeline.warnings.insert(pipeline.warnings.end(), stage.warnings.begin(), stage.warnings.end());
         const Position position = keys_.failures.to.value_or(root_).position;
@@ -173,6 +182,7 @@ private:
         check_files(std::move(outputs));
         compile::check_acknowledging(plan, stages_, !pipeline.state_folder.empty(), problems_);
         if (pipeline.state_folder.empty()) compile::check_pruning_without_state(stages_, problems_);
+        compile::check_since(stages_, keys_.state.has_value(), problems_);
         if (is_shard && !options_.trial) check_shard(pipeline);
         problems_.throw_if_any();
         std::optional<compile::Stage> printer = options_.trial ? load_printer() : std::nullopt;
@@ -213,6 +223,10 @@ private:
 
     static void warn_of_unused_limits(Pipeline& pipeline) {
         for (const NamedLimit& named : pipeline.limits) {
+            if (named.limit.options().quota && pipeline.state_folder.empty())
+                pipeline.warnings.push_back(
+                    "the quota of " + in_quotes(named.limit.options().name) +
+                    R"( holds for each run by itself, and a run that it stops starts over; add a "state")");
             const auto uses_it = [&](const StagePlan& stage) {
                 return std::ranges::count(stage.options.limits, named.limit) > 0;
             };

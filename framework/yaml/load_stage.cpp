@@ -15,9 +15,10 @@ bool declares(const std::vector<OptionInfo>& options, const std::string& name) {
     return std::ranges::count(options, name, &OptionInfo::name) > 0;
 }
 
-bool mentions_record_key(const Config& config) try {
-    return std::ranges::any_of(config.children, mentions_record_key) ||
-           (config.text.find("@key") != std::string::npos && Template(config.text).uses_key());
+bool mentions(const Config& config, const std::string& name) try {
+    return std::ranges::any_of(config.children, [&](const Config& child) { return mentions(child, name); }) ||
+           (config.text.find(name) != std::string::npos &&
+            std::ranges::count(Template(config.text).names(), name) > 0);
 } catch (const std::invalid_argument&) {
     return false;  // It is no template.
 }
@@ -163,11 +164,15 @@ std::optional<compile::Stage> StageLoader::load(const Config& entry) {
 
     StageKeys keys;
     StageDraft draft{read_shared_keys(*kind, shared, keys), options, shared, facts_, problems_};
+    draft.compile_formula = [this](const Config& expression) {
+        if (!registry_.compile_formula) throw ConfigError(expression, "this program has no expressions");
+        return registry_.compile_formula(expression);
+    };
     if (!problems_.attempt([&] { kind->build(draft); })) {
         // Whether it calls a host is not known, so its limits are not blamed for that.
         draft.plan.host_of = [](const Value&) { return std::string(); };
     }
-    const bool uses_record_key = mentions_record_key(options);
+    const bool uses_record_key = mentions(options, "@key");
     if (uses_record_key && draft.plan.host_of) {
         // The host is asked for before the record has its key.
         draft.plan.host_of = [host_of = draft.plan.host_of](const Value& input) {
@@ -177,6 +182,14 @@ std::optional<compile::Stage> StageLoader::load(const Config& entry) {
         };
     }
     for (const Config& name : keys.limit_names) problems_.attempt([&] { attach_limit(name, draft.plan); });
+    if (facts_->is_offline && draft.plan.host_of) {
+        // No call will be made, so there is nothing to wait for, to pay or to try again.
+        StageOptions& own = draft.plan.options;
+        own.limits.clear();
+        own.rate.reset();
+        own.retry.attempts = 1;
+        draft.plan.cost_of = nullptr;
+    }
     auto shape = shape_of(*kind, draft.plan, options, shared);
     return compile::Stage{std::move(draft.plan),
                           entry.position,
@@ -185,6 +198,8 @@ std::optional<compile::Stage> StageLoader::load(const Config& entry) {
                           {.key = keys.key,
                            .version = keys.version,
                            .refresh = keys.refresh,
+                           .since = keys.since,
+                           .uses_since = mentions(options, "@since"),
                            .uses_record_key = uses_record_key,
                            .can_be_read_again = draft.can_be_read_again,
                            .wants_record_key = draft.wants_record_key,

@@ -67,9 +67,12 @@ Json stage_schema(const Registry& registry) {
 
 Json pipeline_schema(const Registry& registry) {
     const OptionInfo limit{
-        .name = "limit", .help = "A limit that stages share.", .rules = {}, .try_reading = yaml::read_limit};
+        .name = "limit",
+        .help = "A limit that stages share.",
+        .rules = {},
+        .try_reading = [&](const Config& config) { yaml::read_limit(config, registry, {}); }};
     Json::Object schema =
-        map_schema(yaml::file_keys().info(),
+        map_schema(yaml::file_keys(registry).info(),
                    {{"stages", Json::Object{{"type", "array"}, {"items", stage_schema(registry)}}},
                     {"limits", Json::Object{{"additionalProperties", value_schema(limit)}}}});
     schema.insert(schema.begin(), {{"$schema", "http://json-schema.org/draft-07/schema#"},

@@ -80,6 +80,7 @@ detail::PipelineShape shape_of(const StageKind& kind, const StagePlan& stage, co
     const std::set producers(stage.from.begin(), stage.from.end());
     add_text("from", to_json(Json::Array(producers.begin(), producers.end())));
     for (const char* key : {"when", "key", "version"}) add_given(key, shared.find(key), Secrecy::none);
+    if (const Config* since = shared.find("since")) add_given("since", since->find("value"), Secrecy::none);
     for (const OptionInfo& option : kind.options) {
         if (!option.rules.may_change) add_given(option.name, options.find(option.name), option.rules.secrecy);
     }

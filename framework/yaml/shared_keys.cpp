@@ -15,14 +15,14 @@ void read_failures(const Config& config, FileKeys& keys) {
         .read(config, keys.failures, "\"failures\"");
 }
 
-void read_limits(const Config& config, FileKeys& keys) {
+void read_limits(const Config& config, const Registry& registry, Shard shard, FileKeys& keys) {
     if (config.kind != Config::Kind::map && config.kind != Config::Kind::null)
         reject(config, "a map of names, such as {api: {rate: 50/s}}");
     ConfigProblems problems;
     for (const Config& child : config.children) {
         // Even a wrong limit has its name, so that the stages which use it are not blamed.
         NamedLimit& limit = keys.limits.emplace_back(NamedLimit{Limit({.name = child.key})});
-        problems.attempt([&] { limit = read_limit(child); });
+        problems.attempt([&] { limit = read_limit(child, registry, shard); });
     }
     problems.throw_if_any();
 }
@@ -38,6 +38,16 @@ void read_order_by(const Config& config, StageKeys& keys) {
     keys.order_by = key_of<Record>([key](const Record& record) { return key.render(record); });
 }
 
+void read_since(const Config& config, StageKeys& keys) {
+    OptionSet<state::Since>()
+        .option("value", &state::Since::value, "A template for each item's time or number.", required)
+        .option("first", &state::Since::first,
+                "What {{@since}} is until a listing has been complete. By default it is empty.")
+        .read(config, keys.since.emplace(), R"("since")");
+    if (keys.since->value.is_literal())
+        reject(*config.find("value"), R"(a template with a field, such as "{{updated}}")");
+}
+
 void read_refresh(const Config& config, StageKeys& keys) {
     if (config.text == "never") return;
     keys.refresh = config.text == "always" ? Duration() : parse_duration(config.text);
@@ -46,9 +56,14 @@ void read_refresh(const Config& config, StageKeys& keys) {
 
 }  // namespace
 
-OptionSet<FileKeys> file_keys() {
-    return OptionSet<FileKeys>()
-        .option("name", &FileKeys::name, "The pipeline's name. By default, the file's stem.")
+OptionSet<FileKeys> file_keys(const Registry& registry, Shard shard) {
+    OptionSet<FileKeys> keys;
+    for (const Registry::FileKey& key : registry.file_keys) {
+        keys.add({key.name, key.help, {}}, [name = key.name](const Config& config, FileKeys& into) {
+            into.of_registry[name] = config;
+        });
+    }
+    return keys.option("name", &FileKeys::name, "The pipeline's name. By default, the file's stem.")
         .option("params", &FileKeys::params, "Defaults for ${name}.")
         .option("secrets", &FileKeys::secrets, "More names whose values are secrets.")
         .option("stages", &FileKeys::stages, "The stages, from source to sink.", required)
@@ -59,7 +74,10 @@ OptionSet<FileKeys> file_keys() {
         .option("ordered", &FileKeys::ordered,
                 "Makes every stage ordered, and keeps the order where branches merge again.")
         .option("state", &FileKeys::state, "A folder that makes the run resumable.")
-        .add({"limits", "Named limits that several stages share.", {}}, read_limits)
+        .add({"limits", "Named limits that several stages share.", {}},
+             [&registry, shard](const Config& config, FileKeys& into) {
+                 read_limits(config, registry, shard, into);
+             })
         .add({"failures", "The failure policy, and where failed records go.", {}}, read_failures);
 }
 
@@ -73,6 +91,10 @@ OptionSet<StageKeys> stage_keys() {
         .option("version", &StageKeys::version,
                 "A template. With a state, an item runs again when this changes.")
         .add({"refresh", "With a state, an item runs again at this age, or `always`.", {}}, read_refresh)
+        .add({"since",
+              "`{value, first}`: keeps the highest `value` that the items have had, for {{@since}}.",
+              {}},
+             read_since)
         .add({"concurrency", "The most calls at once.", {}},
              [](const Config& config, StageKeys& keys) { keys.concurrency = read_concurrency(config); })
         .add({"buffer", "The bound of the edge into this stage.", {}},

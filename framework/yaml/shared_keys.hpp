@@ -3,6 +3,7 @@
 // The keys of the whole file, and those that every stage has beside its kind.
 
 #include "limit_keys.hpp"
+#include "state/settings.hpp"
 
 namespace weirline::yaml {
 
@@ -19,6 +20,7 @@ struct FileKeys : RunOptions {
     FailureKeys failures;
     std::optional<Config> state;
     std::vector<NamedLimit> limits;
+    std::map<std::string, Config> of_registry;
 };
 
 struct StageKeys : StageOptions {
@@ -28,11 +30,12 @@ struct StageKeys : StageOptions {
     std::optional<Template> key;
     std::optional<Template> version;
     std::optional<Duration> refresh;
+    std::optional<state::Since> since;
     RateKeys pacing;
     std::vector<Config> limit_names;
 };
 
-OptionSet<FileKeys> file_keys();
+OptionSet<FileKeys> file_keys(const Registry& registry, Shard shard = {});
 OptionSet<StageKeys> stage_keys();
 
 }  // namespace weirline::yaml

@@ -107,6 +107,12 @@ std::vector<std::string> bounds_of(const NamedLimit& named) {
     if (options.concurrency) parts.push_back("concurrency " + format_count(*options.concurrency));
     if (options.rate) parts.push_back("rate " + to_string(*options.rate));
     if (named.limit.is_weighed()) parts.emplace_back("by cost");
+    if (options.quota)
+        parts.push_back("quota " + format_amount(options.quota->amount) +
+                        (options.quota->is_monthly ? "/month"
+                         : options.quota->per      ? "/" + to_string(*options.quota->per)
+                                                   : ""));
+    if (named.limit.has_actual()) parts.emplace_back("settled by \"actual\"");
     if (const auto& breaker = options.breaker) {
         parts.push_back(fmt::format("breaker after {} with a probe every {}, giving up after {}",
                                     breaker->after, to_string(breaker->pause),
@@ -137,6 +143,12 @@ std::string describe_bounds(const Pipeline& pipeline) {
     std::string text = fmt::format("{} is valid.\n{}", plan.name, describe_stages(plan));
     for (const NamedLimit& limit : pipeline.limits)
         text += fmt::format("limit {}: {}\n", limit.limit.options().name, joined(bounds_of(limit)));
+    for (const NamedLimit& limit : pipeline.limits) {
+        if (const auto quota = limit.limit.quota())
+            text +=
+                fmt::format("spending: a run can spend at most {} under {}, which has {}\n",
+                            format_amount(quota->left()), limit.limit.options().name, describe_quota(*quota));
+    }
     text += fmt::format("memory: {}\ndeadline: {}\ngrace: {}\n", format_bytes(plan.options.memory.count),
                         format_time(plan.options.deadline), to_string(plan.options.grace));
     if (!pipeline.state_folder.empty()) text += fmt::format("state: {}\n", pipeline.state_folder);

@@ -100,6 +100,7 @@ private:
         command.add_option("--interval", interval_, "The time between two showings of progress")
             ->type_name("TIME")
             ->check(check_interval);
+        command.add_flag("--offline", is_offline_, "Calls no service: what no cache has fails");
         command.add_flag("-q,--quiet", flags_.quiet, "Prints only what went wrong");
         return with_pipeline(command);
     }
@@ -205,7 +206,8 @@ private:
                                   .trial = flags_.is_trial ? std::optional(trial_) : std::nullopt,
                                   .shows_progress = !shows_none || !flags_.metrics_address.empty(),
                                   .keeps_work = keeps_work_,
-                                  .forces = forces_});
+                                  .forces = forces_,
+                                  .is_offline = is_offline_});
         const bool is_live = progress_.empty() ? can_draw() && !flags_.is_trial && !uses_terminal(pipeline)
                                                : progress_ == "live";
         flags_.progress = shows_none            ? Progress::none
@@ -229,6 +231,7 @@ private:
     bool is_fresh_ = false;
     bool keeps_work_ = false;
     bool forces_ = false;
+    bool is_offline_ = false;
     bool as_page_ = false;
     int exit_code_ = exit_code::ok;
 };

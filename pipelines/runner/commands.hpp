@@ -12,6 +12,7 @@ constexpr int ok = 0;
 constexpr int failed = 1;
 constexpr int partial = 2;
 constexpr int usage = 64;
+constexpr int quota = 75;
 constexpr int wrong_pipeline = 78;
 constexpr int deadline = 124;
 constexpr int signal_base = 128;

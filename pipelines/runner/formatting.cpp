@@ -3,6 +3,7 @@
 #include <weirline/text.hpp>
 #include <weirline/units.hpp>
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -96,6 +97,19 @@ std::string printable_lines(std::string_view text) {
 std::string printable(std::string text) {
     std::ranges::replace_if(text, is_ascii_space, ' ');
     return printable_lines(text);
+}
+
+std::string format_amount(double amount) {
+    constexpr double least_whole = 1000;
+    return amount >= least_whole ? format_count(static_cast<std::uint64_t>(amount))
+                                 : fmt::format("{:g}", amount);
+}
+
+std::string describe_quota(const QuotaReport& quota) {
+    std::string text = format_amount(quota.left()) + " of " + format_amount(quota.amount) + " left";
+    if (!quota.renews_at) return text;
+    return text + fmt::format(" until {:%Y-%m-%d %H:%M} UTC",
+                              fmt::gmtime(std::chrono::system_clock::to_time_t(*quota.renews_at)));
 }
 
 }  // namespace weirline::runner

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <vector>
+#include <weirline/quota.hpp>
 
 namespace weirline::runner {
 
@@ -24,5 +25,8 @@ std::string wrapped(const std::string& text, std::size_t indent);
 std::string printable_lines(std::string_view text);
 // The same as one line.
 std::string printable(std::string text);
+// "1,500 of 2,000 left", and when it is renewed.
+std::string describe_quota(const QuotaReport& quota);
+std::string format_amount(double amount);
 
 }  // namespace weirline::runner

@@ -163,6 +163,8 @@ std::vector<std::string> live_frame(const Moment& moment, const Screen& screen) 
         .add(" " + describe_memory(report.memory));
     for (const LimitReport& limit : report.limits) {
         if (limit.open_breakers > 0) memory.add("  breaker of " + limit.name + " open", Tint::red);
+        if (const auto& quota = limit.quota)
+            memory.add("  " + limit.name + ": " + format_amount(quota->left()) + " left");
     }
     const Columns columns = columns_for(report, screen);
     std::vector<std::string> lines{

@@ -39,6 +39,7 @@ int exit_code_for(Status status, int signal) {
         case Status::partial: return exit_code::partial;
         case Status::deadline: return exit_code::deadline;
         case Status::interrupted: return exit_code::signal_base + signal;
+        case Status::quota: return exit_code::quota;
         case Status::failed: break;
     }
     return exit_code::failed;

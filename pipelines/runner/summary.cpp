@@ -177,6 +177,13 @@ std::string summarise(const Pipeline& pipeline, const Report& report, const RunF
         report.seconds >= least_judged_seconds)
         text += wrapped("Bottleneck: " + pipeline.facts->secrets.hide(report.bottleneck->advice), 0);
     for (const LimitReport& limit : report.limits) {
+        const bool has_stopped = report.status == Status::quota && limit.name == report.spent_limit;
+        if (limit.quota && (!quiet || has_stopped))
+            text +=
+                fmt::format("{}: its quota has {}{}\n", limit.name, describe_quota(*limit.quota),
+                            !has_stopped             ? ""
+                            : limit.quota->renews_at ? ", too little for the next call"
+                                                     : ", too little for the next call; raise it to go on");
         if (limit.breaker_openings > 0)
             text += fmt::format("{}: its breaker opened {} time{}\n", limit.name, limit.breaker_openings,
                                 limit.breaker_openings == 1 ? "" : "s");

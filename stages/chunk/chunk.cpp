@@ -85,6 +85,9 @@ StageKind chunk_kind() {
     return define_stage("chunk", Role::inner, "Splits text at its most natural boundaries.", options, build);
 }
 
-void add_chunk(Registry& registry) { registry.kinds.push_back(chunk_kind()); }
+void add_chunk(Registry& registry) {
+    registry.kinds.push_back(chunk_kind());
+    add_auth_key(registry);
+}
 
 }  // namespace weirline::stages

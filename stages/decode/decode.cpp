@@ -1,6 +1,6 @@
-#include "decode/base64.hpp"
 #include "decode/side_thread.hpp"
 #include "decode/walk.hpp"
+#include "lib/common/base64.hpp"
 #include "lib/text/content_type.hpp"
 
 #include <weirline/json_memory.hpp>

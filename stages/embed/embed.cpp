@@ -163,6 +163,9 @@ StageKind embed_kind() {
                         options, build);
 }
 
-void add_embed(Registry& registry) { registry.kinds.push_back(embed_kind()); }
+void add_embed(Registry& registry) {
+    registry.kinds.push_back(embed_kind());
+    add_auth_key(registry);
+}
 
 }  // namespace weirline::stages

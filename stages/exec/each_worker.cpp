@@ -7,7 +7,7 @@ namespace {
 
 FileDescriptor open_if_unread(const Body* body) {
     if (body == nullptr || !body->unread) return {};
-    FileDescriptor file(::open(body->name.c_str(), O_RDONLY | O_CLOEXEC));
+    FileDescriptor file(::open(body->path().c_str(), O_RDONLY | O_CLOEXEC));
     if (!file) throw StageError("io", describe_errno("open", body->name));
     return file;
 }

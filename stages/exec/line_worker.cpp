@@ -43,6 +43,7 @@ Step LineWorker::step(Call& call) {
     Record record = Record::restored(answer.object(), input.finds_any_case());
     record.body = input.body;
     record.key = input.key;
+    record.since = input.since;
     record.is_from_public_address = input.is_from_public_address;
     call.emit(std::move(record));
     return Step::done;

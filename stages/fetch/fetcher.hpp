@@ -1,51 +1,51 @@
 #pragma once
 
-#include "fetch/pager.hpp"
-#include "fetch/request_template.hpp"
+#include "fetch/answers.hpp"
 #include "lib/http/http_call.hpp"
 
 namespace weirline::stages {
 
-struct FetchOptions : RequestTemplate, HttpSettings {
-    std::optional<std::size_t> connections;
-    std::vector<std::string> keep_headers;
-    std::optional<Paging> pages;
-};
-
-// One slot of a fetch stage. Each call is one request: a record's only one, or one of its pages.
+// One slot of a fetch stage. It makes a record's only request, or one for each of its pages. With a cache,
+// each request is two calls: a look, which passes the limits by, and after a miss the request itself.
 class Fetcher final : public Worker {
 public:
-    // What the slots of one run share.
-    struct Shared {
-        const FetchOptions& options;
-        const Secrets& secrets;
-        HttpClient& client;
-        std::atomic<bool>& found_next_page;
-        Bytes most_json;
-    };
-
-    explicit Fetcher(Shared shared)
-        : shared_(shared), options_(shared.options), http_(shared.client, shared.options, shared.secrets) {}
+    explicit Fetcher(const FetchShared& shared)
+        : shared_(shared),
+          options_(shared.options),
+          http_(shared.client, shared.options, shared.facts.secrets),
+          reader_(shared) {}
 
     Step step(Call& call) override;
     void abandon() noexcept override;
     bool may_repeat() const noexcept override { return may_repeat_; }
 
 private:
-    void send(Request request, Call& call);
-    void ask_for_page(Call& call);
-    Step give_page(Record record, Response& response, Call& call);
-    void add_response(Record& record, Response& response, Notes& notes) const;
+    enum class Phase { preparing, looking, sending, receiving, keeping };
 
-    const Shared shared_;
+    void prepare(const Record& record, Call& call);
+    Step look(Record& record, Call& call);
+    Step receive(Record& record, Call& call);
+    Step give(Record& record, Call& call);
+    Step give_page(Record record, Call& call);
+
+    const FetchShared shared_;
     const FetchOptions& options_;
     HttpCall http_;
+    AnswerReader reader_;
     bool may_repeat_ = true;
+
+    Phase phase_ = Phase::preparing;
+    Request request_;
+    Digest key_{};
+    std::shared_ptr<Cache::Errand> errand_;
+    Response response_;
 
     std::optional<Pager> pager_;
     std::optional<Error> paging_error_;  // Given after the page that caused it.
     bool has_given_page_ = false;
-    JsonParser json_;
 };
+
+// One slot of a fetch stage with `batch`.
+std::unique_ptr<Worker> make_batch_fetcher(const FetchShared& shared);
 
 }  // namespace weirline::stages

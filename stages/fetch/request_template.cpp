@@ -6,6 +6,7 @@
 #include <weirline/text.hpp>
 
 #include <cctype>
+#include <set>
 
 namespace weirline::stages {
 namespace {
@@ -76,8 +77,7 @@ void read_config(const Config& config, JsonTemplate& json) {
 }
 
 Json JsonTemplate::render(const Record& record) const {
-    if (text)
-        return text->sole_field() != nullptr ? record.at(*text->sole_field()) : Json(text->render(record));
+    if (text) return text->sole_field() != nullptr ? text->sole_value(record) : Json(text->render(record));
     if (children.empty()) return literal;
     Json::Array elements;
     Json::Object members;
@@ -115,12 +115,29 @@ void RequestTemplate::complete(StageDraft& draft) {
     has_host_from_field = !url.is_literal() && end_of_host(url) == std::string::npos;
     body_holds_secret = holds_secret(draft, "json") || holds_secret(draft, "body");
     if (has_host_from_field && draft.options.find("hosts") == nullptr &&
-        (body_holds_secret || holds_secret(draft, "url") || holds_secret(draft, "headers"))) {
+        (body_holds_secret || holds_secret(draft, "url") || holds_secret(draft, "headers") ||
+         draft.options.find("auth") != nullptr)) {
         draft.problem(
             "url",
             R"(the request holds a secret, and its host comes from a field; list who may get it in "hosts", )"
             R"(such as hosts: [api.example.com], or allow any with hosts: ["*"])");
     }
+}
+
+std::vector<std::string> RequestTemplate::names() const {
+    std::set<std::string> all;
+    const auto add = [&](const Template& text) {
+        std::ranges::copy(text.names(), std::inserter(all, all.end()));
+    };
+    const std::function<void(const JsonTemplate&)> add_json = [&](const JsonTemplate& part) {
+        if (part.text) add(*part.text);
+        std::ranges::for_each(part.children, add_json);
+    };
+    add(url);
+    for (const auto& header : headers) add(header.second);
+    if (json) add_json(*json);
+    if (body) add(*body);
+    return {all.begin(), all.end()};
 }
 
 std::function<std::string(const Value&)> RequestTemplate::host_finder() const {
@@ -150,6 +167,8 @@ Request RequestTemplate::render(const Record& record) const {
             throw StageError("header", "the header " + in_quotes(name) +
                                            " would hold a line break or a control character");
         }
+        // A list's first page has no cursor.
+        if (text.empty() && value.names() == std::vector<std::string>{"@page"}) continue;
         if (has_body && ascii_lower(name) == "content-type") {
             request.content_type = std::move(text);
         } else {

@@ -24,6 +24,8 @@ struct RequestTemplate {
     void complete(StageDraft& draft);
     // Throws StageError.
     Request render(const Record& record) const;
+    // Those of all its placeholders, each once.
+    std::vector<std::string> names() const;
     // For StagePlan::host_of.
     std::function<std::string(const Value&)> host_finder() const;
 

@@ -5,6 +5,7 @@
 #include "transform/lua_values.hpp"
 
 #include <weirline/error.hpp>
+#include <weirline/json_memory.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -57,8 +58,16 @@ const char* hint_for_comparison(std::string_view message) {
 
 Evaluator::Evaluator() {
     sandbox_.protect([this](lua_State* lua) {
-        const std::array<luaL_Reg, 5> helpers{
-            {{"get", get}, {"len", len}, {"words", lua_words}, {"sha256", lua_sha256}, {nullptr, nullptr}}};
+        const auto helpers = std::to_array<luaL_Reg>({{"get", get},
+                                                      {"len", len},
+                                                      {"json", json},
+                                                      {"from_json", from_json},
+                                                      {"words", lua_words},
+                                                      {"sha256", lua_sha256},
+                                                      {"base64", lua_base64},
+                                                      {"now", lua_now},
+                                                      {"timestamp", lua_timestamp},
+                                                      {nullptr, nullptr}});
         open_long_integers(lua);
         lua_pushglobaltable(lua);
         lua_pushlightuserdata(lua, this);
@@ -148,12 +157,41 @@ int Evaluator::len(lua_State* lua) {
     return 1;
 }
 
+int Evaluator::json(lua_State* lua) {
+    lua_settop(lua, 1);
+    const std::string text = to_json(pull_json(lua, 1, push_reference(lua, self(lua).origins_)));
+    lua_pushlstring(lua, text.data(), text.size());
+    return 1;
+}
+
+int Evaluator::from_json(lua_State* lua) {
+    Evaluator& evaluator = self(lua);
+    std::size_t size = 0;
+    const char* text = luaL_checklstring(lua, 1, &size);
+    std::string problem;
+    try {
+        const Bytes room{LuaSandbox::memory_limit.count -
+                         std::min(LuaSandbox::memory_limit.count, evaluator.parsed_bytes_)};
+        if (json_memory({text, size}, room) >= room.count)
+            throw StageError("json", "one call may parse up to " + to_string(LuaSandbox::memory_limit));
+        evaluator.parsed_bytes_ +=
+            evaluator.parsed_.emplace_back(evaluator.parser_.parse({text, size})).byte_size();
+    } catch (const StageError& trouble) {
+        problem = trouble.what();
+    }
+    if (!problem.empty()) return luaL_error(lua, "from_json: %s", problem.c_str());
+    push_json(lua, evaluator.parsed_.back(), push_reference(lua, evaluator.origins_));
+    return 1;
+}
+
 void Evaluator::run(const LuaCode& code, const Record& record, const std::stop_token& stop,
                     const std::function<void(lua_State*)>& finish) {
     code_ = &code;
     record_ = &record;
     record_as_json_.reset();
     missed_field_ = false;
+    parsed_.clear();
+    parsed_bytes_ = 0;
     const auto body = [this, &finish](lua_State* lua) {
         if (!compiled_.contains(code_)) {
             if (luaL_loadbufferx(lua, code_->source.data(), code_->source.size(), ("=" + code_->name).c_str(),

@@ -5,6 +5,7 @@
 
 #include <weirline/record.hpp>
 
+#include <list>
 #include <map>
 
 namespace weirline::stages {
@@ -33,6 +34,8 @@ private:
     static int look_up(lua_State* lua);
     static int get(lua_State* lua);
     static int len(lua_State* lua);
+    static int json(lua_State* lua);
+    static int from_json(lua_State* lua);
 
     Duration timeout_{};
     TimePoint ends_at_ = TimePoint::max();
@@ -48,6 +51,9 @@ private:
     const Record* record_ = nullptr;
     std::optional<Json> record_as_json_;  // Set once the code has asked for `record`.
     bool missed_field_ = false;
+    JsonParser parser_;
+    std::list<Json> parsed_;  // Lua's tables refer to these.
+    std::size_t parsed_bytes_ = 0;
 };
 
 }  // namespace weirline::stages

@@ -1,5 +1,7 @@
 #include "transform/lua_helpers.hpp"
 
+#include "lib/common/base64.hpp"
+#include "lib/common/timestamp.hpp"
 #include "transform/lua_numbers.hpp"
 
 #include <weirline/byte_block.hpp>
@@ -11,6 +13,7 @@
 #include <unicode/utf8.h>
 
 #include <array>
+#include <cmath>
 
 namespace weirline::stages {
 
@@ -48,6 +51,30 @@ int lua_sha256(lua_State* lua) {
     std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
     SHA256(text, size, digest.data());
     lua_pushstring(lua, fmt::format("{:02x}", fmt::join(digest, "")).c_str());
+    return 1;
+}
+
+int lua_base64(lua_State* lua) {
+    std::size_t size = 0;
+    const char* text = luaL_checklstring(lua, 1, &size);
+    const std::string digits = encode_base64({text, size});
+    lua_pushlstring(lua, digits.data(), digits.size());
+    return 1;
+}
+
+int lua_now(lua_State* lua) {
+    lua_pushinteger(lua, static_cast<lua_Integer>(unix_time_now()));
+    return 1;
+}
+
+int lua_timestamp(lua_State* lua) {
+    const char* text = luaL_checkstring(lua, 1);
+    const std::optional<double> time = parse_timestamp(text);
+    if (!time)
+        return luaL_error(lua, "timestamp: \"%s\" is no time such as 2026-01-31T12:00:00Z",
+                          std::string(text).substr(0, 60).c_str());
+    *time == std::floor(*time) ? lua_pushinteger(lua, static_cast<lua_Integer>(*time))
+                               : lua_pushnumber(lua, *time);
     return 1;
 }
 

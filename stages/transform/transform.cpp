@@ -185,9 +185,33 @@ std::function<Condition()> compile_lua_condition(const Config& expression) {
     };
 }
 
+// Each thread borrows an evaluator, so there are no more of those than calls at once.
+Formula compile_lua_formula(const Config& expression) {
+    struct Pool {
+        Expression code;
+        std::mutex mutex;
+        std::list<Evaluator> idle;
+    };
+    const auto pool = std::make_shared<Pool>();
+    read_config(expression, pool->code);
+    return [pool](const Record& record) {
+        std::list<Evaluator> own;
+        std::unique_lock lock(pool->mutex);
+        if (!pool->idle.empty()) own.splice(own.end(), pool->idle, pool->idle.begin());
+        lock.unlock();
+        Evaluator& evaluator = own.empty() ? own.emplace_back() : own.front();
+        evaluator.allow(default_timeout);
+        Json value = evaluator.value_of(pool->code, record, {});
+        lock.lock();
+        pool->idle.splice(pool->idle.begin(), own);
+        return value;
+    };
+}
+
 void add_transform(Registry& registry) {
     registry.kinds.push_back(transform_kind());
     registry.compile_condition = compile_lua_condition;
+    registry.compile_formula = compile_lua_formula;
 }
 
 }  // namespace weirline::stages

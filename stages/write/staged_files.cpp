@@ -104,7 +104,7 @@ void StagedFiles::write(const Record& record, Entry& entry) {
     std::error_code problem;
     fs::create_directories(path.parent_path(), problem);
     if (problem) fail_to_write(folder_ / name, problem.value());
-    if (writes_body && record.body->unread) return copy_unread(record.body->name, path, folder_ / name);
+    if (writes_body && record.body->unread) return copy_unread(record.body->path(), path, folder_ / name);
     const std::string& bytes = writes_body ? record.body->loaded : text;
     if (std::ofstream file(path, std::ios::binary); !(file << bytes << std::flush))
         fail_to_write(folder_ / name, errno);

@@ -201,7 +201,7 @@ TEST_CASE("an output or a state that is not as it was left is refused, and not t
     here.write("in.txt", "a\nb\n");
     CHECK(here.run(copy_lines).exit_code == 0);
     if (damage.empty())
-        weirline::Database(here.folder() / "state/state.db").script("PRAGMA user_version = 3");
+        weirline::Database(here.folder() / "state/state.db").script("PRAGMA user_version = 99");
     const std::string before = here.shell(damage + "\ncat out.jsonl").out;
     const Finished run = here.run(copy_lines);
     CHECK(run.exit_code == 1);

@@ -133,6 +133,16 @@ public:
 
     // This call has asked nothing of its service, so the rates give back what it cost.
     virtual void waive_cost() = 0;
+    // Its service has certainly not acted on it, so the quotas give back what it cost. The rates do not.
+    virtual void waive_quota() = 0;
+    // Whether one of the stage's limits has an `actual`. That function then gets `answer`.
+    virtual bool settles_costs() const = 0;
+    virtual void settle_cost(const Value& answer) = 0;
+    // With StagePlan::starts_outside_limits, before Step::again: the next call waits for the limits, and pays
+    // them.
+    virtual void charge_next_call() = 0;
+    // When this call's timeout comes and the flag is set, the flag is cleared and the time starts again.
+    virtual void extend_timeout_on(std::shared_ptr<std::atomic<bool>> has_progressed) = 0;
 
     // Stopped when the call times out or the run is cancelled, and for a source when the run stops.
     // A result that the step returns all the same stands. So a step that is cut short must throw or fail().

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weirline/detail/callback.hpp>
+#include <weirline/quota.hpp>
 #include <weirline/result.hpp>
 #include <weirline/units.hpp>
 #include <weirline/value.hpp>
@@ -45,6 +46,7 @@ struct LimitOptions {
     std::size_t queue = 1024;
     // If there is one, it keeps the rate and the pauses, together with other processes.
     std::shared_ptr<RateSharing> sharing{};
+    std::optional<Quota> quota{};
 };
 
 // A place at a Limit, for a call that no stage makes. Destroying it gives the place back.
@@ -104,8 +106,25 @@ public:
         return weighed;
     }
 
+    // The same limit, where `actual_of` says what a call has really cost. It gets what the stage's worker
+    // gives to Call::settle_cost(), of type T. The rate and the quota are corrected by it. If it throws, the
+    // cost stands.
+    template <class T, class ActualOf>
+    [[nodiscard]] Limit actual(ActualOf actual_of) const {
+        Limit settled = *this;
+        settled.actual_of_ = [actual_of = std::move(actual_of)](const Value& answer) {
+            return static_cast<double>(actual_of(held<T>(answer)));
+        };
+        return settled;
+    }
+
+    // For a limit with a quota: goes on from what the ledger has, and keeps it up to date.
+    void keep_quota_in(std::shared_ptr<QuotaLedger> ledger) const;
+    std::optional<QuotaReport> quota() const;
+
     // Waits in the same line as the stages do, without a thread, and calls `done(Result<Permit>)`. A full
-    // queue answers "overloaded". The callback must be brief, and must neither wait nor throw.
+    // queue answers "overloaded", and a spent quota "quota". The callback must be brief, and must neither
+    // wait nor throw.
     template <class Callback>
     void acquire(PermitOptions options, Callback done) const {
         start_acquiring(std::move(options), detail::callback_of<Result<Permit>>(std::move(done)));
@@ -119,6 +138,7 @@ public:
     const LimitOptions& options() const { return *options_; }
     bool is_keyed() const { return bool(key_of_); }
     bool is_weighed() const { return bool(cost_of_); }
+    bool has_actual() const { return bool(actual_of_); }
     // The calls under way, the callers that wait, and the keys that the limit remembers.
     std::size_t calls() const;
     std::size_t waiting() const;
@@ -145,6 +165,7 @@ private:
     std::shared_ptr<limits::KeyTable> table_;
     std::function<std::string(const Value&)> key_of_;
     std::function<double(const Value&)> cost_of_;
+    std::function<double(const Value&)> actual_of_;
 };
 
 }  // namespace weirline

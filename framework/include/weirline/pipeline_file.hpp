@@ -33,6 +33,7 @@ struct LoadOptions {
     Shard shard{};
     bool keeps_work = false;  // A changed pipeline goes on with the state, and with what is done.
     bool forces = false;      // A large prune, or the swap of a fresh run with many failures, goes ahead.
+    bool is_offline = false;  // Only caches answer, and every other call to a service fails.
 };
 
 // An entry of the file's `limits`.

@@ -57,6 +57,9 @@ struct StagePlan {
     // What an output counts for against byte bounds, in place of byte_size_of().
     std::function<std::size_t(const Value&)> size_of{};
 
+    // Calls pass the limits by, as a look into a cache should, but for those after Call::charge_next_call().
+    bool starts_outside_limits = false;
+
     WorkFactory make_work{};
     // For a source: call StageWork::settled().
     bool wants_settled = false;

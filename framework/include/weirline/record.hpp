@@ -24,13 +24,17 @@ inline constexpr Bytes largest_loaded_file = mebibytes(4);
 struct Body {
     std::uint64_t size() const { return unread ? unread->size : loaded.size(); }
     // A copy of all its bytes, wherever they are. Throws a StageError of the kind "io".
-    std::string read_all() const { return unread ? read_whole_file(name) : loaded; }
+    std::string read_all() const { return unread ? read_whole_file(path()) : loaded; }
+    // Where the bytes of an unread one are.
+    std::string path() const { return spool ? "/proc/self/fd/" + std::to_string(spool->get()) : name; }
 
     std::string loaded{};  // Empty if it is unread.
     std::string type{};    // As declared, with any charset. May be empty.
     std::string name{};    // A file's or a URL's path. May be empty.
     // The file `name` is large, or is not yet known to be new or changed.
     std::optional<FileStamp> unread{};
+    // For a large download: a file without a name, which has the bytes in place of the file `name`.
+    std::shared_ptr<const FileDescriptor> spool{};
 };
 
 // A field's name, with dots for nesting. A top-level field whose own name has dots is found too.
@@ -56,6 +60,12 @@ struct Postmark {
     std::int64_t mark = 0;
     std::int64_t edition = 0;  // How often that item had run before.
     std::int64_t rank = 0;     // From a source that acknowledges: higher for a later message.
+};
+
+// What {{@since}} stands for in all that is made from one record of a source.
+struct Cursor {
+    std::int64_t number = 0;  // In the state. 0 if it is not to be moved.
+    Json value{};
 };
 
 // What the built-in stages pass along: a JSON object, and perhaps a body that its copies share.
@@ -85,7 +95,7 @@ public:
     Record copy_with_room(std::size_t more_fields) const;
     const std::vector<Field>& fields() const { return fields_; }
     const Json* find(std::string_view name) const;
-    // A part that is a number indexes a list, from 0.
+    // A part that is a number indexes a list, from 0, or from -1 at its end.
     const Json* find(const FieldPath& path) const;
     // Throws a StageError of the kind "missing_field", which names the nearest field.
     const Json& at(const FieldPath& path) const;
@@ -110,6 +120,7 @@ public:
     // What {{@key}} stands for. It is set in the stages that use it, and by a source that acknowledges.
     std::shared_ptr<const std::string> key;
     std::shared_ptr<const Postmark> postmark;  // Set together with `key`.
+    std::shared_ptr<const Cursor> since;
     // It holds what a public address sent, so a URL in its fields must not lead into a private network.
     bool is_from_public_address = false;
 
@@ -123,6 +134,8 @@ private:
 
 void append_json(std::string& out, const Record& record);
 
+// As Record::find(), in any value.
+const Json* find_path(const Json& value, const FieldPath& path);
 // Follows `parts` from `first` on. Null if one of them is absent.
 const Json* find_below(const Json& value, const std::vector<std::string>& parts, std::size_t first = 0);
 

@@ -2,6 +2,7 @@
 
 #include <weirline/bottleneck.hpp>
 #include <weirline/error.hpp>
+#include <weirline/quota.hpp>
 
 #include <array>
 #include <chrono>
@@ -17,7 +18,7 @@
 
 namespace weirline {
 
-enum class Status { ok, partial, failed, deadline, interrupted };
+enum class Status { ok, partial, failed, deadline, interrupted, quota };
 
 std::string_view to_string(Status status);
 
@@ -98,6 +99,7 @@ struct LimitReport {
     bool has_breaker = false;
     std::size_t open_breakers = 0;
     std::uint64_t breaker_openings = 0;
+    std::optional<QuotaReport> quota;
 };
 
 struct StageReport {
@@ -142,6 +144,7 @@ struct StandingFailures {
 struct Report {
     Status status = Status::ok;
     std::optional<Error> error;  // Why the status is `failed`.
+    std::string spent_limit;     // Whose quota has stopped the run.
     bool published = false;      // Whether the sinks were told that their outputs stand.
     double seconds = 0;
     ItemCounts items;

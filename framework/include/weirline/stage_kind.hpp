@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,6 +33,12 @@ struct PipelineFacts {
     // These are known before the stages are built.
     bool is_ordered = false;
     bool is_fresh = false;
+    bool is_offline = false;  // No stage may call a service.
+    std::string name;
+    std::string state_folder;  // Empty if it has none. A trial has that of a real run.
+    bool is_shard = false;
+    // What each of the registry's `file_keys` has read.
+    std::map<std::string, std::shared_ptr<void>> shared;
     Bytes memory = mebibytes(256);  // The run's budget.
     // Such a source adds 1 while it awaits settling, so that checkpoints are taken at once.
     std::shared_ptr<std::atomic<int>> checkpoint_wanted = std::make_shared<std::atomic<int>>();
@@ -40,6 +47,9 @@ struct PipelineFacts {
     // Files get their bytes once they are known to be new or changed, so a source leaves them unread.
     std::vector<std::string> sources_of_items;
 };
+
+// An expression over a record's fields. Any thread may call it, and it throws StageError.
+using Formula = std::function<Json(const Record&)>;
 
 // Whether ${shard} stood in it. It may be null.
 bool names_shard(const Config* setting);
@@ -127,6 +137,8 @@ struct StageDraft {
     const Config& shared_keys;
     std::shared_ptr<const PipelineFacts> facts;
     ConfigProblems& problems;
+    // Throws ConfigError.
+    std::function<Formula(const Config&)> compile_formula{};
     std::vector<Path> inputs{};
     std::vector<Path> outputs{};
     SinkFactory make_sink{};
@@ -199,6 +211,17 @@ struct Registry {
     std::function<std::shared_ptr<RateSharing>(const Config&, const LimitOptions&)> share_rate{};
     // The entry of "stages", as YAML, that prints a trial's records.
     std::string trial_printer{};
+    // Compiles an expression that has a value, or throws ConfigError.
+    std::function<Formula(const Config&)> compile_formula{};
+
+    // A key at the top of the file, for what several stages share.
+    struct FileKey {
+        std::string name;
+        std::string help;
+        // For PipelineFacts::shared. It may add to the secrets, and throws ConfigError.
+        std::function<std::shared_ptr<void>(const Config&, PipelineFacts&)> read;
+    };
+    std::vector<FileKey> file_keys{};
 };
 
 }  // namespace weirline

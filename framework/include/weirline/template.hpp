@@ -8,8 +8,9 @@
 
 namespace weirline {
 
-// Text with {{field}} placeholders. `{{{{` is a literal `{{`.
-// Rendering throws StageError when a field is absent or null, or cannot stay text where it goes.
+// Text with {{field}} placeholders. `{{{{` is a literal `{{`. {{@key}} and {{@since}} come with the record,
+// and a kind may add others of that form as fields, as `fetch` does with "@page" and "@batch". Rendering
+// throws StageError when a field is absent or null, or cannot stay text where it goes.
 class Template {
 public:
     using Escape = std::string (*)(std::string_view);
@@ -20,10 +21,14 @@ public:
 
     bool is_literal() const { return placeholders_.empty(); }
     bool uses_key() const;
+    // The names in its placeholders, those that start with "@" included.
+    std::vector<std::string> names() const;
     // The text before the first placeholder.
     const std::string& prefix() const { return prefix_; }
     // The field, if the template is one placeholder and nothing else.
     const FieldPath* sole_field() const;
+    // That placeholder's value, with its type.
+    Json sole_value(const Record& record) const;
 
     // `escape` is applied to each value that is not marked raw.
     std::string render(const Record& record, Escape escape = nullptr) const;

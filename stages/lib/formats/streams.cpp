@@ -63,7 +63,7 @@ void UnpackLimit::check_stop() const {
 BodyStream::BodyStream(std::shared_ptr<const Body> body, UnpackLimit& limit, bool is_input)
     : body_(std::move(body)), limit_(limit), size_(body_->loaded.size()) {
     if (body_->unread) {
-        file_ = FileDescriptor(::open(body_->name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+        file_ = FileDescriptor(::open(body_->path().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
         struct stat status {};
         if (!file_ || ::fstat(file_.get(), &status) != 0)
             throw StageError("io", describe_errno("open", body_->name));

@@ -30,6 +30,7 @@ void move_request(Request& request, Url next, const HttpSettings& settings) {
             throw StageError("host", "it leads to " + next.site() +
                                          R"(, and the body holds a secret; list who may get it in "hosts")");
         }
+        request.has_left_origin = true;
         std::erase_if(request.headers, [&](const auto& header) {
             return !is_harmless(header.first) ||
                    std::ranges::count(settings.secret_headers, header.first) > 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/compression/compression.hpp"
+#include "lib/http/spool.hpp"
 #include "lib/http/url.hpp"
 
 #include <weirline/config.hpp>
@@ -12,6 +13,8 @@
 
 namespace weirline::stages {
 
+class TokenSource;
+
 struct Request {
     Url url;
     std::string method;
@@ -21,6 +24,7 @@ struct Request {
     bool idempotent = true;
     bool body_holds_secret = false;
     bool is_from_public_address = false;  // A public address gave the URL, so it must lead to one.
+    bool has_left_origin = false;         // So it carries no token.
 };
 
 struct Response {
@@ -34,6 +38,7 @@ struct Response {
     Url url;
     Named<std::string> headers;  // Names in lower case, and repeats joined by commas.
     std::string body;
+    Spool spool;                          // Has a large body, in place of `body`.
     std::vector<Compression> codings;     // Of `body`. The last is the one to undo first.
     bool is_from_public_address = false;  // Or one led to it.
 };
@@ -53,9 +58,14 @@ struct HttpSettings {
 
     std::vector<StatusRange> accept{{}};
     Bytes max_size = mebibytes(64);
-    std::vector<std::string> hosts;
-    std::optional<std::string> ca_file;
-    std::vector<std::string> secret_headers;  // The names of those that hold a secret.
+    std::vector<std::string> hosts{};
+    std::optional<std::string> ca_file{};
+    std::vector<std::string> secret_headers{};  // The names of those that hold a secret.
+    std::shared_ptr<TokenSource> tokens{};
+    bool is_offline = false;
+    bool may_spool = false;
+    // A packed body may grow to this, and to 200 times its own size beyond.
+    Bytes most_unpacked{no_bound};
 };
 
 }  // namespace weirline::stages

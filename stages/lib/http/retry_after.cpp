@@ -1,5 +1,7 @@
 #include "lib/http/retry_after.hpp"
 
+#include "lib/common/timestamp.hpp"
+
 #include <weirline/text.hpp>
 
 #include <curl/curl.h>
@@ -60,19 +62,9 @@ std::optional<double> duration_in(std::string_view text) {
 
 // An HTTP date or one of RFC 3339, as a Unix time.
 std::optional<double> date_in(std::string_view text) {
-    const std::string date(text);
-    std::tm parts{};
-    const char* const after_minutes = ::strptime(date.c_str(), "%Y-%m-%dT%H:%M", &parts);
-    if (after_minutes == nullptr) {
-        const std::time_t time = curl_getdate(date.c_str(), nullptr);
-        return time < 0 ? std::nullopt : std::optional(static_cast<double>(time));
-    }
-    std::string_view rest = after_minutes;
-    if (rest.starts_with(':')) rest.remove_prefix(1);
-    const double seconds = take_number(rest).value_or(0);
-    std::tm zone{};
-    ::strptime(std::string(rest).c_str(), "%z", &zone);
-    return static_cast<double>(::timegm(&parts) - zone.tm_gmtoff) + seconds;
+    if (const std::optional<double> time = parse_timestamp(text)) return time;
+    const std::time_t time = curl_getdate(std::string(text).c_str(), nullptr);
+    return time < 0 ? std::nullopt : std::optional(static_cast<double>(time));
 }
 
 // The seconds until a time in any of the forms that services use.
@@ -84,8 +76,7 @@ std::optional<double> seconds_until(std::string_view text, const Response& respo
     if (!time) time = date_in(text);
     if (!time) return std::nullopt;
     // By the server's own clock where it gives it, since ours may differ.
-    const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-    return *time - date_in(response.header("date")).value_or(now.count());
+    return *time - date_in(response.header("date")).value_or(unix_time_now());
 }
 
 bool is_spent(std::string_view remaining) { return number_in(remaining).value_or(1) < 1; }

@@ -21,15 +21,23 @@ bool describes_body(std::string_view header) {
     return name.starts_with("content-") || name == "digest" || name == "last-modified";
 }
 
+// What tells the server that the rest has to be of the same body. A weak tag does not (RFC 9110, 13.1.5).
+std::string_view validator_of(const Response& response) {
+    const std::string_view tag = response.header("etag");
+    return tag.empty() ? response.header("last-modified") : tag.starts_with("W/") ? "" : tag;
+}
+
 Transfer& transfer_at(void* pointer) { return *static_cast<Transfer*>(pointer); }
 
 }  // namespace
 
-Transfer::Transfer(Request request, const HttpSettings& settings, Bytes allowance, Waker waker)
+Transfer::Transfer(Request request, const HttpSettings& settings, Bytes allowance, Waker waker,
+                   std::shared_ptr<std::atomic<bool>> has_progressed)
     : request_(std::move(request)),
       settings_(settings),
       waker_(std::move(waker)),
-      allowance_(allowance.count) {}
+      allowance_(allowance.count),
+      has_progressed_(std::move(has_progressed)) {}
 
 void Transfer::set_up(CURL* easy, std::function<void()> on_address) {
     on_address_ = std::move(on_address);
@@ -121,7 +129,12 @@ void Transfer::set_headers(CURL* easy) {
         const std::string lower = ascii_lower(name);
         may_pack = may_pack && lower != "accept-encoding" && lower != "range";
     }
-    if (may_pack) add("Accept-Encoding: gzip");
+    if (may_pack)
+        add(!cut_ || !cut_->codings.empty() ? "Accept-Encoding: gzip" : "Accept-Encoding: identity");
+    if (cut_) {
+        add("Range: bytes=" + std::to_string(hop_start_) + "-");
+        add("If-Range: " + std::string(validator_of(*cut_)));
+    }
     if (request_.body) {
         add("Content-Type: " + request_.content_type);
         add("Expect:");
@@ -137,10 +150,41 @@ std::size_t Transfer::take_header(std::string_view line) {
 
 void Transfer::begin_body() {
     body_begun_ = true;
-    wants_body_ = settings_.accepts(response_.status);
+    wants_body_ = settings_.accepts(response_.status) || (cut_ && response_.status == 206);
     const std::string_view length = response_.header("content-length");
     std::from_chars(length.begin(), length.end(), announced_);
     response_.codings = content_codings(response_.header("content-encoding"));
+    if (!cut_ || !wants_body_) return;
+    // Any other answer is the whole body anew.
+    if (response_.status == 206) join_rest();
+    cut_.reset();
+    hop_start_ = received();
+}
+
+void Transfer::join_rest() {
+    const std::string_view tag = validator_of(response_);
+    if (!response_.header("content-range").starts_with("bytes " + std::to_string(hop_start_) + "-") ||
+        response_.codings != cut_->codings || (!tag.empty() && tag != validator_of(*cut_)))
+        throw StageError("network", "the body was cut, and the server sent another part than its rest",
+                         Severity::transient);
+    const std::string_view range = response_.header("content-range");
+    announced_ = 0;
+    std::from_chars(range.begin() + range.find('/') + 1, range.end(), announced_);
+    response_ = std::move(*cut_);
+}
+
+bool Transfer::may_resume(CURLcode code) const {
+    const bool is_own_range = std::ranges::any_of(
+        request_.headers, [](const auto& header) { return ascii_lower(header.first) == "range"; });
+    // Each try has to bring something, so there is an end.
+    return wants_body_ && !paused_ && response_.status == 200 && request_.method == "GET" && !is_own_range &&
+           received() >= hop_start_ + least_progress.count && !validator_of(response_).empty() &&
+           (code == CURLE_OK || network_error(code, "").severity == Severity::transient);
+}
+
+void Transfer::spill() {
+    response_.spool.append(response_.body);
+    std::string().swap(response_.body);
 }
 
 std::size_t Transfer::take_body(std::string_view bytes) {
@@ -161,8 +205,18 @@ std::size_t Transfer::take_wanted(std::string_view bytes) {
     std::size_t most = settings_.max_size.count;
     // Packing can make a body a little larger.
     if (!response_.codings.empty()) most += most / 8 + largest_unwanted_body.count;
-    const std::size_t size = response_.body.size() + bytes.size();
+    const std::size_t size = received() + bytes.size();
     if (std::max(size, announced_) > most) throw StageError(too_large(settings_.max_size));
+    if (has_progressed_ && size / least_progress.count > received() / least_progress.count)
+        *has_progressed_ = true;
+    if (settings_.may_spool) {
+        if (!response_.spool && std::max(size, announced_) > largest_body_in_memory.count) spill();
+        if (response_.spool) {
+            response_.spool.append(bytes);
+            return bytes.size();
+        }
+        most = std::min(most, largest_body_in_memory.count);
+    }
     if (std::max(size, announced_) > allowance_) {
         // All of a known size at once, so that the budget is not spent on halves of many bodies.
         allowance_ = announced_ >= size ? announced_ : std::min(most, std::max(2 * size, least_growth.count));
@@ -207,7 +261,16 @@ bool Transfer::conclude(CURLcode code) {
     if (error_) return true;
     // Some versions of libcurl end a paused transfer, and drop what they have kept of it.
     if (paused_ && code == CURLE_OK) code = CURLE_PARTIAL_FILE;
-    const bool answered = code == CURLE_OK || (body_begun_ && !wants_body_);
+    // A server may send less of a range than was asked for.
+    const bool lacks_rest = code == CURLE_OK && hop_start_ > 0 && !cut_ && received() < announced_;
+    if ((code != CURLE_OK || lacks_rest) && may_resume(code)) {
+        hop_start_ = received();
+        cut_ = std::move(response_);
+        return false;
+    }
+    if (lacks_rest || (cut_ && code == CURLE_OK && !is_redirect() && response_.status < 500))
+        code = CURLE_PARTIAL_FILE;
+    const bool answered = code == CURLE_OK || (body_begun_ && !wants_body_ && !cut_);
     try {
         if (!answered) {
             error_ = guard_.refusal().value_or(network_error(code, error_text_.data()));

@@ -17,10 +17,13 @@ namespace weirline::stages {
 class Transfer {
 public:
     enum class State { running, wants_room, done };
+    // A body that brings this much within each timeout is given time to finish.
+    static constexpr Bytes least_progress = kibibytes(64);
     // A body of this size needs no more memory than the call's footprint.
     static constexpr Bytes first_allowance = kibibytes(16);
 
-    Transfer(Request request, const HttpSettings& settings, Bytes allowance, Waker waker);
+    Transfer(Request request, const HttpSettings& settings, Bytes allowance, Waker waker,
+             std::shared_ptr<std::atomic<bool>> has_progressed = {});
 
     State state() const { return state_.load(std::memory_order_acquire); }
     // When it wants room: the size that its body may grow to after allow() and HttpClient::resume().
@@ -29,6 +32,7 @@ public:
     // Once it is done: the error if there is one, and otherwise a response with an accepted status.
     const std::optional<Error>& error() const { return error_; }
     Response& response() { return response_; }
+    bool has_left_origin() const { return request_.has_left_origin; }
     // Keeps an unsent request from being sent, and says whether the server certainly did not act on it.
     bool withdraw();
 
@@ -37,7 +41,7 @@ public:
     // `on_address` is called when the host's name has been looked up, perhaps more than once.
     void set_up(CURL* easy, std::function<void()> on_address);
     void unpause(Waker waker);
-    // Returns false if there is a redirect to follow, with another set_up().
+    // Returns false if there is a redirect to follow or a rest to ask for, with another set_up().
     bool conclude(CURLcode code);
     void announce(State state);
 
@@ -52,6 +56,10 @@ private:
     std::size_t take_header(std::string_view line);
     std::size_t take_body(std::string_view bytes);
     std::size_t take_wanted(std::string_view bytes);
+    std::size_t received() const { return response_.spool.size() + response_.body.size(); }
+    void spill();
+    bool may_resume(CURLcode code) const;
+    void join_rest();
     bool is_redirect() const;
     void follow_redirect();
 
@@ -63,6 +71,9 @@ private:
     std::optional<Error> error_;
     Response response_;
     std::size_t allowance_;
+    const std::shared_ptr<std::atomic<bool>> has_progressed_;
+    std::optional<Response> cut_;  // The first part of the body, while the rest is being asked for.
+    std::size_t hop_start_ = 0;    // What had been received before this hop.
     std::size_t redirects_ = 0;
     bool has_taken_effect_ = false;  // A redirect has led on to its result.
 

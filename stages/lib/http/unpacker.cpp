@@ -26,21 +26,37 @@ Error too_large(Bytes max_size) {
     return {"too_large", "the body is larger than max_size, " + to_string(max_size)};
 }
 
-Unpacker::Unpacker(std::string packed, Compression encoding, Bytes max_size)
+Unpacker::Unpacker(std::string packed, Spool file, Compression encoding, Bytes max_size, bool may_spool)
     : packed_(std::move(packed)),
+      packed_file_(std::move(file)),
       max_size_(max_size),
+      most_in_memory_(may_spool ? std::min(max_size, largest_body_in_memory).count : max_size.count),
       rest_(packed_),
       decompressor_(Decompressor::make(encoding)),
-      allowance_(std::min(likely_size(packed_, encoding), max_size.count)) {}
+      allowance_(packed_file_ ? mebibytes(1).count
+                              : std::min(likely_size(packed_, encoding), most_in_memory_)) {}
+
+// Says whether there is more.
+bool Unpacker::step() {
+    if (decompressor_->step(rest_, body_)) return true;
+    if (packed_read_ == packed_file_.size()) return false;
+    rest_ = packed_ = packed_file_.read(packed_read_, kibibytes(256).count);
+    packed_read_ += packed_.size();
+    return true;
+}
 
 bool Unpacker::run(Call& call) {
     const std::stop_token stop = call.stop_token();
     while (call.hold(packed_.size() + allowance_)) {
         body_.reserve(allowance_ + one_step.count);
         bool more = true;
-        while (more && body_.size() <= allowance_ && !stop.stop_requested())
-            more = decompressor_->step(rest_, body_);
-        if (body_.size() > max_size_.count) throw StageError(too_large(max_size_));
+        while (more && body_.size() <= allowance_ && !stop.stop_requested()) more = step();
+        if (spool_.size() + body_.size() > max_size_.count) throw StageError(too_large(max_size_));
+        if (spool_ || packed_file_ || body_.size() > most_in_memory_) {
+            spool_.append(body_);
+            body_.clear();
+            if (on_progress) on_progress();
+        }
         // Between two members of a gzip file, what has been unpacked would pass for the whole.
         if (more && stop.stop_requested())
             throw StageError("stopped", "unpacking the body was stopped", Severity::transient);
@@ -52,7 +68,7 @@ bool Unpacker::run(Call& call) {
             }
             return true;
         }
-        allowance_ = std::min(2 * body_.size(), max_size_.count);
+        if (!spool_) allowance_ = std::min(2 * body_.size(), most_in_memory_);
     }
     return false;
 }

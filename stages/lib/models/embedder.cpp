@@ -8,7 +8,7 @@ namespace weirline::stages {
 namespace {
 
 using Standing = EmbeddingService::Standing;
-using Verb = VectorCache::Errand::Verb;
+using Verb = Cache::Errand::Verb;
 
 // A request and both of its halves.
 constexpr std::size_t rejections_before_probe = 3;
@@ -92,7 +92,7 @@ std::vector<Embedding> Embedder::take() {
 
 bool Embedder::consult_cache(Call& call) {
     if (!errand_) {
-        std::vector<StoredVector> wanted;
+        std::vector<CacheEntry> wanted;
         for (std::size_t index = 0; index < keys_.size(); ++index) {
             if (first_alike_[index] == index) wanted.push_back({keys_[index]});
         }
@@ -100,14 +100,14 @@ bool Embedder::consult_cache(Call& call) {
     }
     if (!errand_->done) return false;
     std::size_t bytes = 0;
-    for (const StoredVector& stored : errand_->vectors) bytes += bytes_to_parse(stored.numbers);
+    for (const CacheEntry& stored : errand_->entries) bytes += bytes_to_parse(stored.bytes);
     if (!call.hold(bytes)) return false;
 
     std::size_t found = 0;
-    auto stored = errand_->vectors.begin();
+    auto stored = errand_->entries.begin();
     for (std::size_t index = 0; index < keys_.size(); ++index) {
         if (first_alike_[index] != index) continue;
-        const std::string& numbers = (stored++)->numbers;
+        const std::string& numbers = (stored++)->bytes;
         try {
             Json vector = numbers.empty() ? Json() : parser_.parse(numbers);
             if (!is_vector(vector)) continue;
@@ -187,6 +187,8 @@ bool Embedder::receive(Call& call) {
         if (is_whole || http_.is_accepted()) leave_window(Outcome::success);
         if (!is_whole) return false;
     } catch (const StageError& error) {
+        if (error.error().severity == Severity::fatal) throw;
+        if (error.error().code == 429) call.waive_quota();
         handle_failure(error.error());
         return true;
     }
@@ -210,13 +212,15 @@ void Embedder::accept(const std::string& body, Call& call) {
     const Group group = take_group();
     EmbeddingsAnswer answer;
     try {
-        answer = read_answer(parser_.parse(body), group.size(), service_.options().dimensions);
+        const Json data = parser_.parse(body);
+        if (call.settles_costs()) call.settle_cost(Value::of(Record({{"data", data}})));
+        answer = read_answer(data, group.size(), service_.options().dimensions);
     } catch (const StageError& error) {
         return fail(group, http_.explained(error.error()));
     }
     if (answer.tokens > 0) call.notes().count("tokens used", answer.tokens);
 
-    std::vector<StoredVector> paid_for;
+    std::vector<CacheEntry> paid_for;
     for (std::size_t place = 0; place < group.size(); ++place) {
         Embedding& result = results_[group[place]] = std::move(answer.embeddings[place]);
         result_bytes_ += result.vector.byte_size();

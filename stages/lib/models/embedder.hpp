@@ -61,7 +61,7 @@ private:
     const RequestBounds bounds_;
     HttpCall http_;
     JsonParser parser_;
-    std::shared_ptr<VectorCache::Errand> errand_;
+    std::shared_ptr<Cache::Errand> errand_;
 
     std::vector<TextToEmbed> texts_;
     std::vector<Embedding> results_;

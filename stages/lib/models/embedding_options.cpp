@@ -37,20 +37,6 @@ void check_params(const EmbeddingOptions& options, StageDraft& draft) {
 
 }  // namespace
 
-void read_config(const Config& config, CacheOptions& cache) {
-    if (config.kind == Config::Kind::map) {
-        OptionSet<CacheOptions>()
-            .option("path", &CacheOptions::path, "The file.", required)
-            .option("max_size", &CacheOptions::max_size, "The most that the file may take.", a_limit)
-            .read(config, cache, R"("cache")");
-    } else {
-        read_config(config, cache.path);
-    }
-    if (cache.path == "none" || cache.path == "false") cache.path.clear();
-    if (cache.path == "true" || cache.path == "-" || cache.path.ends_with('/'))
-        reject(config.kind == Config::Kind::map ? *config.find("path") : config, "the name of a file");
-}
-
 void EmbeddingOptions::complete(StageDraft& draft) {
     draft.default_to_network_calls();
     // A request's body is a copy of its texts.
@@ -75,9 +61,9 @@ void EmbeddingOptions::complete(StageDraft& draft) {
     attempts = stage.retry.attempts;
     has_fixed_concurrency = stage.concurrency.rule == Concurrency::Rule::fixed;
 
-    if (cache.path.empty()) return;
-    // Declared like folders, which several stages may share and --fresh leaves alone.
-    for (const char* ending : {"/", "-wal/", "-shm/"}) draft.writes("cache", cache.path + ending);
+    tokens = token_source_for(auth, draft);
+    if (tokens && !api_key.empty()) draft.problem("auth", R"(give "api_key" or "auth", not both)");
+    cache.declare(draft);
 }
 
 }  // namespace weirline::stages

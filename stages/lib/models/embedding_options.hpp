@@ -1,18 +1,12 @@
 #pragma once
 
+#include "lib/cache/cache_options.hpp"
+#include "lib/http/auth.hpp"
 #include "lib/http/http.hpp"
 
 #include <weirline/stage_kind.hpp>
 
 namespace weirline::stages {
-
-struct CacheOptions {
-    std::string path;  // Empty for no cache.
-    Bytes max_size = mebibytes(1024);
-};
-
-// `cache: FILE` is short for `cache: {path: FILE}`, and `none` leaves the cache out.
-void read_config(const Config& config, CacheOptions& cache);
 
 // The most that one request carries. A text with more tokens goes alone.
 struct RequestBounds {
@@ -30,6 +24,7 @@ struct EmbeddingOptions {
     std::string url;
     std::string model;
     std::string api_key;
+    std::optional<std::string> auth;
     std::optional<std::size_t> dimensions;
     Named<std::string> headers;
     Named<Json> params;
@@ -37,6 +32,7 @@ struct EmbeddingOptions {
 
     // Found by complete().
     std::vector<std::string> secret_headers;
+    std::shared_ptr<TokenSource> tokens;
     Duration timeout = forever;
     std::size_t attempts = 1;
     bool has_fixed_concurrency = false;
@@ -53,6 +49,7 @@ OptionSet<Options>& add_embedding_options(OptionSet<Options>& options, bool alwa
         .option("api_key", &EmbeddingOptions::api_key,
                 "Sent as a bearer token, and never shown. By default none is sent.",
                 {.secrecy = Secrecy::all, .may_change = true})
+        .option("auth", &EmbeddingOptions::auth, auth_help, changeable)
         .option("dimensions", &EmbeddingOptions::dimensions,
                 "The length of vector to ask for. By default, the model's own.", at_least(1))
         .option("headers", &EmbeddingOptions::headers,

@@ -11,8 +11,10 @@ namespace {
 // Room for 2,048 vectors of 4,096 numbers, each on an indented line.
 constexpr Bytes largest_answer = mebibytes(256);
 
-HttpSettings http_settings(const EmbeddingOptions& options) {
+HttpSettings http_settings(const EmbeddingOptions& options, const PipelineFacts& facts) {
     HttpSettings settings;
+    settings.tokens = options.tokens;
+    settings.is_offline = facts.is_offline;
     settings.secret_headers = options.secret_headers;
     settings.max_size = largest_answer;
     default_ca_file(settings);
@@ -51,7 +53,7 @@ std::string params_in_key(const EmbeddingOptions& options) {
 EmbeddingService::EmbeddingService(EmbeddingOptions options, const PipelineFacts& facts,
                                    const StageSetup& setup)
     : options_(std::move(options)),
-      settings_(http_settings(options_)),
+      settings_(http_settings(options_, facts)),
       secrets_(facts.secrets),
       blank_request_(blank_request(options_)),
       params_in_key_(params_in_key(options_)),

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "lib/cache/cache.hpp"
 #include "lib/http/http_client.hpp"
+#include "lib/models/embedding_options.hpp"
 #include "lib/models/request_window.hpp"
-#include "lib/models/vector_cache.hpp"
 
 namespace weirline::stages {
 
@@ -24,7 +25,7 @@ public:
     HttpClient& client() { return client_; }
     RequestWindow& window() { return window_; }
     // Null if there is none.
-    VectorCache* cache() { return cache_ ? &*cache_ : nullptr; }
+    Cache* cache() { return cache_ ? &*cache_ : nullptr; }
 
     std::atomic<Standing> standing{Standing::untried};
 
@@ -36,7 +37,7 @@ private:
     const std::string params_in_key_;
     RequestWindow window_;
     HttpClient client_;
-    std::optional<VectorCache> cache_;
+    std::optional<Cache> cache_;
 };
 
 }  // namespace weirline::stages

@@ -47,7 +47,9 @@ private:
     std::unique_ptr<Driver> driver_;
 };
 
-// Throws RunError if the run has failed or has passed its deadline.
+// Whether the run has failed, has passed its deadline or has spent a quota.
+bool has_failed(const Report& report);
+// Throws RunError if so.
 void throw_if_failed(const Report& report);
 // A RunError as the error of a Result.
 Error error_of(const Report& report);

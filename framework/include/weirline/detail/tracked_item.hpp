@@ -1,5 +1,8 @@
 #pragma once
 
+#include <weirline/units.hpp>
+#include <weirline/value.hpp>
+
 #include <any>
 #include <atomic>
 #include <cstdint>
@@ -39,6 +42,9 @@ public:
     bool counts = true;    // Otherwise the run's items are made from it further down.
     bool is_part = false;  // Of an item that has been counted, so not even its failures count.
     std::optional<Reentry> reentry;
+    // For caches: a digest of its `version`, and how old an answer may be for it.
+    std::int64_t version = 0;
+    Duration longest_age = forever;
 };
 
 namespace detail {
@@ -64,6 +70,9 @@ public:
     virtual void skip_item(bool had_failed) = 0;
     // No further item is wanted, so the stages above the items are cancelled.
     virtual void end_items() = 0;
+
+    // What this step has emitted so far.
+    virtual Value& output() = 0;
 
     // For an inlet: this step's output has options of its own.
     virtual void begin_request(std::shared_ptr<Request> request) = 0;

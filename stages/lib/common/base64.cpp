@@ -1,4 +1,4 @@
-#include "decode/base64.hpp"
+#include "lib/common/base64.hpp"
 
 #include <weirline/error.hpp>
 #include <weirline/text.hpp>
@@ -9,6 +9,14 @@
 #include <climits>
 
 namespace weirline::stages {
+
+std::string encode_base64(std::string_view bytes) {
+    if (bytes.size() > INT_MAX / 2) throw StageError("base64", "the text is too long for base64");
+    std::string digits((bytes.size() + 2) / 3 * 4, '\0');
+    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(digits.data()),
+                    reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
+    return digits;
+}
 
 std::string decode_base64(std::string_view text) {
     std::string digits(text);

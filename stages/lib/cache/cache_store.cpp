@@ -1,4 +1,4 @@
-#include "lib/models/vector_store.hpp"
+#include "lib/cache/cache_store.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,8 @@ namespace {
 constexpr std::int64_t application_id = 0x77'6C'65'63;  // "wlec"
 constexpr std::int64_t format_version = 1;
 
-// The numbers have a table of their own, so that noting a use does not write them again.
+// The bytes have a table of their own, so that noting a use does not write them again. Its names are from the
+// time when it held only vectors, and are part of the format.
 constexpr auto schema = R"(
     CREATE TABLE entries (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, used INTEGER NOT NULL);
     CREATE INDEX entries_by_use ON entries (used);
@@ -27,7 +28,7 @@ const std::string& with_its_folder(const std::string& path) {
 
 }  // namespace
 
-VectorStore::VectorStore(CacheOptions options)
+CacheStore::CacheStore(CacheOptions options)
     : options_(std::move(options)), database_(with_its_folder(options_.path)) {
     // It lets the file shrink, and cannot be set once a transaction has begun.
     if (is_new()) database_.script("PRAGMA auto_vacuum = FULL");
@@ -38,15 +39,16 @@ VectorStore::VectorStore(CacheOptions options)
     use_write_ahead_log();
 }
 
-bool VectorStore::is_new() {
+bool CacheStore::is_new() {
     SqlRows file = database_.query(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
         "FROM pragma_application_id, pragma_user_version");
     file.next();
     if (file.number(0) == 0 && file.number(2) == 0) return true;
     if (file.number(0) != application_id) {
-        throw StageError("cache",
-                         options_.path + R"( is not a cache of embeddings; give "cache" a file of its own)");
+        throw StageError(
+            "cache",
+            options_.path + R"( is not a cache of embeddings or answers; give "cache" a file of its own)");
     }
     if (file.number(1) != format_version) {
         throw StageError("cache", fmt::format("{} is a cache of format {}, and this version reads format {}; "
@@ -57,7 +59,7 @@ bool VectorStore::is_new() {
 }
 
 // SQLite does not wait for this lock, which two runs that start together both want.
-void VectorStore::use_write_ahead_log() {
+void CacheStore::use_write_ahead_log() {
     constexpr int most_tries = 200;
     for (int tries = 1;; ++tries) {
         try {
@@ -71,38 +73,38 @@ void VectorStore::use_write_ahead_log() {
     }
 }
 
-std::int64_t VectorStore::next_use() {
+std::int64_t CacheStore::next_use() {
     return database_.number("SELECT max(used) FROM entries").value_or(0) + 1;
 }
 
-void VectorStore::find(std::span<StoredVector> wanted) {
+void CacheStore::find(std::span<CacheEntry> wanted) {
     database_.begin();
     const std::int64_t now = next_use();
-    for (auto& [key, numbers] : wanted) {
+    for (auto& [key, bytes] : wanted) {
         const auto id = database_.number("SELECT id FROM entries WHERE key = ?", {Blob{bytes_of(key)}});
         if (!id) continue;
-        numbers = database_.bytes("SELECT numbers FROM vectors WHERE id = ?", {*id}).value_or("");
+        bytes = database_.bytes("SELECT numbers FROM vectors WHERE id = ?", {*id}).value_or("");
         database_.run("UPDATE entries SET used = ? WHERE id = ?", {now, *id});
     }
     database_.commit();
 }
 
-void VectorStore::keep(std::span<const StoredVector> vectors) {
+void CacheStore::keep(std::span<const CacheEntry> entries) {
     database_.begin();
     const std::int64_t now = next_use();
-    for (const auto& [key, numbers] : vectors) {
+    for (const auto& [key, bytes] : entries) {
         const auto id = database_.number(
             "INSERT INTO entries (key, used) VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET used = ?2 "
             "RETURNING id",
             {Blob{bytes_of(key)}, now});
-        database_.run("INSERT OR REPLACE INTO vectors VALUES (?, ?)", {*id, Blob{numbers}});
+        database_.run("INSERT OR REPLACE INTO vectors VALUES (?, ?)", {*id, Blob{bytes}});
     }
     make_room();
     database_.commit();
 }
 
 // It counts pages, so the bound is that of the file and not just of what is in it.
-void VectorStore::make_room() {
+void CacheStore::make_room() {
     const auto pragma = [this](std::string_view sql) {
         return static_cast<std::size_t>(database_.number(sql).value_or(0));
     };

@@ -5,8 +5,8 @@
 
 namespace weirline::stages {
 
-// Takes the standard and the URL-safe alphabet, with or without padding and line breaks.
-// Throws StageError for anything else.
+std::string encode_base64(std::string_view bytes);
+// Takes the alphabet for URLs too, and white space. Throws a StageError of the kind "base64".
 std::string decode_base64(std::string_view text);
 
 }  // namespace weirline::stages

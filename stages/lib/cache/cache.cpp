@@ -1,17 +1,16 @@
-#include "lib/models/vector_cache.hpp"
+#include "lib/cache/cache.hpp"
 
 namespace weirline::stages {
 
-VectorCache::VectorCache(const CacheOptions& options, Notes& notes)
+Cache::Cache(const CacheOptions& options, Notes& notes)
     : notes_(notes),
       store_(std::in_place, options),
       thread_([this](const std::stop_token& stop) { serve(stop); }) {}
 
-std::shared_ptr<VectorCache::Errand> VectorCache::post(Errand::Verb verb, std::vector<StoredVector> vectors,
-                                                       Waker waker) {
+std::shared_ptr<Cache::Errand> Cache::post(Errand::Verb verb, std::vector<CacheEntry> entries, Waker waker) {
     auto errand = std::make_shared<Errand>();
     errand->verb = verb;
-    errand->vectors = std::move(vectors);
+    errand->entries = std::move(entries);
     errand->waker = std::move(waker);
     const std::lock_guard lock(mutex_);
     std::erase_if(errands_, [](const std::weak_ptr<Errand>& earlier) { return earlier.expired(); });
@@ -20,7 +19,7 @@ std::shared_ptr<VectorCache::Errand> VectorCache::post(Errand::Verb verb, std::v
     return errand;
 }
 
-void VectorCache::serve(const std::stop_token& stop) {
+void Cache::serve(const std::stop_token& stop) {
     while (true) {
         std::unique_lock lock(mutex_);
         if (!posted_.wait(lock, stop, [this] { return !errands_.empty(); })) return;
@@ -34,13 +33,13 @@ void VectorCache::serve(const std::stop_token& stop) {
     }
 }
 
-void VectorCache::run(Errand& errand) {
+void Cache::run(Errand& errand) {
     if (!store_) return;
     try {
         if (errand.verb == Errand::Verb::find) {
-            store_->find(errand.vectors);
+            store_->find(errand.entries);
         } else {
-            store_->keep(errand.vectors);
+            store_->keep(errand.entries);
         }
     } catch (const std::exception& error) {
         notes_.warn(std::string("the run went on without its cache: ") + error.what());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/models/embedding_options.hpp"
+#include "lib/cache/cache_options.hpp"
 
 #include <weirline/database.hpp>
 #include <weirline/digest.hpp>
@@ -9,20 +9,20 @@
 
 namespace weirline::stages {
 
-struct StoredVector {
+struct CacheEntry {
     Digest key;
-    std::string numbers{};  // A JSON list, with the digits that the service sent. Empty if it is not known.
+    std::string bytes{};  // Empty if it is not known.
 };
 
 // The cache's file. Each call is one transaction, so several runs may share it. Errors are StageErrors.
-class VectorStore {
+class CacheStore {
 public:
-    explicit VectorStore(CacheOptions options);
+    explicit CacheStore(CacheOptions options);
 
-    // Fills in the vectors that it has, which then count as just used.
-    void find(std::span<StoredVector> wanted);
+    // Fills in the entries that it has, which then count as just used.
+    void find(std::span<CacheEntry> wanted);
     // Drops the least recently used ones to make room.
-    void keep(std::span<const StoredVector> vectors);
+    void keep(std::span<const CacheEntry> entries);
 
 private:
     // Throws if the file is something else than a cache of this format.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/models/vector_store.hpp"
+#include "lib/cache/cache_store.hpp"
 
 #include <atomic>
 #include <condition_variable>
@@ -9,31 +9,31 @@
 
 namespace weirline::stages {
 
-// Serves a VectorStore on a thread of its own, so that no step waits for the disk. A worker has one errand
+// Serves a CacheStore on a thread of its own, so that no step waits for the disk. A worker has one errand
 // at a time, which bounds the queue. After an error the run goes on without the cache, and with a warning.
-class VectorCache {
+class Cache {
 public:
     struct Errand {
         enum class Verb { find, keep };
 
         Verb verb = Verb::find;
-        std::vector<StoredVector> vectors;  // The cache's until it is done.
+        std::vector<CacheEntry> entries;  // The cache's until it is done.
         Waker waker;
         std::atomic<bool> done{false};
     };
 
     // Blocks, and throws StageError.
-    VectorCache(const CacheOptions& options, Notes& notes);
+    Cache(const CacheOptions& options, Notes& notes);
 
     // Any thread may call. An errand that its owner drops before its turn is not run.
-    std::shared_ptr<Errand> post(Errand::Verb verb, std::vector<StoredVector> vectors, Waker waker);
+    std::shared_ptr<Errand> post(Errand::Verb verb, std::vector<CacheEntry> entries, Waker waker);
 
 private:
     void serve(const std::stop_token& stop);
     void run(Errand& errand);
 
     Notes& notes_;
-    std::optional<VectorStore> store_;
+    std::optional<CacheStore> store_;
     std::mutex mutex_;
     std::condition_variable_any posted_;
     std::deque<std::weak_ptr<Errand>> errands_;
