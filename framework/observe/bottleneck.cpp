@@ -57,6 +57,9 @@ public:
                 return name + " ran at " + (result_.shared.empty() ? "its rate" : "the rate of " + owner) +
                        of_time + raise_rate();
             case Cause::pause:
+                if (binding_.limit->now.quota)
+                    return name + " was held by " + owner + of_time +
+                           "Its quota was nearly spent, or a Retry-After or its breaker had paused it.";
                 return name + " was paused by Retry-After or a breaker" + of_time +
                        "Raising a cap would not help; set a rate that the service accepts.";
             case Cause::backoff:

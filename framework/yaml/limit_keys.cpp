@@ -48,11 +48,27 @@ std::optional<Rate> read_plain_rate(const Config& config) {
     reject(config, "a rate above 0, such as 50/s, 60/min or 1000/h");
 }
 
-Cost read_cost(const Config& config) {
+std::function<double(const Record&)> read_amount(const Config& expression, const Registry& registry) {
+    if (!registry.compile_formula) throw ConfigError(expression, "this program has no expressions");
+    return [formula = registry.compile_formula(expression)](const Record& record) {
+        const Json value = formula(record);
+        if (const auto number = number_in(value.text())) return *number;
+        throw StageError(
+            "limit", "the cost is " + std::string(describe(value.type())) + ", and not a number from 0 up");
+    };
+}
+
+// With a registry, it may be an expression.
+Cost read_cost(const Config& config, const Registry* registry) {
     Template cost;
     read_config(config, cost);
-    if (cost.is_literal() && !number_in(cost.prefix()))
-        reject(config, R"(a number, or a field such as "{{tokens}}")");
+    if (cost.is_literal() && !number_in(cost.prefix())) {
+        if (registry == nullptr || config.text.starts_with('-'))
+            reject(config, R"(a number, or a field such as "{{tokens}}")");
+        return [amount = read_amount(config, *registry)](const Value& item) {
+            return amount(item.as<Record>());
+        };
+    }
     return [cost](const Value& item) {
         const std::string text = cost.render(item.as<Record>());
         if (const auto number = number_in(text)) return *number;
@@ -63,6 +79,7 @@ Cost read_cost(const Config& config) {
 // These may stand inside a rate's map, or beside a shared limit's rate.
 struct Pacing : RateKeys {
     std::optional<std::size_t> burst;
+    const Registry* registry = nullptr;
 
     RateKeys completed(const Config& at, bool has_quota = false) && {
         const bool lacks_rate = !rate && at.find("rate") == nullptr && at.find("limit") == nullptr;
@@ -77,7 +94,7 @@ template <class Keys>
 OptionSet<Keys>& add_pacing(OptionSet<Keys>& keys) {
     return keys.option("burst", &Pacing::burst, "How many may start at once after a quiet time.", at_least(1))
         .add({"cost", "What each call counts for.", {}},
-             [](const Config& config, Pacing& pacing) { pacing.cost = read_cost(config); });
+             [](const Config& config, Pacing& pacing) { pacing.cost = read_cost(config, pacing.registry); });
 }
 
 std::optional<Breaker> read_breaker(const Config& config) {
@@ -114,16 +131,6 @@ void read_quota(const Config& config, LimitKeys& keys) {
     if (!amount || (quota.per && *quota.per < std::chrono::seconds(1)))
         reject(config, "a number such as 2000000, or one for a time such as 10000/day or 50/month");
     keys.quota = quota;
-}
-
-Limit with_actual(const Limit& limit, const Config& actual, const Registry& registry) {
-    if (!registry.compile_formula) throw ConfigError(actual, "this program has no expressions");
-    return limit.actual<Record>([formula = registry.compile_formula(actual)](const Record& answer) {
-        const Json value = formula(answer);
-        if (const auto number = number_in(value.text())) return *number;
-        throw StageError("limit",
-                         "it is " + std::string(describe(value.type())) + ", and not a number from 0 up");
-    });
 }
 
 void read_per(const Config& config, LimitKeys& keys) {
@@ -229,6 +236,7 @@ AbortAbove read_abort_above(const Config& config) {
 
 NamedLimit read_limit(const Config& config, const Registry& registry, Shard shard) {
     LimitKeys given;
+    given.registry = &registry;
     OptionSet<LimitKeys> keys;
     keys.add({"concurrency", "The most calls at once, over all its stages.", {}},
              [](const Config& calls, LimitKeys& into) { into.concurrency = read_most(calls, 1); })
@@ -256,7 +264,7 @@ NamedLimit read_limit(const Config& config, const Registry& registry, Shard shar
                  .quota = given.quota});
     if (given.actual && config.find("rate") == nullptr && config.find("quota") == nullptr)
         throw ConfigError(*given.actual, R"("actual" needs a "rate" or a "quota")");
-    if (given.actual) limit = with_actual(limit, *given.actual, registry);
+    if (given.actual) limit = limit.actual<Record>(read_amount(*given.actual, registry));
     if (pacing.cost) limit = limit.cost<Value>(pacing.cost);
     if (given.per)
         limit = limit.per<Record>([key = *given.per](const Record& item) { return key.render(item); });

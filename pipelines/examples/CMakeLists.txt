@@ -7,6 +7,7 @@ function(weirline_example name)
     add_dependencies(examples ${name})
 endfunction()
 
+weirline_example(callbacks weirline::weirline)
 weirline_example(fan_out weirline::weirline)
 weirline_example(inlet_outlet weirline::weirline)
 weirline_example(squares weirline::weirline)

@@ -29,12 +29,15 @@ public:
             call.waive_cost();
             return end();
         }
+        Response response;
         try {
             if (phase_ == Phase::sending) send(call);
             if (!http_.receive(call)) return Step::wait;
-            return share_out(http_.take(), call);
+            response = http_.take();
+            return share_out(response, call);
         } catch (const StageError& trouble) {
             const Error error = http_.explained(trouble.error(), http_.complaint(trouble.error()));
+            if (error.kind == "expect") http_.suspect_token(response.body);
             if (http_.end_failed(call) || error.kind == "expect") may_repeat_ = true;
             for (const std::size_t index : open_) call.fail_at(index, error);
             return end();
@@ -180,7 +183,7 @@ private:
         return entries;
     }
 
-    Step share_out(Response response, Call& call) {
+    Step share_out(Response& response, Call& call) {
         reader_.begin();
         reader_.settle_cost(record_at(call, open_.front()), response, call);
         for (const std::size_t index : open_) reader_.check(record_at(call, index), response);

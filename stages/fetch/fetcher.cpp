@@ -86,6 +86,7 @@ Step Fetcher::receive(Record& record, Call& call) {
         // Then the next retry starts from the first page.
         if (pager_ && !has_given_page_ && may_mean_expired_cursor(error))
             call.tracking().mark_resume_point("");
+        if (error.kind == "expect") http_.suspect_token(response_.body);
         call.fail(http_.explained(error, http_.complaint(error)));
         if (http_.end_failed(call) || error.kind == "expect") may_repeat_ = true;
         abandon();

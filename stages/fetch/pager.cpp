@@ -193,7 +193,8 @@ std::string Pager::point_of(const Json& cursor, const Response& response, const 
     if (!paging_.max && page_ >= Paging::most_pages)
         fail_list("there are more than " + std::to_string(Paging::most_pages) + " pages");
     if (seen_.contains(hash_of(text))) fail_list("the cursor repeats after page " + std::to_string(page_));
-    const char mark = cursor.is(Json::Type::number) ? '#' : response.is_from_public_address ? '!' : ' ';
+    const bool is_number = paging_.is_in_template && cursor.is(Json::Type::number);
+    const char mark = is_number ? '#' : response.is_from_public_address ? '!' : ' ';
     return std::to_string(page_ + 1) + received + mark + text;
 }
 

@@ -62,6 +62,22 @@ std::string_view find_placeholder(std::string_view code) {
     return {};
 }
 
+// In `timestamp(timestamp)` the first is the helper and the second a field, but Lua looks both up alike.
+std::string with_fields_as_arguments(std::string code) {
+    for (const std::string name : {"timestamp", "words", "len", "base64", "json", "sha256"}) {
+        const std::string call = name + "(" + name + ")";
+        for (std::size_t at = code.find(call); at != std::string::npos; at = code.find(call, at + 1)) {
+            const std::string_view before(code.data(), at);
+            const bool is_quoted =
+                (std::ranges::count(before, '"') | std::ranges::count(before, '\'')) % 2 == 1;
+            if (!is_quoted &&
+                (at == 0 || (!is_name_letter(before.back()) && before.back() != '.' && before.back() != ':')))
+                code.insert(at + name.size() + 1, "record.");
+        }
+    }
+    return code;
+}
+
 std::string advice_for(std::string_view code) {
     if (code.find("!=") != std::string_view::npos) return "; Lua writes != as ~=";
     if (code.find("&&") != std::string_view::npos || code.find("||") != std::string_view::npos)
@@ -79,7 +95,8 @@ LuaCode LuaCode::check(const Config& config, Form form) {
         reject(config, form == Form::script ? "a Lua script" : "a Lua expression");
     }
     LuaCode code{config.key, "local _ENV = ...; ", find_called(text), std::nullopt};
-    code.source += form == Form::script ? config.text : "return (" + config.text + "\n)";
+    code.source +=
+        with_fields_as_arguments(form == Form::script ? config.text : "return (" + config.text + "\n)");
     try {
         LuaSandbox().protect([&](lua_State* lua) {
             if (luaL_loadbufferx(lua, code.source.data(), code.source.size(), ("=" + code.name).c_str(),

@@ -12,17 +12,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-Strings code_blocks(const fs::path& page, const std::string& language) {
-    const std::string text = read_file(page);
-    const std::string fence = "```" + language + "\n";
-    Strings blocks;
-    for (std::size_t at = text.find(fence); at != std::string::npos; at = text.find(fence, at)) {
-        at += fence.size();
-        blocks.push_back(text.substr(at, text.find("```", at) - at));
-    }
-    return blocks;
-}
-
 std::vector<fs::path> manual_pages() {
     std::vector<fs::path> pages{WEIRLINE_SOURCE "/README.md"};
     for (const auto& entry : fs::directory_iterator(WEIRLINE_SOURCE "/docs")) {
@@ -99,6 +88,7 @@ TEST_CASE("every pipeline in the docs runs") {
     const NatsServer nats;
     std::size_t pipelines = 0;
     for (const fs::path& page : manual_pages()) {
+        if (page.filename() == "recipes.md") continue;  // They need providers, which recipes_test.cpp has.
         for (const std::string& pipeline : code_blocks(page, "yaml")) {
             Workspace here;
             here.environment = {"API_URL=" + server.url(), "API_KEY=test-key", "NATS_URL=" + nats.url()};
@@ -131,6 +121,7 @@ TEST_CASE("the examples print their results, and the library prints nothing") {
     const auto [name, output] = GENERATE(table<std::string, std::string>({
         {"squares", "333283335000 from 10000 items\n"},
         {"fan_out", "user 12, then no such user\n"},
+        {"callbacks", "42 cancelled\n"},
         {"inlet_outlet", "1\n7\n4\n"},
         {"yaml_in_cpp", "One sentence.\nAnd another one.\n"},
     }));

@@ -120,3 +120,17 @@ TEST_CASE("a field that no record has draws a warning, and one that some have do
 TEST_CASE("a list of names without its brackets is explained") {
     CHECK_THAT(transform(Workspace(), R"({"a":1,"b":2})", "{keep: 'a, b'}").err, Contains("put [ and ]"));
 }
+
+TEST_CASE("the helpers for JSON, time and base64 work, beside fields of their names") {
+    const Finished run = Workspace().run_stages(
+        {R"(read: {records: [{timestamp: "2026-01-31T13:00:00+01:00", body: '{"a": [1, 12345678901234567890]}'}]})",
+         R"yaml(transform: {set: {at: "timestamp(timestamp)", same: "json(from_json(body))", past: "now() > timestamp('2020-01-01')", basic: "base64('a:b')"}})yaml"});
+    CHECK(field(run.out, "at") == "1769860800");
+    CHECK(field(run.out, "same") == R"({"a":[1,12345678901234567890]})");
+    CHECK(field(run.out, "past") == "true");
+    CHECK(field(run.out, "basic") == "YTpi");
+    const std::string wrong = GENERATE("from_json('{')", "timestamp('soon')");
+    CHECK(Workspace()
+              .run_stages({"read: {records: [{}]}", "transform: {where: \"" + wrong + "\"}"})
+              .exit_code == 1);
+}

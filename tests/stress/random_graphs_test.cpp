@@ -1,6 +1,7 @@
 #include "stress/dice.hpp"
 #include "stress/random_graph.hpp"
 #include "support/effort.hpp"
+#include "support/waiting.hpp"
 
 #include <weirline/options.hpp>
 
@@ -53,8 +54,9 @@ void check_graphs(std::uint64_t first_seed, std::size_t threads) {
     const Usage last = usage();
     if (count > 1000) WARN("halfway: " << warm << "; at the end: " << last);
     CHECK(last.descriptors == warm.descriptors);
-    // TBB starts its workers when it first needs them.
-    CHECK(last.threads <= warm.threads + std::max(threads, weirline::core_count()));
+    // TBB starts its workers when it first needs them, and the last graph's threads linger for a while.
+    CHECK(weirline::testing::eventually(
+        [&] { return usage().threads <= warm.threads + std::max(threads, weirline::core_count()); }));
     if (WEIRLINE_SLOWDOWN == 1) CHECK(last.heap_kb <= warm.heap_kb + 1024);
 }
 

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <stdexcept>
@@ -59,7 +60,8 @@ Process::Process(const Strings& command, const std::filesystem::path& folder, co
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
     Strings variables = environment;
-    variables.emplace_back("PATH=/usr/local/bin:/usr/bin:/bin");
+    if (std::ranges::none_of(variables, [](const std::string& one) { return one.starts_with("PATH="); }))
+        variables.emplace_back("PATH=/usr/local/bin:/usr/bin:/bin");
     errno = ::posix_spawnp(&id_, command.front().c_str(), &actions, &attributes, pointers_to(command).data(),
                            pointers_to(variables).data());
     if (errno != 0) throw std::runtime_error(describe_errno("start", command.front()));

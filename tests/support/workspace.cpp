@@ -48,6 +48,17 @@ std::string read_file(const std::filesystem::path& path) {
     return (std::ostringstream() << file.rdbuf()).str();
 }
 
+Strings code_blocks(const std::filesystem::path& page, const std::string& language) {
+    const std::string text = read_file(page);
+    const std::string fence = "```" + language + "\n";
+    Strings blocks;
+    for (std::size_t at = text.find(fence); at != std::string::npos; at = text.find(fence, at)) {
+        at += fence.size();
+        blocks.push_back(text.substr(at, text.find("```", at) - at));
+    }
+    return blocks;
+}
+
 Workspace::Workspace() {
     std::string pattern = std::filesystem::temp_directory_path() / "weirline-test-XXXXXX";
     if (::mkdtemp(pattern.data()) == nullptr) throw std::runtime_error(describe_errno("make", pattern));

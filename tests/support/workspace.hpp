@@ -19,6 +19,8 @@ std::size_t number(std::string_view json, const std::string& path);
 // That field of each line.
 Strings column(std::string_view json_lines, const std::string& path);
 std::string read_file(const std::filesystem::path& path);
+// The fenced blocks of a Markdown page.
+Strings code_blocks(const std::filesystem::path& page, const std::string& language);
 
 // A temporary folder in which to run the weirline binary as a user would.
 class Workspace {

@@ -52,6 +52,19 @@ bool HttpCall::tries_another_token() {
            settings_.tokens->refuse(*token_, refusals_ == 1);
 }
 
+// Some services answer an expired token with 200.
+void HttpCall::suspect_token(std::string_view body) {
+    constexpr std::size_t longest_error = 2000;
+    if (!token_ || body.size() > longest_error) return;
+    const std::string text = ascii_lower(body);
+    const auto has = [&](std::initializer_list<std::string_view> words) {
+        return std::ranges::any_of(
+            words, [&](std::string_view word) { return text.find(word) != std::string::npos; });
+    };
+    if (has({"unauth"}) || (has({"token", "auth"}) && has({"expired", "invalid", "revoked"})))
+        settings_.tokens->refuse(*token_, true);
+}
+
 void HttpCall::start(Request request, Call& call) {
     *has_progressed_ = false;
     call.extend_timeout_on(has_progressed_);

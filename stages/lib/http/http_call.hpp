@@ -32,6 +32,8 @@ public:
     Response& response() { return transfer_->response(); }
     // The start of the body that came with an error of the kind "http", unless it is a web page.
     std::string complaint(const Error& error) const;
+    // For an answer that has turned out to be an error. If it blames the token, the next call gets a new one.
+    void suspect_token(std::string_view body);
     // Ends a request that was received.
     Response take();
     // Ends any request, and says whether it is certain that the server did not act on one.
