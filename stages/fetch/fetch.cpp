@@ -63,6 +63,7 @@ public:
     void publish() override {
         if (!options_.pages || !has_called_ || found_next_page_) return;
         if (options_.pages->counts() || options_.pages->more || options_.pages->total) return;
+        if (std::ranges::count(options_.names(), "@since") > 0) return;  // Little may be new.
         notes_->warn("no response led to a second page; if that is a surprise, check pages.next");
     }
 

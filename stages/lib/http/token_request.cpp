@@ -127,7 +127,7 @@ Json TokenRequester::ask_server(const Named<std::string>& grant, const std::stop
     HttpSettings settings{
         .accept = {{200, 299}, {400, 401}}, .max_size = largest_answer, .ca_file = options_.ca_file};
     default_ca_file(settings);
-    const auto ask = [&](bool uses_header) {
+    const auto ask = [&](Proof proof) {
         Request request{.url = Url::parse(options_.token_url),
                         .method = "POST",
                         .headers = {{"Accept", "application/json"}, {"Accept-Encoding", "identity"}},
@@ -146,9 +146,11 @@ Json TokenRequester::ask_server(const Named<std::string>& grant, const std::stop
         std::string scope;
         for (const std::string& one : options_.scope) scope += (scope.empty() ? "" : " ") + one;
         add("scope", scope);
-        if (uses_header) {
+        if (proof != Proof::form) {
             const std::string pair =
-                percent_encode(options_.client_id) + ":" + percent_encode(options_.client_secret);
+                proof == Proof::header
+                    ? percent_encode(options_.client_id) + ":" + percent_encode(options_.client_secret)
+                    : options_.client_id + ":" + options_.client_secret;
             request.headers.emplace_back("Authorization", "Basic " + encode_base64(pair));
         } else {
             add("client_id", options_.client_id);
@@ -157,15 +159,20 @@ Json TokenRequester::ask_server(const Named<std::string>& grant, const std::stop
         return exchange(std::move(request), settings, stop);
     };
 
-    bool uses_header = takes_header_.value_or(!options_.client_secret.empty());
-    Response response = ask(uses_header);
-    Json answer = json_in(response);
-    if (answer.find("access_token") == nullptr && uses_header && !takes_header_ &&
-        text_in(answer, "error") != "invalid_grant")
-        answer = json_in(response = ask(uses_header = false));
-    if (answer.find("access_token") != nullptr) {
-        takes_header_ = uses_header;
-        return answer;
+    const std::string both = options_.client_id + options_.client_secret;
+    Response response;
+    Json answer;
+    for (const Proof proof : {Proof::header, Proof::raw_header, Proof::form}) {
+        const bool is_of_use =
+            proof == Proof::form ||
+            (!options_.client_secret.empty() && (proof == Proof::header || percent_encode(both) != both));
+        if (proof_ ? proof != proof_ : !is_of_use) continue;
+        answer = json_in(response = ask(proof));
+        if (answer.find("access_token") != nullptr) {
+            proof_ = proof;
+            return answer;
+        }
+        if (text_in(answer, "error") == "invalid_grant") break;
     }
     std::string message = "the server answered " + std::to_string(response.status);
     for (const char* name : {"error", "error_description"}) {

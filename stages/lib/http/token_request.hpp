@@ -45,8 +45,10 @@ private:
 
     const AuthOptions& options_;
     const Secrets& secrets_;
-    // Every server must take the client's secret in a header, but some take it only in the body.
-    std::optional<bool> takes_header_;
+    // Where the client's secret goes. RFC 6749 wants it percent-encoded in the header, but many servers do
+    // not decode it there, and others look only in the form.
+    enum class Proof { header, raw_header, form };
+    std::optional<Proof> proof_;  // The one that has worked.
 };
 
 }  // namespace weirline::stages
