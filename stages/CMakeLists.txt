@@ -54,7 +54,7 @@ weirline_stage_folder(lib/text USES common NEEDS icu modest)
 weirline_stage_folder(lib/compression USES common NEEDS libbrotlidec libzstd zlib)
 weirline_stage_folder(lib/tables USES text NEEDS csv)
 weirline_stage_folder(lib/html USES text NEEDS glib-2.0)
-weirline_stage_folder(lib/http USES compression process NEEDS curl libidn2)
+weirline_stage_folder(lib/http USES common compression process NEEDS curl libidn2)
 weirline_stage_folder(lib/models USES cache http)
 weirline_stage_folder(lib/formats USES compression html process tables NEEDS expat gmime-3.0 libarchive libmagic)
 

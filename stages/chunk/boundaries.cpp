@@ -27,6 +27,12 @@ bool is_meant_break(std::string_view text, std::size_t line_end, std::size_t nex
     return list_marker_length(next) > 0 || sentence_end_at(text, line_end) != SentenceEnd::none;
 }
 
+// In source code, an indented line goes on with the block above, even after an empty one.
+bool starts_top_level(std::string_view rest) {
+    rest.remove_prefix(std::min(rest.substr(0, lookahead).find_first_not_of("\r\n"), rest.size()));
+    return rest.empty() || (!is_ascii_space(rest.front()) && rest.front() != '}');
+}
+
 // A cut may stand anywhere in a run of white space, since pieces are trimmed.
 LineCuts last_line_cuts(std::string_view text, std::size_t after, std::size_t limit) {
     LineCuts cuts;
@@ -37,7 +43,10 @@ LineCuts last_line_cuts(std::string_view text, std::size_t after, std::size_t li
         bool is_blank = false;
         for (end = at; end > after && is_ascii_space(text[end - 1]); --end) is_blank |= text[end - 1] == '\n';
         if (end == after) break;
-        if (is_blank) return {.paragraph = end, .meant = end, .any = end};
+        if (is_blank) {
+            if (!cuts.paragraph) cuts = {.paragraph = end, .meant = end, .any = end};
+            if (starts_top_level(text.substr(at + 1))) return {.paragraph = end, .meant = end, .any = end};
+        }
         if (!cuts.any) cuts.any = end;
         if (!cuts.meant && is_meant_break(text, end, at + 1)) cuts.meant = end;
     }

@@ -1,10 +1,16 @@
 #include "chunk/chunker.hpp"
 
 #include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
+
+#include <algorithm>
+#include <charconv>
 
 namespace weirline::stages {
 namespace {
 
+// Each chunk of the table repeats it.
+constexpr std::size_t longest_table_header = 16384;
 constexpr std::string_view way_out = "give that field another name first, with a transform's \"rename\"";
 
 }  // namespace
@@ -45,6 +51,29 @@ void Chunker::begin(Call& call, const Seams* seams) {
     index_ = 0;
     listed_ = {};
     list_ = Json::Array();
+    take_pages(call);
+}
+
+void Chunker::take_pages(Call& call) {
+    page_starts_.clear();
+    doc_.reset();
+    const Json* doc = call.input().as<Record>().find("doc");
+    const Json* starts = doc == nullptr ? nullptr : doc->find("page_starts");
+    if (starts == nullptr || !starts->is(Json::Type::array)) return;
+    for (const Json& start : starts->array())
+        std::from_chars(start.text().begin(), start.text().end(), page_starts_.emplace_back());
+    Json::Object rest = doc->object();
+    std::erase_if(rest, [](const Json::Member& member) { return member.name == "page_starts"; });
+    doc_ = std::move(rest);
+    if (!page_starts_.empty() && page_starts_.back() == count_code_points(text_of(call)) &&
+        std::ranges::is_sorted(page_starts_))
+        return;
+    page_starts_.clear();
+    call.notes().warn("a text has changed since it was decoded, so its chunks have no chunk.pages");
+}
+
+std::size_t Chunker::page_at(std::size_t point) const {
+    return static_cast<std::size_t>(std::ranges::upper_bound(page_starts_, point) - page_starts_.begin());
 }
 
 const Json& Chunker::headings() {
@@ -79,6 +108,11 @@ Step Chunker::give_next(Call& call) {
     facts.push_back({"stop", piece->stop});
     facts.push_back({"headings", headings()});
     if (piece->tokens) facts.push_back({"tokens", *piece->tokens});
+    if (!page_starts_.empty())
+        facts.push_back({"pages", Json::Array{page_at(piece->start), page_at(piece->stop - 1)}});
+    if (!piece->table_header.empty() && piece->table_header.size() <= longest_table_header)
+        facts.push_back({"table_header", input.at(rule_.field).substring(piece->table_header)});
+    if (doc_) chunk.set("doc", *doc_);
     chunk.set_learnt("chunk", std::move(facts), call.notes(), way_out);
     call.emit(std::move(chunk));
     return Step::more;

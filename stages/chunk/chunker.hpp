@@ -27,6 +27,8 @@ public:
 
 private:
     const Json& headings();
+    void take_pages(Call& call);
+    std::size_t page_at(std::size_t point) const;
 
     const ChunkRule& rule_;
     Splitter splitter_;
@@ -34,6 +36,8 @@ private:
     // The chunks of a section share one list.
     Headings listed_;
     Json list_;
+    std::vector<std::size_t> page_starts_;
+    std::optional<Json> doc_;  // The input's, if it has to be without that list.
 };
 
 }  // namespace weirline::stages

@@ -24,7 +24,9 @@ std::string_view shortened(std::string_view title) {
     return trim(title.substr(0, character_start(title, longest_title)));
 }
 
-bool is_row(std::string_view line) { return line.find('|') != std::string_view::npos; }
+bool is_row(std::string_view line) {
+    return line.find('|') != std::string_view::npos || line.find('\t') != std::string_view::npos;
+}
 
 std::size_t heading_level(std::string_view line) {
     const std::size_t level = run_of('#', line);
@@ -128,7 +130,7 @@ bool Outline::read_table(const Line& line) {
         stop = row.stop();
     }
     if (stop == line.stop()) return false;
-    landmarks_.push_back({line.start, stop});
+    landmarks_.push_back({.start = line.start, .stop = stop, .header = line.text});
     return true;
 }
 

@@ -16,6 +16,7 @@ struct Landmark {
     std::size_t stop = 0;
     std::size_t level = 0;  // From 1 for a heading.
     std::string_view title{};
+    std::string_view header{};  // A table's first row.
 
     bool is_heading() const { return level > 0; }
 };

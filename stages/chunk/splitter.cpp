@@ -131,6 +131,11 @@ std::size_t Splitter::overlap_start(std::size_t fresh) {
     std::size_t from = std::max(stop_ - ruler_.tail(between(start_, stop_), rule_.overlap), start_ + 1);
     for (; from < stop_; ++from) {
         if (is_continuation_byte(text_[from])) continue;
+        // Half a row would be read under the wrong columns.
+        if (const Landmark* table = landmark_around(from);
+            table != nullptr && !table->header.empty() && from > table->start)
+            from = std::min(between(0, stop_).find('\n', from - 1), stop_);
+        if (from == stop_) break;
         from = skip_space(boundaries_.first_start(text_, start_, from, stop_));
         if (from < stop_ &&
             (rule_.unit != Unit::tokens || ruler_.tokens_in(between(from, stop_)) <= rule_.overlap))
@@ -164,6 +169,9 @@ std::optional<Piece> Splitter::next() {
     const Span span = next_span(fresh);
 
     Piece piece{.text = between(span.start, span.stop), .tokens = span.tokens};
+    if (const Landmark* table = landmark_around(span.start);
+        table != nullptr && span.start >= table->start + table->header.size())
+        piece.table_header = table->header;
     piece.stop = stop_point_ + count_code_points(between(stop_, span.stop));
     piece.start = span.start < stop_ ? stop_point_ - count_code_points(between(span.start, stop_))
                                      : stop_point_ + (span.start - stop_);

@@ -22,6 +22,7 @@ struct Piece {
     std::size_t start = 0;  // In code points.
     std::size_t stop = 0;
     std::optional<std::size_t> tokens{};
+    std::string_view table_header{};  // If it starts below one.
 };
 
 // Cuts valid UTF-8 into pieces, one at a time. Pieces are trimmed, and white space is all that is lost.

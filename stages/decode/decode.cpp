@@ -1,6 +1,7 @@
 #include "decode/side_thread.hpp"
 #include "decode/walk.hpp"
 #include "lib/common/base64.hpp"
+#include "lib/process/subprocess.hpp"
 #include "lib/text/content_type.hpp"
 
 #include <weirline/json_memory.hpp>
@@ -149,6 +150,13 @@ void build(DecodeOptions options, StageDraft& draft) {
     if (const std::string label = charset_label_of(options.type.value_or(""));
         !label.empty() && !Charset::named(label))
         draft.problem("type", "the character set " + in_quotes(label) + R"( in "type" is unknown)");
+    for (auto& [name, command] : options.convert) {
+        name = ascii_lower(name.starts_with('.') ? name.substr(1) : name);
+        if (command.empty() || !find_program(command.front()))
+            draft.problem("convert", command.empty()
+                                         ? "the command for " + in_quotes(name) + " is empty"
+                                         : "cannot find the program " + in_quotes(command.front()));
+    }
     options.most_json = most_json_memory(draft.facts->memory);
     draft.default_footprint(text_footprint);
     draft.plan.shape = Shape::one_to_many;
@@ -172,11 +180,19 @@ StageKind decode_kind() {
             .option("into", &DecodeOptions::into,
                     "The field for the result. By default `text`, `data` or `sitemap`.")
             .choice("data", &DecodeOptions::data_as_text,
-                    "Whether JSON, JSON Lines, CSV and sitemaps are parsed or kept as text.",
+                    "Whether JSON, JSON Lines, CSV, workbooks and sitemaps are parsed or kept as text.",
                     {{"parse", false}, {"text", true}})
             .choice("unsupported", &DecodeOptions::skips_unsupported,
-                    "Whether what has no decoder, such as an image, fails or is skipped and counted.",
+                    "Whether what has no decoder, such as an image, fails or is skipped and named.",
                     {{"fail", false}, {"skip", true}})
+            .option("convert", &DecodeOptions::convert,
+                    "Media types or extensions, each with a command that takes such a file on its standard "
+                    "input and prints its text.")
+            .add({"ocr",
+                  "`true`, or `{languages: [eng, deu]}`: tesseract reads images, and PDF pages without text. "
+                  "By default it is off.",
+                  {}},
+                 [](const Config& config, DecodeOptions& options) { read_config(config, options.ocr); })
             .option("delimiter", &DecodeOptions::delimiter, "For CSV. By default it is found in the file.")
             .option("header", &DecodeOptions::header, header_help)
             .option("quotes", &DecodeOptions::quotes, quotes_help)

@@ -1,6 +1,7 @@
 #include "decode/walk.hpp"
 
 #include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
 
 #include <fmt/format.h>
 
@@ -79,6 +80,10 @@ std::optional<Finding> Walk::advance() {
     if (!std::exchange(frame.is_identified, true)) frame.content.identify();
     if (!frame.content.format().is_supported() && context_.options.skips_unsupported) {
         context_.notes.count("documents skipped as unsupported: " + in_quotes(frame.content.type()), 1);
+        const std::string& input = address_.empty() ? frames_.front().content.file_name() : address_;
+        if (const std::string name = input + (input.empty() || frame.path.empty() ? "" : "/") + frame.path;
+            !name.empty())
+            context_.notes.warn("skipped " + repair_utf8(name));
         leave();
         return std::nullopt;
     }
@@ -136,6 +141,8 @@ std::optional<Finding> Walk::decode() {
         return std::nullopt;
     }
     if (document->is_markdown) set_member(frame.doc, "markdown", true);
+    if (!document->page_starts.empty())
+        set_member(frame.doc, "page_starts", std::move(document->page_starts));
     Finding found{
         .field = format.field,
         .content = std::move(document->content),

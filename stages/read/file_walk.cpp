@@ -24,8 +24,9 @@ bool has_wildcard(const std::string& text) { return text.find_first_of("*?[") !=
 
 }  // namespace
 
-FileWalk::FileWalk(const std::string& path, const std::vector<std::string>& outputs, Notes& notes)
-    : outputs_(outputs), notes_(notes) {
+FileWalk::FileWalk(const std::string& path, const std::vector<std::string>& excluded,
+                   const std::vector<std::string>& outputs, Notes& notes)
+    : excluded_(excluded), outputs_(outputs), notes_(notes) {
     std::error_code missing;
     const fs::file_status status =
         path == "-" ? fs::file_status(fs::file_type::fifo) : fs::status(path, missing);
@@ -52,7 +53,8 @@ FileWalk::FileWalk(const std::string& path, const std::vector<std::string>& outp
 std::optional<std::string> FileWalk::next() {
     if (ahead_) return std::exchange(ahead_, std::nullopt);
     if (!std::exchange(has_begun_, true)) {
-        if (target_ == Target::one_file) return start_;
+        if (target_ == Target::one_file)
+            return is_excluded(start_) ? std::nullopt : std::optional(start_.string());
         expand({start_, 0});
     }
     while (!folders_.empty()) {
@@ -70,6 +72,7 @@ std::optional<std::string> FileWalk::next() {
         // Kept as text, since splitting each path into parts would take as long as reading a small file.
         const std::string& folder = folders_.back().path.native();
         std::string path = folder + (folder.empty() || folder.ends_with('/') ? "" : "/") + entry->name;
+        if (is_excluded(path)) continue;
         if (entry->part < parts_.size()) {
             if (!entry->is_plain_file) expand({path, entry->part});
         } else if ((entry->is_plain_file && !is_named_like_output(entry->name)) || is_wanted(path)) {
@@ -83,6 +86,25 @@ bool FileWalk::is_named_like_output(std::string_view name) const {
     name = without_suffix(name);
     return std::ranges::any_of(
         outputs_, [&](std::string_view output) { return output.substr(output.rfind('/') + 1) == name; });
+}
+
+// A glob matches a path's last names, as many as it has. A folder that matches is not entered.
+bool FileWalk::is_excluded(const std::string& path) const {
+    for (std::string glob : excluded_) {
+        while (glob.starts_with("**/") || glob.starts_with("./")) glob.erase(0, glob.find('/') + 1);
+        if (glob.ends_with('/')) glob.pop_back();
+        const int flags = glob.find("**") == std::string::npos ? FNM_PATHNAME : 0;
+        // Between two slashes, ** also stands for no folder.
+        std::string direct = glob;
+        if (const std::size_t at = direct.find("/**/"); at != std::string::npos) direct.erase(at, 3);
+        for (std::size_t start = 0; start < path.size();
+             start = std::min(path.find('/', start), path.size()) + 1) {
+            if (::fnmatch(glob.c_str(), &path[start], flags) == 0 ||
+                ::fnmatch(direct.c_str(), &path[start], flags) == 0)
+                return true;
+        }
+    }
+    return false;
 }
 
 bool FileWalk::is_wanted(const fs::path& path) const {

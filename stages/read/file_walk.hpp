@@ -18,8 +18,10 @@ class FileWalk {
 public:
     enum class Target { one_file, folder, glob };
 
-    // `outputs` are the run's own files, resolved. They are passed over.
-    FileWalk(const std::string& path, const std::vector<std::string>& outputs, Notes& notes);
+    // It passes over what matches a glob in `excluded`, and `outputs`, which are the run's own files,
+    // resolved.
+    FileWalk(const std::string& path, const std::vector<std::string>& excluded,
+             const std::vector<std::string>& outputs, Notes& notes);
 
     Target target() const { return target_; }
     // Throws StageError for a folder that cannot be listed, and can then be asked again.
@@ -39,10 +41,12 @@ private:
     };
 
     bool is_named_like_output(std::string_view name) const;
+    bool is_excluded(const std::string& path) const;
     bool is_wanted(const std::filesystem::path& path) const;
     void expand(const Visit& visit);
     bool is_output(const std::filesystem::path& path) const;
 
+    const std::vector<std::string>& excluded_;
     const std::vector<std::string>& outputs_;
     Notes& notes_;
     Target target_ = Target::one_file;

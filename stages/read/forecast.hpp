@@ -10,11 +10,14 @@ namespace weirline::stages {
 class Forecast {
 public:
     // It lists the files once more, on a walk of its own.
-    Forecast(const std::string& path, const std::vector<std::string>& outputs) {
+    Forecast(const std::vector<std::string>& paths, const std::vector<std::string>& excluded,
+             const std::vector<std::string>& outputs) {
         Notes unheard;
-        FileWalk walk(path, outputs, unheard);
         try {
-            while (files_ <= most_files && walk.next()) ++files_;
+            for (const std::string& path : paths) {
+                for (FileWalk walk(path, excluded, outputs, unheard); files_ <= most_files && walk.next();)
+                    ++files_;
+            }
         } catch (const StageError&) {
             files_ = most_files + 1;  // The walk that reads them will report it.
         }

@@ -4,6 +4,7 @@
 #include "read/forecast.hpp"
 #include "read/input_file.hpp"
 #include "read/pending_input.hpp"
+#include "read/sheet_reader.hpp"
 
 #include <weirline/stage_kind.hpp>
 #ifdef WEIRLINE_HAS_FORMATS
@@ -12,18 +13,21 @@
 
 #include <weirline/json_memory.hpp>
 #include <weirline/record.hpp>
+#include <weirline/text.hpp>
 
 #include <algorithm>
 
 namespace weirline::stages {
 namespace {
 
-enum class InputFormat { by_name, lines, jsonl, json, csv, files };
+enum class InputFormat { by_name, lines, jsonl, json, csv, xlsx, files };
 
 constexpr Bytes usual_max_size = mebibytes(256);
 
 struct ReadOptions : CsvOptions {
-    std::optional<std::string> path;
+    std::vector<std::string> paths;
+    std::vector<std::string> exclude;
+    std::optional<std::string> sheet;
     std::optional<std::vector<Json>> records;
     InputFormat format = InputFormat::by_name;
     std::optional<std::string> field;
@@ -33,8 +37,8 @@ struct ReadOptions : CsvOptions {
 };
 
 bool is_workbook(const std::string& path) {
-    const std::string extension = content_extension(path);
-    return extension == "ods" || extension == "xls" || extension == "xlsx";
+    const std::string extension = extension_of(path);
+    return extension == "ods" || extension == "xlsx" || extension == "xlsm";
 }
 
 InputFormat format_of(const std::string& path) {
@@ -44,7 +48,7 @@ InputFormat format_of(const std::string& path) {
 #ifdef WEIRLINE_HAS_FORMATS
     if (is_document_extension(extension)) return InputFormat::files;
 #endif
-    return is_workbook(path) ? InputFormat::files : InputFormat::lines;
+    return is_workbook(path) || extension == "xls" ? InputFormat::files : InputFormat::lines;
 }
 
 class LiteralRecords final : public Worker {
@@ -68,30 +72,31 @@ private:
 class FileRecords final : public Worker {
 public:
     // `pending` is null unless the input is a pipe.
-    FileRecords(const ReadOptions& options, FileWalk& walk, const PipelineFacts& facts, bool leaves_unread,
-                PendingInput* pending)
+    FileRecords(const ReadOptions& options, std::deque<FileWalk>& walks, const PipelineFacts& facts,
+                bool leaves_unread, PendingInput* pending)
         : options_(options),
-          walk_(walk),
+          walks_(walks),
           leaves_unread_(leaves_unread),
           pending_(pending),
           most_json_(most_json_memory(facts.memory)) {
-        if (facts.shows_progress) forecast_.emplace(*options.path, facts.outputs);
+        if (facts.shows_progress) forecast_.emplace(options.paths, options.exclude, facts.outputs);
     }
 
     Step step(Call& call) override {
         try {
             if (reader_ && give_row(call)) return Step::more;
             reader_.reset();
-            path_ = *options_.path;
-            const std::optional<std::string> path = walk_.next();
-            if (!path && !has_given_) call.notes().warn(shown_path() + " gave no records");
+            path_ = options_.paths[input_];
+            const std::optional<std::string> path = walks_[input_].next();
+            if (!path && !std::exchange(has_given_, false))
+                call.notes().warn(shown_path() + " gave no records");
             if (path) {
                 path_ = *path;
                 open(call);
             }
             // A rate counts records, and opening a file of rows gives none.
             if (!path || reader_) call.waive_cost();
-            if (!path) return Step::done;
+            if (!path && ++input_ == walks_.size()) return Step::done;
         } catch (const StageError& trouble) {
             Error error = trouble.error();
             if (error.kind == "stopped" && call.stop_token().stop_requested()) return Step::done;
@@ -145,11 +150,16 @@ private:
     void open(Call& call) {
         if (forecast_) forecast_->begin_file();
         InputFormat format = options_.format;
+        // A workbook that a wider glob has met is one document among others.
         if (format == InputFormat::by_name)
-            format = walk_.target() == FileWalk::Target::folder ? InputFormat::files : format_of(path_);
+            format = walks_[input_].target() == FileWalk::Target::folder ? InputFormat::files
+                     : is_workbook(options_.paths[input_])               ? InputFormat::xlsx
+                                                                         : format_of(path_);
         opens_document_ = format == InputFormat::files;
         const auto file = std::make_shared<InputFile>(
-            path_, format == InputFormat::files ? Compression::none : compression_of(path_),
+            path_,
+            format == InputFormat::files || format == InputFormat::xlsx ? Compression::none
+                                                                        : compression_of(path_),
             call.stop_token());
         if (format == InputFormat::files) {
             Record record({{options_.field.value_or("path"), path_}});
@@ -159,6 +169,13 @@ private:
             call.emit(std::move(record));
             has_given_ = true;
             opens_document_ = false;
+            return;
+        }
+        if (format == InputFormat::xlsx) {
+            has_columns_ = true;
+            const CsvHints hints{options_, ',', options_.field};
+            reader_ = read_sheet(std::make_shared<const Body>(body_of(*file)), options_.sheet, hints,
+                                 options_.max_size.value_or(usual_max_size), call.notes());
             return;
         }
         LineReader lines(file, file->name(), options_.charset, options_.max_size.value_or(usual_max_size));
@@ -183,7 +200,8 @@ private:
     }
 
     const ReadOptions& options_;
-    FileWalk& walk_;
+    std::deque<FileWalk>& walks_;
+    std::size_t input_ = 0;  // Which of the paths is being read.
     const bool leaves_unread_;
     PendingInput* const pending_;
     const Bytes most_json_;
@@ -201,18 +219,19 @@ public:
         : name_(std::move(name)), options_(std::move(options)), facts_(std::move(facts)), is_pipe_(is_pipe) {}
 
     void open(const StageSetup& setup) override {
-        const std::string& path = *options_.path;
         if (is_pipe_ && !facts_->is_trial) pending_.emplace(name_, setup.notes, facts_->keeps_state);
-        walk_.emplace(path, facts_->outputs, setup.notes);
-        if (options_.format != InputFormat::files && is_workbook(path))
-            setup.notes.warn(path + " is a workbook, whose rows cannot be read; save the sheet as CSV");
-        if (walk_->target() == FileWalk::Target::glob && walk_->is_at_end()) {
-            throw StageError("io", "no file matches " + path);
+        for (const std::string& path : options_.paths) {
+            FileWalk& walk = walks_.emplace_back(path, options_.exclude, facts_->outputs, setup.notes);
+            if (options_.format != InputFormat::files && extension_of(path) == "xls")
+                setup.notes.warn(
+                    path + " is an old workbook, whose rows cannot be read; save the sheet as CSV or XLSX");
+            if (walk.target() == FileWalk::Target::glob && walk.is_at_end())
+                throw StageError("io", "no file matches " + path);
         }
     }
 
     std::unique_ptr<Worker> make_worker() override {
-        return std::make_unique<FileRecords>(options_, *walk_, *facts_,
+        return std::make_unique<FileRecords>(options_, walks_, *facts_,
                                              std::ranges::count(facts_->sources_of_items, name_) > 0,
                                              pending_ ? &*pending_ : nullptr);
     }
@@ -232,21 +251,27 @@ private:
     const ReadOptions options_;
     const std::shared_ptr<const PipelineFacts> facts_;
     const bool is_pipe_;
-    std::optional<FileWalk> walk_;
+    std::deque<FileWalk> walks_;
     std::optional<PendingInput> pending_;
 };
 
 void build(ReadOptions options, StageDraft& draft) {
     draft.plan.shape = Shape::one_to_many;
-    draft.can_be_read_again = !options.path || !OutputFile::is_direct(*options.path);
-    if (options.path.has_value() == options.records.has_value()) {
+    draft.can_be_read_again = std::ranges::none_of(
+        options.paths, [](const std::string& path) { return OutputFile::is_direct(path); });
+    if (options.paths.empty() != options.records.has_value()) {
         draft.problem("records", R"(give either "path" or "records")");
     } else if (options.records) {
         draft.plan.make_work = work_with<LiteralRecords>(std::move(options));
     } else {
-        draft.reads("path", *options.path);
+        for (const std::string& path : options.paths) draft.reads("path", path);
         draft.plan.execution = Execution::blocking;
-        const bool is_pipe = reading_consumes(*options.path);
+        const bool is_pipe = std::ranges::any_of(options.paths, reading_consumes);
+        if (is_pipe && (options.paths.size() > 1 || options.format == InputFormat::xlsx))
+            draft.problem("path", "a pipe cannot be one of several paths, or a workbook");
+        if (options.sheet && options.format != InputFormat::xlsx &&
+            std::ranges::none_of(options.paths, is_workbook))
+            draft.problem("sheet", R"("sheet" needs a workbook, or "format: xlsx")");
         draft.plan.drains = draft.plan.wants_settled = is_pipe;
         draft.plan.make_work = [name = draft.plan.name, options, facts = draft.facts, is_pipe] {
             return std::make_unique<ReadFiles>(name, options, facts, is_pipe);
@@ -260,8 +285,10 @@ StageKind read_kind() {
     return define_stage(
         "read", Role::source, "Reads records from files, standard input or a list.",
         OptionSet<ReadOptions>()
-            .option("path", &ReadOptions::path, "A file, a glob, a folder, or - for standard input.",
-                    changeable)
+            .option("path", &ReadOptions::paths,
+                    "A file, a glob or a folder, a list of those, or - for standard input.", changeable)
+            .option("exclude", &ReadOptions::exclude,
+                    "Globs for the files and folders to pass over, such as `*.tmp` or `drafts`.", changeable)
             .option("records", &ReadOptions::records, "A list of records, in place of a path.", changeable)
             .choice("format", &ReadOptions::format,
                     "By default the extension decides, and a folder gives files. `json` streams a file that "
@@ -270,7 +297,10 @@ StageKind read_kind() {
                      {"jsonl", InputFormat::jsonl},
                      {"json", InputFormat::json},
                      {"csv", InputFormat::csv},
+                     {"xlsx", InputFormat::xlsx},
                      {"files", InputFormat::files}})
+            .option("sheet", &ReadOptions::sheet,
+                    "For a workbook: the name of the sheet. By default the first that is shown and has rows.")
             .option("field", &ReadOptions::field,
                     "The field that takes each line, JSON value or path. By default `line` or `path`, and a "
                     "JSON object is the record. For CSV, a column that the header must have, or the only "

@@ -15,8 +15,8 @@ using Target = bool (*)(std::string_view);
 
 Target chosen_target() {
     const std::map<std::string_view, Target> targets{
-        {"chunk", chunk}, {"failures", failures}, {"html", html},         {"loader", loader},
-        {"units", units}, {"warc", warc},         {"template", templates}};
+        {"chunk", chunk},   {"failures", failures}, {"html", html}, {"loader", loader},
+        {"office", office}, {"units", units},       {"warc", warc}, {"template", templates}};
     const char* name = std::getenv("WEIRLINE_FUZZ");
     const auto found = targets.find(name == nullptr ? "" : name);
     require(found != targets.end(), "WEIRLINE_FUZZ names a folder of tests/fuzz/seeds");

@@ -11,6 +11,7 @@ bool chunk(std::string_view input);
 bool failures(std::string_view input);
 bool html(std::string_view input);
 bool loader(std::string_view input);
+bool office(std::string_view input);
 bool templates(std::string_view input);
 bool units(std::string_view input);
 bool warc(std::string_view input);

@@ -75,6 +75,32 @@ inline std::string warc_response(const std::string& url, const std::string& head
                        "HTTP/1.1 " + status + "\r\n" + headers + "\r\n\r\n" + body);
 }
 
+// Each page is a string of PDF, which may end and go on elsewhere with `then_at`.
+// Poppler rebuilds the table of offsets that this leaves out.
+inline std::string pdf_with(const std::string& title, const Strings& pages) {
+    std::string kids;
+    std::string objects;
+    std::size_t next = 10;
+    for (const std::string& text : pages) {
+        const std::string page = std::to_string(next++);
+        const std::string stream = std::to_string(next++);
+        const std::string content = "BT /F 12 Tf 20 400 Td (" + text + ") Tj ET";
+        kids += page + " 0 R ";
+        objects += page + " 0 obj\n<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents " + stream +
+                   " 0 R/Resources<</Font<</F 3 0 R>>>>>>\nendobj\n" + stream + " 0 obj\n<</Length " +
+                   std::to_string(content.size()) + ">>\nstream\n" + content + "\nendstream\nendobj\n";
+    }
+    return "%PDF-1.4\n1 0 obj\n<</Type/Catalog/Pages 2 0 R>>\nendobj\n2 0 obj\n<</Type/Pages/Kids[" + kids +
+           "]/Count " + std::to_string(pages.size()) +
+           ">>\nendobj\n3 0 obj\n<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>\nendobj\n4 0 "
+           "obj\n<</Title(" +
+           title + ")>>\nendobj\n" + objects + "trailer\n<</Root 1 0 R/Info 4 0 R/Size 99>>\n%%EOF\n";
+}
+
+inline std::string then_at(int x, int y) {
+    return ") Tj 1 0 0 1 " + std::to_string(x) + " " + std::to_string(y) + " Tm (";
+}
+
 inline std::string tiny_gif() { return {"GIF89a\1\0\1\0\0\0\0;", 14}; }
 
 inline Finished decode(const Workspace& here, const std::string& name, const std::string& content,

@@ -1,5 +1,5 @@
 #include "lib/formats/pdf.hpp"
-#include "support/workspace.hpp"
+#include "stages/decode_files.hpp"
 
 #include <weirline/error.hpp>
 
@@ -10,41 +10,20 @@
 namespace weirline::testing {
 namespace {
 
-// Poppler rebuilds the table of offsets that this leaves out.
-std::string pdf_with(const std::string& title, const Strings& pages) {
-    std::string kids;
-    std::string objects;
-    std::size_t next = 10;
-    for (const std::string& text : pages) {
-        const std::string page = std::to_string(next++);
-        const std::string stream = std::to_string(next++);
-        const std::string content = "BT /F 12 Tf 20 100 Td (" + text + ") Tj ET";
-        kids += page + " 0 R ";
-        objects += page + " 0 obj\n<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 200]/Contents " + stream +
-                   " 0 R/Resources<</Font<</F 3 0 R>>>>>>\nendobj\n" + stream + " 0 obj\n<</Length " +
-                   std::to_string(content.size()) + ">>\nstream\n" + content + "\nendstream\nendobj\n";
-    }
-    return "%PDF-1.4\n1 0 obj\n<</Type/Catalog/Pages 2 0 R>>\nendobj\n2 0 obj\n<</Type/Pages/Kids[" + kids +
-           "]/Count " + std::to_string(pages.size()) +
-           ">>\nendobj\n3 0 obj\n<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>\nendobj\n4 0 "
-           "obj\n<</Title(" +
-           title + ")>>\nendobj\n" + objects + "trailer\n<</Root 1 0 R/Info 4 0 R/Size 99>>\n%%EOF\n";
-}
-
 std::string outcome_of(std::string_view bytes, Bytes max_size = mebibytes(1),
                        const std::stop_token& stop = {}) {
     try {
-        return stages::pdf_text(bytes, max_size, stop).text.empty() ? "empty" : "text";
+        return stages::pdf_text(bytes, {}, max_size, stop).pages.empty() ? "empty" : "text";
     } catch (const StageError& error) {
         return error.error().kind;
     }
 }
 
-TEST_CASE("a PDF's title and text come as they were written, with a paragraph break between pages") {
-    const auto pdf =
-        stages::pdf_text(pdf_with("R&D </title> <pre>", {"a &amp; <b>", "", "</pre> two"}), mebibytes(1), {});
+TEST_CASE("a PDF's title and text come as they were written, page by page") {
+    const auto pdf = stages::pdf_text(pdf_with("R&D </title> <pre>", {"a &amp; <b>", "", "</pre> two"}), {},
+                                      mebibytes(1), {});
     CHECK(pdf.title == "R&D </title> <pre>");
-    CHECK(pdf.text == "a &amp; <b>\n\n</pre> two");
+    CHECK(pdf.pages == Strings{"a &amp; <b>", "", "</pre> two"});
 }
 
 TEST_CASE("a PDF that gives no text names the cause") {

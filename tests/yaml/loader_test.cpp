@@ -22,7 +22,7 @@ TEST_CASE("all of a file's errors come at once, with line and column, before any
     CHECK(
         lines_of(run.err) ==
         Strings{
-            R"(job.yaml:2:34: "format" must be lines, jsonl, json, csv or files, not "lnes"; did you mean "lines"?)",
+            R"(job.yaml:2:34: "format" must be lines, jsonl, json, csv, xlsx or files, not "lnes"; did you mean "lines"?)",
             R"(job.yaml:4:5: unknown key "concurency" in stage "fetch"; did you mean "concurrency"?)",
             R"(job.yaml:5:33: in stage "chunk", "overlap" must be less than "size")",
             R"(job.yaml:6:13: "buffer" must be a number from 1 up, a size such as 8MiB, {items: …, bytes: …} or unbounded, not "0")",

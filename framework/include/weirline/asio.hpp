@@ -7,6 +7,15 @@
 
 #include <weirline/weirline.hpp>
 
+// Older versions of Asio do not see that clang has coroutines. So include this header before Asio's.
+#if defined(__clang__) && defined(__cpp_impl_coroutine) && !defined(ASIO_HAS_CO_AWAIT) && \
+    !defined(BOOST_ASIO_HAS_CO_AWAIT)
+#define ASIO_HAS_CO_AWAIT 1
+#define ASIO_HAS_STD_COROUTINE 1
+#define BOOST_ASIO_HAS_CO_AWAIT 1
+#define BOOST_ASIO_HAS_STD_COROUTINE 1
+#endif
+
 #ifdef WEIRLINE_BOOST_ASIO
 #include <boost/asio.hpp>
 #else

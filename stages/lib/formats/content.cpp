@@ -1,5 +1,6 @@
 #include "lib/formats/content.hpp"
 
+#include "lib/formats/sheets/sheet_parts.hpp"
 #include "lib/formats/sitemap.hpp"
 #include "lib/text/content_type.hpp"
 
@@ -109,7 +110,9 @@ std::string Content::stated_type() const {
 // Servers call anything text/html or text/plain, and files get saved under wrong names.
 void Content::correct_type() {
     const DecodeOptions& options = context_.options;
-    if (is_outermost_ && (options.type || (options.field && !options.base64))) return;
+    if ((is_outermost_ && (options.type || (options.field && !options.base64))) ||
+        !parameter_of(declared_type_, sheet_parameter).empty())
+        return;
     const Format& stated = format_of_type(type_);
     const std::string start(head(mark_size).substr(0, glanced.count));
     if (starts_like_pdf(start)) {
@@ -151,6 +154,9 @@ void Content::identify() {
     if (format_->is("application/xml") && starts_like_sitemap(head(sniffed.count).substr(0, sniffed.count)))
         format_ = &format_of_type(sitemap_type);
     if (format_->is_data() && context_.options.data_as_text) format_ = &format_of_type("text/plain");
+    if (context_.options.ocr.is_on && std::ranges::count(image_format().types, type_) > 0)
+        format_ = &image_format();
+    if (converter() != nullptr) format_ = &converted_format();
 }
 
 bool Content::needs_loading() const {
@@ -191,6 +197,7 @@ std::optional<Charset> Content::labelled_charset() {
     const DecodeOptions& options = context_.options;
     // A field is text already, whatever its markup says.
     if (is_outermost_ && options.field && !options.base64) return Charset();
+    if (!parameter_of(declared_type_, sheet_parameter).empty()) return Charset();
     if (options.charset) return options.charset;
     if (auto marked = Charset::marked(head(mark_size))) return marked;
     const std::string label = is_outermost_ && options.type ? charset_label_of(*options.type) : "";
@@ -206,6 +213,20 @@ std::unique_ptr<BodyStream> Content::seekable() const {
     return std::make_unique<BodyStream>(loaded_ ? loaded_ : kept_, context_.limit, is_input_ && layers_ == 0);
 }
 
+const std::shared_ptr<const Body>& Content::package() {
+    const std::shared_ptr<const Body>& body = loaded_ ? loaded_ : kept_;
+    if (is_input_ && layers_ == 0) context_.limit.count_packed(seekable()->size());
+    return body;
+}
+
+const std::vector<std::string>* Content::converter() const {
+    for (const auto& [name, command] : context_.options.convert) {
+        if (name == type_ || name == extension_of(file_name_) || type_for_extension(name) == type_)
+            return &command;
+    }
+    return nullptr;
+}
+
 void Content::count_as_packed() const {
     if (is_input_ && layers_ == 0 && !input_) context_.limit.count_packed(loaded_->loaded.size());
 }
@@ -216,9 +237,12 @@ std::string Content::type_with_parameters() const {
 
 std::optional<Document> Content::read(std::string_view address) try {
     if (!format_->is_supported()) {
-        throw StageError("unsupported", "cannot decode " + in_quotes(type_) +
-                                            R"(; "unsupported: skip" passes over it)" +
-                                            (is_outermost_ ? R"(, and "type" overrides its type)" : ""));
+        throw StageError("unsupported",
+                         "cannot decode " + in_quotes(type_) +
+                             (type_.starts_with("image/") ? R"(; "ocr" reads its text)"
+                                                          : R"(; "convert" gives it to a program)") +
+                             R"(, "unsupported: skip" passes over it)" +
+                             (is_outermost_ ? R"(, and "type" overrides its type)" : ""));
     }
     std::optional<Document> document = format_->read(*this, address);
     ++tries_;

@@ -59,6 +59,10 @@ public:
     Input& input() { return *shared_input(); }
     const std::shared_ptr<Input>& shared_input();
     std::unique_ptr<BodyStream> seekable() const;
+    // The same for a file that is read in several passes. Its size raises the limit once.
+    const std::shared_ptr<const Body>& package();
+    // The command that `convert` has for it, or null.
+    const std::vector<std::string>* converter() const;
     // For loaded bytes that unpack to more, so that they raise the limit as streamed ones do.
     void count_as_packed() const;
     std::optional<Charset> charset();

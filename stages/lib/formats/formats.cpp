@@ -71,6 +71,48 @@ const std::vector<Format>& all_formats() {
          .mislabels = {"application/msword", "application/zip", "application/x-zip-compressed"},
          .read = parse_docx,
          .memory_factor = 16},
+        {.types = {"application/vnd.openxmlformats-officedocument.presentationml.presentation",
+                   "application/vnd.openxmlformats-officedocument.presentationml.slideshow"},
+         .extensions = {"pptx", "pptm", "ppsx"},
+         .mislabels = {"application/vnd.ms-powerpoint", "application/zip", "application/x-zip-compressed"},
+         .read = parse_pptx,
+         .access = Access::seekable,
+         .memory_factor = 2},
+        {.types = {"application/vnd.oasis.opendocument.text"},
+         .extensions = {"odt"},
+         .mislabels = {"application/zip"},
+         .read = parse_odf,
+         .memory_factor = 16},
+        {.types = {"application/vnd.oasis.opendocument.presentation"},
+         .extensions = {"odp"},
+         .mislabels = {"application/zip"},
+         .read = parse_odf,
+         .access = Access::seekable,
+         .memory_factor = 2},
+        {.types = {"application/epub+zip"},
+         .extensions = {"epub"},
+         .mislabels = {"application/zip"},
+         .read = parse_epub,
+         .memory_factor = 16},
+        {.types = {"application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+                   "application/vnd.ms-excel.sheet.macroenabled.12"},
+         .extensions = {"xlsx", "xlsm"},
+         .mislabels = {"application/vnd.ms-excel", "application/zip", "application/x-zip-compressed"},
+         .open = parse_workbook,
+         .access = Access::seekable,
+         .holds_documents = true},
+        {.types = {"application/vnd.oasis.opendocument.spreadsheet"},
+         .extensions = {"ods"},
+         .mislabels = {"application/zip"},
+         .open = parse_workbook,
+         .access = Access::seekable,
+         .holds_documents = true},
+        {.types = {"application/x-ipynb+json"},
+         .extensions = {"ipynb"},
+         .mislabels = {"text/plain", "application/json"},
+         .read = parse_notebook,
+         .is_written_as_text = true,
+         .memory_factor = 8},
         {.types = {"message/rfc822", "message/global"},
          .extensions = {"eml"},
          .open = parse_mail,
@@ -100,7 +142,8 @@ const std::vector<Format>& all_formats() {
         {.types = {"application/gzip", "application/x-gzip"}, .extensions = {"gz", "gzip"}},
         {.types = {"application/zstd"}, .extensions = {"zst", "zstd"}},
         // These are written as text, but that is drawing commands and markup.
-        {.types = {"image/svg+xml", "text/rtf"}},
+        {.types = {"image/svg+xml"}},
+        {.types = {"text/rtf", "application/rtf"}},
     };
     return formats;
 }
@@ -126,6 +169,21 @@ const Format& format_of_type(std::string_view type) {
     const bool is_text = type.starts_with("text/") || type.starts_with("message/") ||
                          type.ends_with("javascript") || type.ends_with("yaml");
     return is_text ? *known.at("text/plain") : unknown;
+}
+
+const Format& converted_format() {
+    static const Format format{.read = parse_with_converter, .waits = true, .memory_factor = 4};
+    return format;
+}
+
+const Format& image_format() {
+    static const Format format{.types = {"image/png", "image/jpeg", "image/tiff", "image/gif", "image/bmp",
+                                         "image/webp", "image/jp2", "image/x-portable-bitmap",
+                                         "image/x-portable-graymap", "image/x-portable-pixmap"},
+                               .read = parse_image,
+                               .waits = true,
+                               .memory_factor = 4};
+    return format;
 }
 
 std::string_view type_for_extension(std::string_view extension) {

@@ -11,7 +11,8 @@ class Content;
 struct Document {
     Json content;
     std::optional<std::string> title{};
-    bool is_markdown = false;  // It was converted to Markdown.
+    bool is_markdown = false;   // It was converted to Markdown.
+    Json::Array page_starts{};  // Where each page starts, in code points, and last where the text ends.
 };
 
 struct Format {
@@ -52,6 +53,10 @@ const Format& format_of_type(std::string_view type);
 std::string_view type_for_extension(std::string_view extension);
 // Whether files with this extension are documents, and not lists of lines or records.
 bool is_document_extension(std::string_view extension);
+
+// For what `convert` and `ocr` give to a program.
+const Format& converted_format();
+const Format& image_format();
 
 // A sitemap has no media type of its own, so it is known by its first bytes.
 inline constexpr std::string_view sitemap_type = "application/x-sitemap";

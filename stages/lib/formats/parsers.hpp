@@ -13,7 +13,14 @@ std::optional<Document> parse_json(Content& content, std::string_view address);
 std::optional<Document> parse_html(Content& content, std::string_view address);
 std::optional<Document> parse_pdf(Content& content, std::string_view address);
 std::optional<Document> parse_docx(Content& content, std::string_view address);
+std::optional<Document> parse_pptx(Content& content, std::string_view address);
+std::optional<Document> parse_odf(Content& content, std::string_view address);
+std::optional<Document> parse_epub(Content& content, std::string_view address);
+std::optional<Document> parse_notebook(Content& content, std::string_view address);
+std::optional<Document> parse_image(Content& content, std::string_view address);
+std::optional<Document> parse_with_converter(Content& content, std::string_view address);
 
+std::unique_ptr<Container> parse_workbook(Content& content, const std::string& path);
 std::unique_ptr<Container> parse_csv(Content& content, const std::string& path);
 std::unique_ptr<Container> parse_json_lines(Content& content, const std::string& path);
 std::unique_ptr<Container> parse_sitemap(Content& content, const std::string& path);

@@ -1,5 +1,6 @@
 #include "lib/formats/pdf.hpp"
 
+#include "lib/formats/pdf_hyphens.hpp"
 #include "lib/formats/pdf_layout.hpp"
 #include "lib/process/subprocess.hpp"
 
@@ -10,7 +11,6 @@ namespace weirline::stages {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
-constexpr Duration time_limit = std::chrono::minutes(2);
 
 // pdftotext only warns when it has to leave text out, and then exits with 0.
 struct Warnings {
@@ -27,6 +27,11 @@ struct Warnings {
     std::string missing_map;
     bool has_lost_text = false;
 };
+
+void check_text_size(std::size_t size, Bytes max_size) {
+    if (size > max_size.count)
+        throw StageError("too_large", "the PDF's text is larger than max_size, " + to_string(max_size));
+}
 
 void check_exit(const Subprocess& child) {
     const ExitStatus& status = child.status();
@@ -54,21 +59,21 @@ PdfText run_pdftotext(std::string_view bytes, Bytes max_size, const std::stop_to
     Warnings warnings;
     PdfLayoutReader layout;
     // Only the boxes of the words show which of them are raised.
-    Subprocess child({*program, {"pdftotext", "-bbox-layout", "-enc", "UTF-8", "-", "-"}});
+    Subprocess child(
+        {*program, {"pdftotext", "-bbox-layout", "-enc", "UTF-8", "-", "-"}, {}, converter_memory});
     child.watch_errors([&](std::string_view errors) { warnings.read(errors); });
-    const TimePoint deadline = std::chrono::steady_clock::now() + time_limit;
+    const TimePoint deadline = std::chrono::steady_clock::now() + converter_time;
     std::string output;
     auto event = Subprocess::Event::progress;
     while (event == Subprocess::Event::progress) {
         if (bytes.empty()) child.close_input();
         event = child.exchange(bytes, output, stop, deadline);
         layout.read(output);
-        if (layout.result().text.size() > max_size.count)
-            throw StageError("too_large", "the PDF's text is larger than max_size, " + to_string(max_size));
+        check_text_size(layout.text_size(), max_size);
     }
     if (event == Subprocess::Event::stopped) throw StageError("cancelled", "reading the PDF was stopped");
     if (event == Subprocess::Event::late)
-        throw StageError("timeout", "pdftotext did not finish within " + to_string(time_limit));
+        throw StageError("timeout", "pdftotext did not finish within " + to_string(converter_time));
     check_exit(child);
     if (!warnings.missing_map.empty()) {
         throw StageError("unsupported", "the PDF's text needs a character map that is not installed (" +
@@ -76,21 +81,32 @@ PdfText run_pdftotext(std::string_view bytes, Bytes max_size, const std::stop_to
                                             "); those for Chinese, Japanese and Korean are in poppler-data");
     }
     if (!layout.is_complete()) throw StageError("pdf", "pdftotext gave output of an unknown form");
-    layout.result().has_lost_text = warnings.has_lost_text;
-    return std::move(layout.result());
+    PdfText pdf{std::move(layout.title), without_running_heads(std::move(layout.pages)),
+                warnings.has_lost_text};
+    settle_hyphens(pdf.pages);
+    return pdf;
 }
 
 }  // namespace
 
-PdfText pdf_text(std::string_view bytes, Bytes max_size, const std::stop_token& stop) {
+PdfText pdf_text(std::string_view bytes, const OcrOptions& ocr, Bytes max_size, const std::stop_token& stop) {
     // Readers allow a little before the header.
     if (bytes.substr(0, kibibytes(64).count).find("%PDF") == nowhere && trim(bytes).starts_with('<'))
         throw StageError("corrupt",
                          "this is no PDF but markup, perhaps an error or login page saved in its place");
     PdfText pdf = run_pdftotext(bytes, max_size, stop);
-    if (pdf.text.empty())
+    std::size_t size = 0;
+    for (std::size_t at = 0; at < pdf.pages.size(); ++at) {
+        std::string& page = pdf.pages[at];
+        if (page.empty() && ocr.is_on) page = scanned_page_text(bytes, at + 1, ocr, max_size, stop);
+        size += page.size();
+        check_text_size(size, max_size);
+    }
+    if (size == 0)
         throw StageError("no_text",
-                         "the PDF has no text; if its pages are scanned images, it needs OCR first");
+                         ocr.is_on
+                             ? "the PDF has no text, and OCR found none"
+                             : R"(the PDF has no text; if its pages are scanned images, set "ocr: true")");
     return pdf;
 }
 

@@ -11,6 +11,7 @@
 namespace weirline::stages {
 namespace {
 
+constexpr std::size_t most_pdf_pages = 1'000'000;
 constexpr Bytes longest_element = mebibytes(4);
 // About 800,000 words.
 constexpr Bytes largest_page = mebibytes(64);
@@ -82,18 +83,25 @@ void PdfLayoutReader::read_tag(std::string_view tag, std::string_view content) {
             throw StageError("too_large",
                              "the words of one page of the PDF take over " + to_string(largest_page));
     } else if (tag.starts_with("line ")) {
-        page_.emplace_back();
+        page_.push_back({.block = block_});
+    } else if (tag == "/block") {
+        ++block_;
+    } else if (tag.starts_with("page ")) {
+        page_height_ = word_in(tag, "").top;  // Its attributes are the width and the height.
     } else if (tag == "/line" && !page_.empty()) {
         turn_upright(page_.back().words);
     } else if (tag == "/flow" && !page_.empty()) {
         page_.back().ends_paragraph = true;
     } else if (tag == "/page") {
         page_size_ = 0;
-        const std::string page = page_text(std::exchange(page_, {}));
-        if (const std::string_view text = trim(page); !text.empty())
-            result_.text.append(result_.text.empty() ? "" : "\n\n").append(text);
+        if (pages.size() == most_pdf_pages)
+            throw StageError("too_large", "the PDF has more than a million pages");
+        PageText& page = pages.emplace_back(PageText{"", take_margins(page_, page_height_)});
+        page.body = trim(page_text(std::exchange(page_, {})));
+        text_size_ += page.body.size();
+        for (const MarginLine& line : page.margins) text_size_ += line.text.size();
     } else if (tag == "title") {
-        result_.title = trim(with_plain_letters(unescaped(content)));
+        title = trim(with_plain_letters(unescaped(content)));
     } else if (tag == "/body") {
         is_complete_ = true;
     }

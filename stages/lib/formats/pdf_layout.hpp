@@ -1,7 +1,6 @@
 #pragma once
 
-#include "lib/formats/pdf.hpp"
-#include "lib/formats/pdf_page.hpp"
+#include "lib/formats/pdf_margins.hpp"
 
 namespace weirline::stages {
 
@@ -12,14 +11,19 @@ public:
     // Removes from `output` what it has used. Throws StageError past its limits.
     void read(std::string& output);
 
-    PdfText& result() { return result_; }
     bool is_complete() const { return is_complete_; }
+    std::size_t text_size() const { return text_size_; }
+
+    std::string title;
+    std::vector<PageText> pages;
 
 private:
     void read_tag(std::string_view tag, std::string_view content);
 
-    PdfText result_;
     PdfPage page_;
+    double page_height_ = 0;
+    std::size_t block_ = 0;
+    std::size_t text_size_ = 0;
     std::size_t page_size_ = 0;
     bool is_complete_ = false;
 };

@@ -1,7 +1,9 @@
 #include "lib/formats/pdf_page.hpp"
 
 #include "lib/common/handle.hpp"
+#include "lib/formats/pdf_hyphens.hpp"
 #include "lib/formats/pdf_shifts.hpp"
+#include "lib/formats/pdf_tables.hpp"
 #include "lib/text/shifted_text.hpp"
 
 #include <weirline/text.hpp>
@@ -69,8 +71,12 @@ void for_each_piece(const PdfLine& line, Take take) {
     const PdfWord* last = nullptr;
     for (const PdfWord& word : line.words) {
         const bool hangs_on = last != nullptr && word.shift != Shift::none && touches(*last, word);
-        if (last != nullptr && !hangs_on && word.left - last->right >= narrowest_space * last->height())
+        if (word.tabs > 0) {
+            take(std::string(word.tabs, '\t'), Shift::none);
+        } else if (last != nullptr && !hangs_on &&
+                   word.left - last->right >= narrowest_space * last->height()) {
             take(" ", word.shift == last->shift ? word.shift : Shift::none);
+        }
         take(word.text, word.shift);
         last = &word;
     }
@@ -126,7 +132,7 @@ void end_line(std::string& text, std::string_view next) {
     if (!text.ends_with('-') || before.empty() || is_ascii_space(before.back()) || before.ends_with('-')) {
         text += '\n';
     } else if (!is_ascii_digit(before.back()) && !is_ascii_digit(next.front())) {
-        text.pop_back();
+        text.back() = line_end_hyphen;
     }
 }
 
@@ -149,9 +155,25 @@ std::string with_plain_letters(std::string utf8) {
     return plain.toUTF8String(utf8);
 }
 
+std::vector<std::vector<std::size_t>> rows_of(const PdfPage& page, std::vector<std::size_t> lines) {
+    const auto middle = [&](std::size_t at) {
+        return (page[at].words.front().top + page[at].words.front().bottom) / 2;
+    };
+    std::ranges::stable_sort(lines, {}, middle);
+    std::vector<std::vector<std::size_t>> rows;
+    for (const std::size_t at : lines) {
+        if (rows.empty() || middle(at) - middle(rows.back().front()) > 0.3 * page[at].words.front().height())
+            rows.emplace_back();
+        rows.back().push_back(at);
+    }
+    for (auto& row : rows) std::ranges::stable_sort(row, {}, [&](std::size_t at) { return page[at].left(); });
+    return rows;
+}
+
 std::string page_text(PdfPage page) {
     find_shifts(page);
     const bool has_both_directions = std::ranges::any_of(page, has_right_to_left);
+    if (!has_both_directions) join_table_rows(page);
     std::ptrdiff_t page_lead = 0;
     for (const PdfLine& line : page) page_lead += has_both_directions ? leftward_lead(line) : 0;
     std::string text;
@@ -165,7 +187,9 @@ std::string page_text(PdfPage page) {
         }
         const std::string words = with_plain_letters(std::move(marked).spelt());
         if (!words.empty()) {
-            if (!text.empty()) starts_paragraph ? void(text += "\n\n") : end_line(text, words);
+            if (!text.empty())
+                starts_paragraph || line.is_row ? void(text += starts_paragraph ? "\n\n" : "\n")
+                                                : end_line(text, words);
             text += words;
             starts_paragraph = false;
         }

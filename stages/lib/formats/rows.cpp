@@ -1,5 +1,6 @@
 #include "lib/formats/rows.hpp"
 
+#include "lib/formats/sheets/sheet_parts.hpp"
 #include "lib/tables/csv_reader.hpp"
 #include "lib/text/content_type.hpp"
 
@@ -30,6 +31,10 @@ public:
     Rows(const RowsFile& file, bool is_csv, const DecodeOptions& options, Notes& notes)
         : type_(essence_of(file.type)), is_csv_(is_csv), notes_(notes) {
         CsvHints hints{options, type_ == "text/tab-separated-values" ? '\t' : ','};
+        if (!parameter_of(file.type, sheet_parameter).empty()) {
+            hints.delimiter = Delimiter{','};
+            hints.quotes = true;
+        }
         if (const auto delimiter = number_parameter<int>(file.type, row_parameter)) {
             is_saved_row_ = true;
             hints.delimiter = options.delimiter.value_or(Delimiter{static_cast<char>(*delimiter)});

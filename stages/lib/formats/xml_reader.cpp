@@ -20,7 +20,29 @@ XmlElement element_named(std::string_view name, const char** attributes = nullpt
     return {name.substr(0, start), name.substr(start), attributes};
 }
 
+class ElementReader final : public XmlReader {
+public:
+    explicit ElementReader(std::function<void(const XmlElement&)> take) : take_(std::move(take)) {}
+
+private:
+    void on_start(const XmlElement& element) override { take_(element); }
+
+    std::function<void(const XmlElement&)> take_;
+};
+
 }  // namespace
+
+void for_each_element(ByteStream& xml, std::function<void(const XmlElement&)> take) {
+    ElementReader(std::move(take)).read_all(xml);
+}
+
+std::string_view XmlElement::prefixed_attribute(std::string_view wanted) const {
+    for (const char** pair = attributes; pair != nullptr && *pair != nullptr; pair += 2) {
+        if (const XmlElement one = element_named(pair[0]); one.name == wanted && !one.space.empty())
+            return pair[1];
+    }
+    return "";
+}
 
 std::optional<std::string_view> XmlElement::attribute(std::string_view wanted) const {
     for (const char** pair = attributes; pair != nullptr && *pair != nullptr; pair += 2) {

@@ -14,6 +14,8 @@ namespace weirline::stages {
 struct XmlElement {
     // By its name without a prefix.
     std::optional<std::string_view> attribute(std::string_view wanted) const;
+    // One that has a prefix, where another has the same name without.
+    std::string_view prefixed_attribute(std::string_view wanted) const;
 
     std::string_view space;
     std::string_view name;
@@ -50,5 +52,8 @@ private:
     std::size_t fed_since_event_ = 0;
     bool begun_ = false;
 };
+
+// For XML that says all in its attributes.
+void for_each_element(ByteStream& xml, std::function<void(const XmlElement&)> take);
 
 }  // namespace weirline::stages

@@ -3,6 +3,7 @@
 #include "lib/html/chapter.hpp"
 #include "lib/html/layout.hpp"
 #include "lib/html/main_content.hpp"
+#include "lib/html/page_kinds.hpp"
 
 #include <algorithm>
 
@@ -304,13 +305,20 @@ bool reveal_hidden_texts(const HtmlNodes& roots) {
 HtmlNodes cut_to_article(const HtmlNodes& roots, std::string_view title, const PageHead& head,
                          Headline headline) {
     PageOutline page(roots, head.host);
-    MainContent content = find_content(page, title, head);
+    std::vector<Noise> marked;
+    const auto find = [&] {
+        marked.clear();
+        for (const Block& block : page.blocks) marked.push_back(block.hints.noise);
+        return find_content(page, title, head);
+    };
+    MainContent content = find();
     if (content.tallies[content.block].prose < least_article && reveal_hidden_texts(roots)) {
         page = PageOutline({}, head.host);  // Or two outlines would be in memory at once.
         page = PageOutline(roots, head.host);
-        content = find_content(page, title, head);
+        content = find();
     }
-    const std::vector<bool> kept = Sieve(page, content).run(headline);
+    std::vector<bool> kept = Sieve(page, content).run(headline);
+    fit_to_kind_of_page(page, content, head, marked, kept);
     if (std::ranges::find(kept, true) == kept.end()) return roots;
 
     Index top = content.block;

@@ -39,6 +39,9 @@ PageHead read_head(const HtmlTree& tree, std::string_view address) {
             const std::string_view property = HtmlTree::attribute(node, "property");
             if (property == "og:title") head.shared_title = HtmlTree::attribute(node, "content");
             if (property == "og:site_name") head.site_name = HtmlTree::attribute(node, "content");
+            head.is_dated |= property == "article:published_time";
+            head.is_product |=
+                property == "og:type" && HtmlTree::attribute(node, "content").starts_with("product");
             if (property == "og:url" && canonical.empty()) canonical = HtmlTree::attribute(node, "content");
         }
         // Stray markup ends the head early, and the rest of it lands at the top of the body.

@@ -11,6 +11,8 @@ struct PageHead {
     std::string shared_title;  // Its og:title.
     std::string site_name;
     bool is_in_sequence = false;  // It names the page before, after or above it.
+    bool is_dated = false;        // It gives the time at which its article was published.
+    bool is_product = false;
 };
 
 PageHead read_head(const HtmlTree& tree, std::string_view address);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "lib/common/spool.hpp"
 #include "lib/compression/compression.hpp"
-#include "lib/http/spool.hpp"
 #include "lib/http/url.hpp"
 
 #include <weirline/config.hpp>
@@ -12,6 +12,9 @@
 #include <vector>
 
 namespace weirline::stages {
+
+// A larger body goes to disk, where its stage allows that.
+inline constexpr Bytes largest_body_in_memory = mebibytes(8);
 
 class TokenSource;
 

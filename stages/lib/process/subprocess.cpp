@@ -11,6 +11,7 @@
 #include <spawn.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -157,6 +158,10 @@ Subprocess::Subprocess(const Command& command, const FileDescriptor& input_file)
 
     id_ = spawn(command, {input_file ? input_file.get() : input[0].get(), output[1].get(), errors[1].get()});
     tie_to_this_process();
+    if (command.most_memory) {
+        const rlimit most{command.most_memory->count, command.most_memory->count};
+        ::prlimit(id_, RLIMIT_DATA, &most, nullptr);
+    }
     exited_ = FileDescriptor(static_cast<int>(::syscall(SYS_pidfd_open, id_, 0)));
     input_ = non_blocking(std::move(input[1]));
     output_ = non_blocking(std::move(output[0]));

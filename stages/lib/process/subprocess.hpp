@@ -21,6 +21,7 @@ struct Command {
     std::vector<std::string> arguments;  // The first is the program's name.
     // Names and values, on top of this process's environment.
     std::vector<std::pair<std::string, std::string>> environment{};
+    std::optional<Bytes> most_memory{};  // For the data of each of its processes.
 };
 
 // Looks for an executable file as a shell does, in `folders` or else in PATH.

@@ -10,6 +10,8 @@
 //     spell_shifts(text);  // 10^6
 namespace weirline::stages {
 
+enum class Shift : char { none, raised, lowered };
+
 // Bytes that valid UTF-8 never holds. Marks may nest, and two runs of one kind that touch count as one.
 inline constexpr char raised_mark = '\xF8';
 inline constexpr char lowered_mark = '\xF9';

@@ -11,26 +11,6 @@ namespace weirline::stages {
 namespace {
 
 constexpr std::size_t deepest_import = 4;
-constexpr Bytes largest_tables = mebibytes(64);
-
-class TitleReader final : public XmlReader {
-public:
-    explicit TitleReader(SizeLimit& size) : size_(size) {}
-
-    std::string title;
-
-private:
-    void on_start(const XmlElement& element) override { in_title_ = element.name == "title"; }
-    void on_end(const XmlElement& /*element*/) override { in_title_ = false; }
-    void on_text(std::string_view text) override {
-        if (!in_title_) return;
-        size_.add(text.size());
-        title += text;
-    }
-
-    SizeLimit& size_;
-    bool in_title_ = false;
-};
 
 class SettingsReader final : public XmlReader {
 public:
@@ -43,7 +23,7 @@ private:
 // The parts come in any order, so there is a pass over the file for each thing that depends on another.
 class DocxFile {
 public:
-    DocxFile(const std::shared_ptr<const Body>& file, const DocxOptions& options)
+    DocxFile(const std::shared_ptr<const Body>& file, const OfficeOptions& options)
         : options_(options),
           package_(file,
                    {"officeDocument", "core-properties", "styles", "numbering", "settings", "footnotes",
@@ -53,13 +33,13 @@ public:
           footnotes_(package_.related(body_, "footnotes", "word/footnotes.xml")),
           endnotes_(package_.related(body_, "endnotes", "word/endnotes.xml")) {}
 
-    DocxText read() && {
+    OfficeText read() && {
         read_definitions();
         NumberFormats formats(styles_.language());
         read_inserted_parts(formats);
         std::vector<NoteRules> sections;
         while (true) {
-            Pass pass(*this, formats, sections, text_limit(), losses_);
+            Pass pass(*this, formats, sections, options_.text_limit(), losses_);
             read_part(body_, pass.reading);
             if (pass.marks.are_wrong() && sections.empty()) {
                 sections = pass.marks.sections();
@@ -91,11 +71,9 @@ private:
         DocxLosses losses;
         ListCounter lists;
         NoteMarks marks;
-        DocxWriter writer;
+        BlockWriter writer;
         DocxReading reading;
     };
-
-    SizeLimit text_limit() const { return {options_.max_size, "the document's text is", "max_size"}; }
 
     std::string find_body() const {
         // Word on the web names it document2.xml.
@@ -125,9 +103,7 @@ private:
                 reader.read_all(xml);
                 note_rules_.of_kind = reader.rules.of_kind;
             } else {
-                TitleReader reader(tables_);
-                reader.read_all(xml);
-                title_ = trim(reader.title);
+                title_ = title_in(xml, tables_);
             }
         });
     }
@@ -142,7 +118,7 @@ private:
             }
         }
         wanted.insert(diagrams.begin(), diagrams.end());
-        SizeLimit size = text_limit();
+        SizeLimit size = options_.text_limit();
         package_.read(wanted, [&](const std::string& name, ByteStream& bytes) {
             std::string& text = inserted_[name];
             if (diagrams.contains(name)) {
@@ -151,18 +127,12 @@ private:
                 losses_ = pass.losses;
                 text = std::move(pass.writer).finish();
             } else {
-                text = imported_text(load(name, bytes), options_);
+                text = imported_text(std::make_shared<const Body>(Body{load_part(bytes, options_.max_size),
+                                                                       package_.type_of(name), name}),
+                                     options_);
             }
             size.add(text.size());
         });
-    }
-
-    std::shared_ptr<const Body> load(const std::string& name, ByteStream& bytes) const {
-        Body body{"", package_.type_of(name), name};
-        SizeLimit size(options_.max_size, "a part that the document imports is", "max_size");
-        for (std::size_t before = 0; bytes.read(body.loaded); before = body.loaded.size())
-            size.add(body.loaded.size() - before);
-        return std::make_shared<const Body>(std::move(body));
     }
 
     void read_part(const std::string& name, const DocxReading& reading) const {
@@ -186,8 +156,8 @@ private:
         count("charts and embedded objects left out", losses.objects);
     }
 
-    const DocxOptions& options_;
-    SizeLimit tables_{largest_tables, "the document's styles, lists and note marks are", "the limit"};
+    const OfficeOptions& options_;
+    SizeLimit tables_ = limit_for_tables();
     OfficePackage package_;
     std::string body_;
     std::string footnotes_;
@@ -202,10 +172,7 @@ private:
 
 }  // namespace
 
-DocxText docx_text(const std::shared_ptr<const Body>& file, const DocxOptions& options) {
-    // Word puts an encrypted document in its older file format.
-    if (file->loaded.starts_with("\xD0\xCF\x11\xE0"))
-        throw StageError("encrypted", "the document is encrypted, or is in Word's older .doc format");
+OfficeText docx_text(const std::shared_ptr<const Body>& file, const OfficeOptions& options) {
     if (options.depth > deepest_import)
         throw StageError("too_deep",
                          fmt::format("DOCX files import one another more than {} deep", deepest_import));

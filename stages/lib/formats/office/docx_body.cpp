@@ -156,11 +156,11 @@ private:
     }
 
     const DocxReading& reading_;
-    DocxWriter& writer_;
+    BlockWriter& writer_;
     const InsertedText& inserted_;
     DocxFields fields_;
     std::deque<DocxParagraph> open_;  // A text box puts paragraphs inside a paragraph.
-    DocxLine carried_;                // The start of the next paragraph.
+    RunLine carried_;                 // The start of the next paragraph.
     std::optional<NoteRules> section_;
     bool is_covered_ = false;  // The current cell is merged into another.
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "lib/formats/office/block_writer.hpp"
+#include "lib/formats/office/docx_lists.hpp"
 #include "lib/formats/office/docx_notes.hpp"
-#include "lib/formats/office/docx_writer.hpp"
 
 namespace weirline::stages {
 
@@ -17,7 +18,7 @@ struct DocxReading {
     const DocxStyles& styles;
     ListCounter& lists;
     NoteMarks& marks;
-    DocxWriter& writer;
+    BlockWriter& writer;
     SizeLimit& size;
     DocxLosses& losses;
 };

@@ -26,7 +26,7 @@ std::string imported_type(const Body& body) {
 
 bool is_page(std::string_view type) { return type == "text/html" || type == "application/xhtml+xml"; }
 
-std::string page_or_text(const Body& body, const DocxOptions& options) {
+std::string page_or_text(const Body& body, const OfficeOptions& options) {
     std::optional<Charset> charset = Charset::marked(body.loaded);
     if (!charset) charset = Charset::named(charset_label_of(body.type));
     const std::string type = imported_type(body);
@@ -54,7 +54,7 @@ std::string page_or_text(const Body& body, const DocxOptions& options) {
 }
 
 // The page is the first of its parts that is HTML or text. The others are what the page refers to.
-std::string web_archive_text(const Body& body, const DocxOptions& options) {
+std::string web_archive_text(const Body& body, const OfficeOptions& options) {
     const auto archive = open_mail(body.loaded, std::nullopt);
     while (const std::optional<Part> part = archive->next()) {
         if (part->error) throw StageError(*part->error);
@@ -66,10 +66,10 @@ std::string web_archive_text(const Body& body, const DocxOptions& options) {
 
 }  // namespace
 
-std::string imported_text(const std::shared_ptr<const Body>& part, const DocxOptions& options) try {
+std::string imported_text(const std::shared_ptr<const Body>& part, const OfficeOptions& options) try {
     if (part->loaded.empty()) return "";
     if (part->loaded.starts_with("PK\3\4")) {
-        DocxOptions inner = options;
+        OfficeOptions inner = options;
         ++inner.depth;
         return docx_text(part, inner).text;
     }

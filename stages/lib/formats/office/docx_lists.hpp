@@ -8,14 +8,6 @@
 
 namespace weirline::stages {
 
-// What Word shows before an item of a list.
-struct ListLabel {
-    std::string text;  // Empty for a bullet that is only an ornament.
-    int level = 0;
-    bool is_bullet = false;
-    bool touches_text = false;
-};
-
 // The lists that word/numbering.xml defines. A list (`num`) takes its levels from a scheme (`abstractNum`),
 // and may override some.
 struct DocxLists {

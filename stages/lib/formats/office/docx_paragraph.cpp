@@ -6,7 +6,7 @@
 
 namespace weirline::stages {
 
-DocxParagraph::DocxParagraph(const DocxReading& reading, DocxFields& fields, DocxLine line)
+DocxParagraph::DocxParagraph(const DocxReading& reading, DocxFields& fields, RunLine line)
     : reading_(reading),
       fields_(fields),
       line_(std::move(line)),

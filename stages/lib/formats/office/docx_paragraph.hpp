@@ -2,8 +2,8 @@
 
 #include "lib/formats/office/docx_body.hpp"
 #include "lib/formats/office/docx_fields.hpp"
-#include "lib/formats/office/docx_line.hpp"
 #include "lib/formats/office/office_math.hpp"
+#include "lib/formats/office/run_line.hpp"
 
 namespace weirline::stages {
 
@@ -11,7 +11,7 @@ namespace weirline::stages {
 class DocxParagraph {
 public:
     // `line` has what earlier paragraphs have left to this one.
-    DocxParagraph(const DocxReading& reading, DocxFields& fields, DocxLine line);
+    DocxParagraph(const DocxReading& reading, DocxFields& fields, RunLine line);
 
     // `in_placeholder` is for the prompt of a content control that has not been filled in.
     void start(const XmlElement& element, std::size_t depth, bool in_placeholder);
@@ -22,7 +22,7 @@ public:
 
     // A drop cap does, and so does a paragraph whose mark is deleted or hidden.
     bool joins_next() const;
-    DocxLine take_line() && { return std::move(line_); }
+    RunLine take_line() && { return std::move(line_); }
     // `is_covered` is for a cell that is merged into another.
     void write(bool is_covered) &&;
 
@@ -44,7 +44,7 @@ private:
 
     const DocxReading& reading_;
     DocxFields& fields_;
-    DocxLine line_;
+    RunLine line_;
 
     const DocxStyle* style_;
     ParagraphProperties own_;

@@ -1,13 +1,10 @@
 #pragma once
 
-#include "lib/formats/office/office_package.hpp"
+#include "lib/formats/office/block_writer.hpp"
 #include "lib/formats/office/symbol_fonts.hpp"
+#include "lib/text/shifted_text.hpp"
 
 namespace weirline::stages {
-
-inline constexpr int list_levels = 9;
-
-enum class Shift { none, raised, lowered };
 
 // The properties of a run that change its text. An empty one is left to a style.
 struct RunProperties {

@@ -2,6 +2,7 @@
 
 #include "lib/formats/archive.hpp"
 
+#include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
 #include <fmt/format.h>
@@ -17,21 +18,10 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t longest_name = 1024;
 
-// Gives the children of the root, which is all that a list of relationships or types has.
-class EntryReader final : public XmlReader {
-public:
-    explicit EntryReader(std::function<void(const XmlElement&)> take) : take_(std::move(take)) {}
-
-private:
-    void on_start(const XmlElement& element) override {
-        if (depth() == 2) take_(element);
-    }
-
-    std::function<void(const XmlElement&)> take_;
-};
+}  // namespace
 
 // A name may be percent-encoded in one place and plain in another, and some writers use backslashes.
-std::string part_name(std::string_view path, const fs::path& folder = "") {
+std::string part_name(std::string_view path, const fs::path& folder) {
     std::string plain;
     path = path.substr(0, longest_name);
     for (std::size_t at = 0; at < path.size(); ++at) {
@@ -41,8 +31,6 @@ std::string part_name(std::string_view path, const fs::path& folder = "") {
     }
     return ascii_lower(("/" / folder / plain).lexically_normal().relative_path().string());
 }
-
-}  // namespace
 
 void SizeLimit::add(std::size_t bytes) {
     used_ += bytes;
@@ -80,14 +68,20 @@ OfficePackage::OfficePackage(std::shared_ptr<const Body> file, const std::set<st
         relationships_[source][id] = {std::string(type), target};
     };
 
+    // Office puts an encrypted document in its older file format.
+    std::string start;
+    BodyStream(file_, limit_, false).read(start);
+    if (start.starts_with("\xD0\xCF\x11\xE0"))
+        throw StageError("encrypted",
+                         "the document is encrypted, or is in an older format such as .doc or .xls");
     const auto zip = open_zip(std::make_unique<BodyStream>(file_, limit_, false), limit_, notes_);
     while (const std::optional<Part> part = zip->next()) {
         if (part->error) throw StageError(*part->error);
         const std::string& name = *names_.insert(part_name(part->name)).first;
         tables.add_entry(name.size());
-        if (name == "[content_types].xml") EntryReader(take_type).read_all(*part->stream);
+        if (name == "[content_types].xml") for_each_element(*part->stream, take_type);
         if (name.ends_with(".rels") && part->size != 0U)
-            EntryReader(std::bind_front(take_relationship, fs::path(name))).read_all(*part->stream);
+            for_each_element(*part->stream, std::bind_front(take_relationship, fs::path(name)));
     }
 }
 
@@ -109,6 +103,25 @@ std::string OfficePackage::type_of(const std::string& name) const {
     auto found = types_.find(name);
     if (found == types_.end()) found = types_.find("." + extension_of(name));
     return found == types_.end() ? "" : found->second;
+}
+
+std::shared_ptr<ByteStream> OfficePackage::open(const std::string& name) const {
+    const std::shared_ptr<Container> zip =
+        open_zip(std::make_unique<BodyStream>(file_, limit_, false), limit_, notes_);
+    while (const std::optional<Part> part = zip->next()) {
+        if (part->error) throw StageError(*part->error);
+        if (part_name(part->name) == name)
+            return std::make_shared<FunctionStream>(
+                [zip, bytes = part->stream](std::string& out) { return bytes->read(out); });
+    }
+    throw StageError("corrupt", "the file lacks its part " + in_quotes(repair_utf8(name)));
+}
+
+const std::string& OfficePackage::target_of(const std::string& source, std::string_view id) const {
+    static const std::string none;
+    const Relationships& relationships = relationships_of(source);
+    const auto found = relationships.find(id);
+    return found == relationships.end() ? none : found->second.target;
 }
 
 void OfficePackage::read(std::set<std::string> wanted, const Visit& visit) const {

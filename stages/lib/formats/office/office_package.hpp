@@ -3,6 +3,7 @@
 #include "lib/formats/streams.hpp"
 #include "lib/formats/xml_reader.hpp"
 
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -36,6 +37,9 @@ inline bool is_on(std::string_view value) { return value != "0" && value != "fal
 // Zero for what is no number.
 int integer_in(std::string_view digits, int base = 10);
 
+// The name of the part that `path` leads to from `folder`.
+std::string part_name(std::string_view path, const std::filesystem::path& folder = "");
+
 // The zip file of an Office document, whose parts find each other through relationships. The names of parts
 // are in lower case, without a leading slash. Everything here throws StageError.
 class OfficePackage {
@@ -57,10 +61,14 @@ public:
     const Relationships& relationships_of(const std::string& source) const;
     // The part that `source` relates to in this way, or else `usual_name`.
     std::string related(const std::string& source, std::string_view type, std::string usual_name) const;
+    // Empty if there is no such relationship.
+    const std::string& target_of(const std::string& source, std::string_view id) const;
     // As declared. May be empty.
     std::string type_of(const std::string& name) const;
     // Streams those of the parts that exist, in the file's order. Each call is one pass over the file.
     void read(std::set<std::string> wanted, const Visit& visit) const;
+    // One part, which has to exist.
+    std::shared_ptr<ByteStream> open(const std::string& name) const;
 
 private:
     std::shared_ptr<const Body> file_;

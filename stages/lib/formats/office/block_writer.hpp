@@ -1,17 +1,28 @@
 #pragma once
 
-#include "lib/formats/office/docx_lists.hpp"
+#include "lib/formats/office/office_package.hpp"
 
+#include <array>
 #include <vector>
 
 namespace weirline::stages {
 
+inline constexpr int list_levels = 9;
+
+// What is shown before an item of a list.
+struct ListLabel {
+    std::string text;  // Empty for a bullet that is only an ornament.
+    int level = 0;
+    bool is_bullet = false;
+    bool touches_text = false;
+};
+
 // Lays out a document's blocks as plain text or Markdown. Within a table, each becomes text of the current
 // cell.
-class DocxWriter {
+class BlockWriter {
 public:
     // It counts in `size` what it adds to the text that it is given.
-    DocxWriter(bool markdown, SizeLimit& size) : markdown_(markdown), size_(size) {}
+    BlockWriter(bool markdown, SizeLimit& size) : markdown_(markdown), size_(size) {}
 
     void paragraph(std::string_view text);
     // `level` is from 0.

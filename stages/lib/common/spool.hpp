@@ -7,10 +7,7 @@
 
 namespace weirline::stages {
 
-// A larger body goes to disk, where its stage allows that.
-inline constexpr Bytes largest_body_in_memory = mebibytes(8);
-
-// The bytes of a body, in a temporary file without a name. Its errors are StageErrors.
+// Bytes that are too many for memory, in a temporary file without a name. Its errors are StageErrors.
 class Spool {
 public:
     explicit operator bool() const { return file_ != nullptr; }

@@ -1,4 +1,6 @@
-#include "lib/formats/office/docx_writer.hpp"
+#include "lib/formats/office/block_writer.hpp"
+
+#include "lib/text/code_fence.hpp"
 
 #include <weirline/text.hpp>
 
@@ -58,7 +60,7 @@ bool is_markdown_number(std::string_view label) {
 
 }  // namespace
 
-void DocxWriter::paragraph(std::string_view text) {
+void BlockWriter::paragraph(std::string_view text) {
     const std::string_view words = trim(text);
     if (words.empty()) {
         if (!code_.empty()) ++blank_code_lines_;
@@ -70,7 +72,7 @@ void DocxWriter::paragraph(std::string_view text) {
     markdown_ ? add_block(escape_line_starts(text)) : add_block(text);
 }
 
-void DocxWriter::heading(int level, const ListLabel& label, std::string_view text) {
+void BlockWriter::heading(int level, const ListLabel& label, std::string_view text) {
     const std::string line = on_one_line(labelled(label, text));
     if (line.empty() || add_to_cell(line)) return;
     if (first_heading_.empty()) first_heading_ = on_one_line(text);
@@ -78,7 +80,7 @@ void DocxWriter::heading(int level, const ListLabel& label, std::string_view tex
                         : line);
 }
 
-void DocxWriter::item(const ListLabel& label, std::string_view text) {
+void BlockWriter::item(const ListLabel& label, std::string_view text) {
     const std::string line = labelled(label, text);
     if (line.empty() || add_to_cell(line)) return;
     if (!markdown_) return add_block(line, true);
@@ -95,7 +97,7 @@ void DocxWriter::item(const ListLabel& label, std::string_view text) {
     add_block(std::string(indent, ' ').append(trim(marked)), true);
 }
 
-void DocxWriter::code(std::string_view text, int indent) {
+void BlockWriter::code(std::string_view text, int indent) {
     if (trim(text).empty()) return paragraph("");
     if (add_to_cell(text)) return;
     size_.add(sizeof(CodeLine) + blank_code_lines_);
@@ -103,29 +105,29 @@ void DocxWriter::code(std::string_view text, int indent) {
     code_.push_back({std::string(with_indent(text)), indent});
 }
 
-void DocxWriter::insert(std::string_view text) {
+void BlockWriter::insert(std::string_view text) {
     size_.add(text.size());
     if (!trim(text).empty() && !add_to_cell(text)) add_block(with_indent(text));
 }
 
-void DocxWriter::begin_table() { ++table_depth_; }
+void BlockWriter::begin_table() { ++table_depth_; }
 
-void DocxWriter::begin_row() {
+void BlockWriter::begin_row() {
     if (table_depth_ == 1) end_row();
 }
 
-void DocxWriter::begin_cell() {
+void BlockWriter::begin_cell() {
     if (table_depth_ != 1) return;
     size_.add(skipped_columns_ + 1);
     if (row_.size() > widest_table) size_.add((skipped_columns_ + 1) * sizeof(std::string));
     row_.resize(row_.size() + std::exchange(skipped_columns_, 0) + 1);
 }
 
-void DocxWriter::skip_columns(int count) {
+void BlockWriter::skip_columns(int count) {
     if (table_depth_ == 1) skipped_columns_ = std::clamp(count, 0, widest_table);
 }
 
-void DocxWriter::end_row() {
+void BlockWriter::end_row() {
     skipped_columns_ = 0;
     std::vector<std::string> cells = std::exchange(row_, {});
     if (std::ranges::all_of(cells, &std::string::empty)) return;
@@ -143,7 +145,7 @@ void DocxWriter::end_row() {
     columns_ = std::max(columns_, cells.size());
 }
 
-void DocxWriter::end_table() {
+void BlockWriter::end_table() {
     if (--table_depth_ > 0) return;
     end_row();
     if (columns_ == 0) return;
@@ -159,25 +161,25 @@ void DocxWriter::end_table() {
     columns_ = 0;
 }
 
-std::string DocxWriter::finish() && {
+std::string BlockWriter::finish() && {
     end_code();
     return std::move(text_);
 }
 
-bool DocxWriter::add_to_cell(std::string_view text) {
+bool BlockWriter::add_to_cell(std::string_view text) {
     if (row_.empty()) return false;
     row_.back().append(row_.back().empty() ? "" : " ").append(on_one_line(text, markdown_));
     return true;
 }
 
-void DocxWriter::add_block(std::string_view text, bool is_item) {
+void BlockWriter::add_block(std::string_view text, bool is_item) {
     end_code();
     if (!text_.empty()) text_ += is_item && after_item_ ? "\n" : "\n\n";
     text_ += text;
     after_item_ = is_item;
 }
 
-void DocxWriter::end_code() {
+void BlockWriter::end_code() {
     if (code_.empty()) return;
     const int margin = std::ranges::min_element(code_, {}, &CodeLine::indent)->indent;
     std::string block;
@@ -188,19 +190,14 @@ void DocxWriter::end_code() {
     }
     code_.clear();
     blank_code_lines_ = 0;
-    std::size_t fence = 3;
-    std::size_t backticks = 0;
-    for (const char byte : block) {
-        backticks = byte == '`' ? backticks + 1 : 0;
-        fence = std::max(fence, backticks + 1);
-    }
-    if (markdown_) block.insert(0, std::string(fence, '`') + '\n').append("\n").append(fence, '`');
+    const std::string fence = fence_for(block);
+    if (markdown_) block = fence + '\n' + block + '\n' + fence;
     if (!text_.empty()) text_ += "\n\n";
     text_ += block;
     after_item_ = false;
 }
 
-std::string DocxWriter::labelled(const ListLabel& label, std::string_view text) {
+std::string BlockWriter::labelled(const ListLabel& label, std::string_view text) {
     text = trim(text);
     size_.add(label.text.size());
     if (label.text.empty() || text.empty()) return label.text + std::string(text);

@@ -1,4 +1,4 @@
-#include "lib/formats/office/docx_line.hpp"
+#include "lib/formats/office/run_line.hpp"
 
 #include "lib/text/shifted_text.hpp"
 
@@ -26,7 +26,7 @@ std::string with_shift_marks(std::string_view text, Shift shift) {
     return (shift == Shift::raised ? raised_mark : lowered_mark) + std::string(text) + shift_end_mark;
 }
 
-void DocxLine::add(std::string_view text, const RunProperties& run) {
+void RunLine::add(std::string_view text, const RunProperties& run) {
     if (drops_spaces_) text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
     if (text.empty()) return;
     const Shift shift = shift_of(run);
@@ -49,25 +49,25 @@ void DocxLine::add(std::string_view text, const RunProperties& run) {
     append(text, shift, false);
 }
 
-void DocxLine::add_formula(std::string_view formula) {
+void RunLine::add_formula(std::string_view formula) {
     if (formula.empty()) return;
     end_strike();
     is_level_ = false;
     append(formula, Shift::none, true);
 }
 
-void DocxLine::add_note_mark(std::string_view mark) {
+void RunLine::add_note_mark(std::string_view mark) {
     if (mark.empty()) return;
     is_level_ = false;
     append(mark, Shift::raised, true);
 }
 
-void DocxLine::add_space() {
+void RunLine::add_space() {
     append(" ", Shift::none, false);
     drops_spaces_ = true;
 }
 
-std::string DocxLine::finish() && {
+std::string RunLine::finish() && {
     end_strike();
     if (is_level_ && first_position_.value_or(0) != 0) {
         std::erase_if(text_, [](char byte) {
@@ -78,7 +78,7 @@ std::string DocxLine::finish() && {
     return std::move(text_);
 }
 
-Shift DocxLine::shift_of(const RunProperties& run) const {
+Shift RunLine::shift_of(const RunProperties& run) const {
     if (run.shift.value_or(Shift::none) != Shift::none) return *run.shift;
     const int position = run.position.value_or(0);
     const bool is_smaller = run.size && size_on_line_ && *run.size < *size_on_line_;
@@ -86,7 +86,7 @@ Shift DocxLine::shift_of(const RunProperties& run) const {
     return position > 0 ? Shift::raised : Shift::lowered;
 }
 
-void DocxLine::append(std::string_view text, Shift shift, bool stands_apart) {
+void RunLine::append(std::string_view text, Shift shift, bool stands_apart) {
     const bool would_join = (stands_apart || last_stands_apart_) && shift == last_shift_ &&
                             is_alphanumeric(last_byte_) && is_alphanumeric(text.front());
     // A note's mark after a formula is no power of its last term.
@@ -99,7 +99,7 @@ void DocxLine::append(std::string_view text, Shift shift, bool stands_apart) {
     last_stands_apart_ = stands_apart;
 }
 
-void DocxLine::end_strike() {
+void RunLine::end_strike() {
     if (!std::exchange(is_struck_, false)) return;
     text_.insert(text_.find_last_not_of(spaces) + 1, strike_mark);
     last_byte_ = '~';

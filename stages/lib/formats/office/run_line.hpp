@@ -5,7 +5,7 @@
 namespace weirline::stages {
 
 // The text of one paragraph, with its raised, lowered and struck runs marked.
-class DocxLine {
+class RunLine {
 public:
     // `run` is complete, and its position is measured from that of its paragraph's style.
     void add(std::string_view text, const RunProperties& run);
