@@ -7,6 +7,8 @@
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
+#include <future>
+
 namespace weirline::stages {
 
 #ifdef WEIRLINE_HAS_FORMATS
@@ -32,7 +34,28 @@ public:
         if (wanted) throw StageError("sheet", "it has no sheet " + in_quotes(*wanted) + ", only " + others);
     }
 
+    // The next block is parsed on another thread, while this one makes records of the last.
     bool read(std::string& out) override {
+        const std::string block = ahead_.valid() ? ahead_.get() : next_block();
+        if (!block.empty()) ahead_ = std::async(std::launch::async, &SheetAsCsv::next_block, this);
+        out += block;
+        return !block.empty();
+    }
+
+private:
+    // What was read before an error is given first.
+    std::string next_block() {
+        std::string block;
+        try {
+            while (!error_ && block.size() < kibibytes(512).count && read_rows(block)) continue;
+        } catch (const StageError& trouble) {
+            error_ = trouble.error();
+        }
+        if (error_ && block.empty()) throw StageError(*error_);
+        return block;
+    }
+
+    bool read_rows(std::string& out) {
         if (rows_ && rows_->read(out)) return true;
         rows_.reset();
         for (std::optional<Sheet> next; !is_chosen_ && (next = workbook_->next_sheet());) {
@@ -44,13 +67,14 @@ public:
         return false;
     }
 
-private:
     UnpackLimit limit_;
     Notes& notes_;
     bool is_chosen_;
     std::string name_;
     std::unique_ptr<Workbook> workbook_;
     std::shared_ptr<ByteStream> rows_;
+    std::optional<Error> error_;
+    std::future<std::string> ahead_;  // Last, so that it is waited for first.
 };
 
 }  // namespace

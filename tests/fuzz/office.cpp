@@ -48,7 +48,7 @@ bool office(std::string_view input) {
     };
     const std::vector<std::function<std::string()>> readers{
         [&] { return whole(odf_text(body(make::odf(xml, xml)), options)); },
-        [&] { return whole(pptx_text(body(make::pptx({xml})), options)); },
+        [&] { return whole(pptx_text(body(make::pptx({xml + "<chart r:id='1'/>"}, "", xml)), options)); },
         [&] { return whole(epub_text(body(make::epub(xml, "")), options)); },
         [&] { return sheets(make::odf(xml)); },
         [&] {

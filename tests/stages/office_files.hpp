@@ -63,10 +63,11 @@ inline std::string odf(const std::string& body, const std::string& styles = "",
 }
 
 // The file has the slides in the opposite order, and the last has the notes.
-inline std::string pptx(const Strings& slides, const std::string& notes = "") {
-    Files files{{"ppt/notes.xml", root("p:notes", notes)},
+inline std::string pptx(const Strings& slides, const std::string& notes = "", const std::string& chart = "") {
+    Files files{{"ppt/chart.xml", root("chartSpace", chart)},
+                {"ppt/notes.xml", root("p:notes", notes)},
                 {"ppt/_rels/" + std::to_string(slides.size() - 1) + ".xml.rels",
-                 relationships({{"notesSlide", "notes.xml"}})}};
+                 relationships({{"notesSlide", "notes.xml"}, {"chart", "chart.xml"}})}};
     Files targets;
     std::string listed;
     for (const std::string& slide : slides) {

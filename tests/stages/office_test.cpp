@@ -42,6 +42,17 @@ TEST_CASE("slides come in order with their notes, and chunks know their slides")
     CHECK(column(run.out, "doc.title").front() == "Plan");
 }
 
+TEST_CASE("a chart gives its title and its values") {
+    CHECK(field(decode(Workspace(), "a.pptx",
+                       pptx({"<chart r:id='1'/>"}, "",
+                            "<title><tx><a:p><a:t>Sales</a:t></a:p></tx></title><ser><tx><pt "
+                            "idx='0'><v>North</v></pt></tx>"
+                            "<cat><pt idx='0'><v>Q1</v></pt><pt idx='1'><v>Q2</v></pt></cat><val><pt "
+                            "idx='1'><v>7</v></pt></val></ser>"))
+                    .out,
+                "text") == "Sales\n\n\tQ1\tQ2\nNorth\t\t7");
+}
+
 TEST_CASE("an OpenDocument text keeps its headings, lists, tables, notes and formulas") {
     const std::string styles =
         "<style:style style:name='up'><style:text-properties style:text-position='super 58%'/></style:style>"

@@ -103,8 +103,8 @@ public:
             added_prose += kept[at] && !article_[at] ? page_.prose_of(line) : 0;
             kept[at] = kept[at] || article_[at];
         }
-        const bool is_overview =
-            added > 0.15F * size_ && (undivided_prose < 330 || added_prose > 0.6F * size_);
+        const bool is_overview = added_lines >= 5 && added > 0.15F * size_ &&
+                                 (undivided_prose < 330 || added_prose > 0.6F * size_);
         return is_overview ? std::optional(std::move(kept)) : std::nullopt;
     }
 

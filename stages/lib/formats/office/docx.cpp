@@ -1,5 +1,6 @@
 #include "lib/formats/office/docx.hpp"
 
+#include "lib/formats/office/chart.hpp"
 #include "lib/formats/office/docx_body.hpp"
 #include "lib/formats/office/docx_import.hpp"
 
@@ -27,7 +28,7 @@ public:
         : options_(options),
           package_(file,
                    {"officeDocument", "core-properties", "styles", "numbering", "settings", "footnotes",
-                    "endnotes", "aFChunk", "diagramData"},
+                    "endnotes", "aFChunk", "diagramData", "chart"},
                    tables_, options.limit, options.notes),
           body_(find_body()),
           footnotes_(package_.related(body_, "footnotes", "word/footnotes.xml")),
@@ -111,17 +112,22 @@ private:
     void read_inserted_parts(NumberFormats& formats) {
         std::set<std::string> wanted;
         std::set<std::string> diagrams;
+        std::set<std::string> charts;
         for (const std::string& source : {body_, footnotes_, endnotes_}) {
             for (const auto& [id, relationship] : package_.relationships_of(source)) {
                 if (relationship.type == "diagramData") diagrams.insert(relationship.target);
+                if (relationship.type == "chart") charts.insert(relationship.target);
                 if (relationship.type == "aFChunk") wanted.insert(relationship.target);
             }
         }
         wanted.insert(diagrams.begin(), diagrams.end());
+        wanted.insert(charts.begin(), charts.end());
         SizeLimit size = options_.text_limit();
         package_.read(wanted, [&](const std::string& name, ByteStream& bytes) {
             std::string& text = inserted_[name];
-            if (diagrams.contains(name)) {
+            if (charts.contains(name)) {
+                text = chart_text(bytes, options_);
+            } else if (diagrams.contains(name)) {
                 Pass pass(*this, formats, {}, size, losses_);
                 read_docx_body(bytes, pass.reading, [](std::string_view) { return nullptr; });
                 losses_ = pass.losses;

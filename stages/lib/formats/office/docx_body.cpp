@@ -120,9 +120,11 @@ private:
             }
         } else if (name == "altChunk") {
             insert_document(element.attribute("id").value_or(""));
-        } else if (name == "relIds") {
-            const std::string* diagram = inserted_(element.attribute("dm").value_or(""));
-            if (diagram != nullptr) writer_.insert(*diagram);
+        } else if (name == "relIds" || name == "chart") {
+            const std::string* drawing =
+                inserted_(element.attribute(name == "chart" ? "id" : "dm").value_or(""));
+            if (drawing == nullptr) return false;
+            writer_.insert(*drawing);
         } else {
             return false;
         }

@@ -1,5 +1,6 @@
 #include "lib/formats/office/pptx.hpp"
 
+#include "lib/formats/office/chart.hpp"
 #include "lib/formats/office/number_formats.hpp"
 #include "lib/formats/office/office_math.hpp"
 #include "lib/formats/office/run_line.hpp"
@@ -15,7 +16,7 @@ struct SlideContext {
     const OfficePackage& package;
     SizeLimit size;
     NumberFormats numbers{"en"};
-    std::map<std::string, std::string> diagrams{};  // Their text, by their parts' names.
+    std::map<std::string, std::string> drawings{};  // The text of diagrams and charts, by their parts' names.
 };
 
 // `scheme` is a name such as "romanLcParenR".
@@ -59,10 +60,10 @@ private:
             counts_ = {};
         } else if (name == "ph") {
             placeholder_ = element.attribute("type").value_or("body");
-        } else if (name == "relIds") {
-            body_.insert(
-                context_.diagrams[context_.package.target_of(name_, element.prefixed_attribute("dm"))]);
-        } else if (name == "chart" || name == "oleObj") {
+        } else if (name == "relIds" || name == "chart") {
+            body_.insert(context_.drawings[context_.package.target_of(
+                name_, element.prefixed_attribute(name == "chart" ? "id" : "dm"))]);
+        } else if (name == "oleObj") {
             context_.options.notes.count("charts and embedded objects left out", 1);
         } else if (name == "tbl") {
             body_.begin_table();
@@ -157,9 +158,9 @@ private:
 
 OfficeText pptx_text(const std::shared_ptr<const Body>& file, const OfficeOptions& options) {
     SizeLimit tables = limit_for_tables();
-    const OfficePackage package(file,
-                                {"officeDocument", "core-properties", "slide", "notesSlide", "diagramData"},
-                                tables, options.limit, options.notes);
+    const OfficePackage package(
+        file, {"officeDocument", "core-properties", "slide", "notesSlide", "diagramData", "chart"}, tables,
+        options.limit, options.notes);
     const std::string main = package.related("", "officeDocument", "ppt/presentation.xml");
     std::vector<std::string> slides;
     for_each_element(*package.open(main), [&](const XmlElement& element) {
@@ -173,12 +174,14 @@ OfficeText pptx_text(const std::shared_ptr<const Body>& file, const OfficeOption
 
     std::set<std::string> wanted;
     std::set<std::string> diagrams;
+    std::set<std::string> charts;
     for (const std::string& slide : slides) {
         if (!package.has(slide))
             throw StageError("corrupt", "the presentation lacks its slide " + in_quotes(repair_utf8(slide)));
         if (!wanted.insert(slide).second) continue;
         for (const auto& [id, relationship] : package.relationships_of(slide)) {
             if (relationship.type == "notesSlide") wanted.insert(relationship.target);
+            if (relationship.type == "chart") charts.insert(relationship.target);
             if (relationship.type == "diagramData") diagrams.insert(relationship.target);
         }
     }
@@ -186,8 +189,11 @@ OfficeText pptx_text(const std::shared_ptr<const Body>& file, const OfficeOption
     package.read({package.related("", "core-properties", "docprops/core.xml")},
                  [&](const std::string&, ByteStream& xml) { result.title = title_in(xml, tables); });
     SlideContext context{options, package, options.text_limit()};
+    package.read(charts, [&](const std::string& name, ByteStream& xml) {
+        context.size.add((context.drawings[name] = chart_text(xml, options)).size());
+    });
     std::map<std::string, std::string> texts;
-    for (auto [names, into] : {std::pair(&diagrams, &context.diagrams), std::pair(&wanted, &texts)}) {
+    for (auto [names, into] : {std::pair(&diagrams, &context.drawings), std::pair(&wanted, &texts)}) {
         package.read(*names, [&, into = into](const std::string& name, ByteStream& xml) {
             SlideReader reader(context, name);
             reader.read_all(xml);
