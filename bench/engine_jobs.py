@@ -95,8 +95,8 @@ def engine(folder: Path, rounds: int, results: Results) -> None:
 
 
 SHAPES = {"plain": "Three plain stages", "limit": "With a Limit", "rate": "With a rate that never binds",
-          "retry": "With an unused retry", "branch": "With a branch and a merge", "flat_map": "With a flat_map",
-          "batch": "With a batch"}
+          "retry": "With an unused retry", "branch": "With a branch and a merge",
+          "flat_map": "With a flat_map", "batch": "With a batch"}
 TWENTY, TWENTY_PLAIN = "Twenty stages, one with a Limit", "weirline, with no Limit"
 
 

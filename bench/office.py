@@ -36,7 +36,8 @@ def words(folder: Path) -> None:
     for file, records in our_records(files, "{data: text}").items():
         printed = subprocess.run(["pdftotext", folder / f"{file.name}.pdf", "-"], capture_output=True)
         theirs = words_of(printed.stdout.decode())
-        missing = theirs - words_of(" ".join(f"{one['doc'].get('sheet', '')} {one['text']}" for one in records))
+        ours = " ".join(f"{one['doc'].get('sheet', '')} {one['text']}" for one in records)
+        missing = theirs - words_of(ours)
         share = f"{1 - missing.total() / theirs.total():.0%}" if theirs else "not printed"
         print(f"  {file.name:32} {share:>12}  {' '.join(list(missing)[:12])}")
 

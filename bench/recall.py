@@ -8,10 +8,10 @@ import json
 import socket
 import subprocess
 import sys
-import tempfile
 from operator import mul
 from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from harness import pipeline_command
@@ -26,8 +26,8 @@ def embedded(folder: Path, service: str, stages: str) -> list[Any]:
 
 
 def recall(question: Any, chunks: list[Any]) -> float:
-    nearest = sorted(chunks, key=lambda chunk: -sum(map(mul, chunk["embedding"], question["embedding"])))
-    found = {at for chunk in nearest[:NEAREST] for at in range(chunk["chunk"]["start"], chunk["chunk"]["stop"])}
+    nearest = sorted(chunks, key=lambda one: -float(sum(map(mul, one["embedding"], question["embedding"]))))
+    found = {at for one in nearest[:NEAREST] for at in range(one["chunk"]["start"], one["chunk"]["stop"])}
     return fmean(at in found for start, stop in question["passages"] for at in range(start, stop))
 
 
@@ -41,17 +41,17 @@ def compare_methods(folder: Path, service: str, data: Path) -> None:
         for chunk in chunks:
             by_text.setdefault(Path(chunk["path"]).stem, []).append(chunk)
         mean = fmean(recall(question, by_text[question["about"]]) for question in questions)
-        print(f"{method.split(',')[0]}: {len(chunks)} chunks, recall {mean:.3f} on {len(questions)} questions")
+        print(f"{method.split(',')[0]}: {len(chunks)} chunks, recall {mean:.3f}, {len(questions)} questions")
 
 
 def run(model: str, data: str) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = ["llama-server", "--model", model, "--embedding", "--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server, tempfile.TemporaryDirectory() as scratch:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server, TemporaryDirectory() as scratch:
         try:
-            subprocess.run(["curl", "-sfo", "/dev/null", "--retry", "60", "--retry-all-errors", "--retry-delay", "1",
-                            f"http://127.0.0.1:{port}/health"], check=True)
+            subprocess.run(["curl", "-sfo", "/dev/null", "--retry", "60", "--retry-all-errors",
+                            "--retry-delay", "1", f"http://127.0.0.1:{port}/health"], check=True)
             service = f"url: 'http://127.0.0.1:{port}/v1/embeddings', model: local"
             compare_methods(Path(scratch), service, Path(data).resolve())
         finally:

@@ -1,4 +1,5 @@
 """The paged sync of bench/providers.py, with dlt."""
+# mypy: no-warn-unused-ignores
 
 import os
 import sys

@@ -149,6 +149,19 @@ std::map<std::string, state::Entrance> entrances_of(const Plan& plan,
     return entrances;
 }
 
+template <class Add>
+void check_since(const Layout& layout, std::size_t index, const StageSettings& own, const Add& add) {
+    if (own.since && !own.key) add("since", R"(has "since" but no "key")");
+    if (own.since && own.refresh)
+        add("since", R"(has "since", so an old item is not listed, and "refresh" could not run it again)");
+    if (own.uses_since && layout.since_of(index) == nullptr)
+        add("", R"(uses {{@since}}, and no stage at or below it has "since")");
+    for (const std::size_t producer : layout.producers(index)) {
+        if (layout.since_of(index) != nullptr && layout.since_of(producer) != layout.since_of(index))
+            add("since", R"(shares its source with another "since"; give each a source of its own)");
+    }
+}
+
 }  // namespace
 
 std::vector<PlanProblem> find_item_problems(const Plan& plan, const std::vector<StageSettings>& stages) {
@@ -170,16 +183,7 @@ std::vector<PlanProblem> find_item_problems(const Plan& plan, const std::vector<
         if (own.version && !layout.makes_items(index)) add("version", "has a \"version\" but no \"key\"");
         if (own.refresh && !layout.makes_items(index))
             add("refresh", R"(makes no items; "refresh" belongs to a source, or to the stage with "key")");
-        if (own.since && !own.key) add("since", R"(has "since" but no "key")");
-        if (own.since && own.refresh)
-            add("since",
-                R"(has "since", so an old item is not listed, and "refresh" could not run it again)");
-        if (own.uses_since && layout.since_of(index) == nullptr)
-            add("", R"(uses {{@since}}, and no stage at or below it has "since")");
-        for (const std::size_t producer : layout.producers(index)) {
-            if (layout.since_of(index) != nullptr && layout.since_of(producer) != layout.since_of(index))
-                add("since", R"(shares its source with another "since"; give each a source of its own)");
-        }
+        check_since(layout, index, own, add);
         if (own.uses_record_key && layout.is_above(index))
             add("", "cannot use {{@key}}, which only the stages below the one with \"key\" have");
         for (const std::size_t producer : layout.producers(index)) {

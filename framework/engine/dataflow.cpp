@@ -208,8 +208,9 @@ std::function<void()> Dataflow::find_way_on() {
     // end a stall, but neither mend nor explain it.
     if ((next_due != TimePoint::max() && neediest.second != StageRunner::Need::verdict) ||
         any_stage(&StageRunner::awaits_outside)) {
-        if (!clock || (next_due = std::min(next_due, lifecycle.next_due())) == TimePoint::max())
-            return nullptr;
+        if (!clock) return nullptr;
+        next_due = std::min(next_due, lifecycle.next_due());
+        if (next_due == TimePoint::max()) return nullptr;
         for (const auto& runner : runners) runner->sample(next_due);
         clock->advance(std::max(Duration(), next_due - clock->now()));
         return [this] { catch_up(); };

@@ -57,7 +57,7 @@ Block& Edge::last_block_with_room(std::size_t items) {
 std::size_t Edge::push(Block& items, std::size_t most, bool is_in_use) {
     const std::size_t count = count_fitting(items, most);
     if (count == 0) return 0;
-    const std::size_t bytes_before = items.bytes();
+    std::size_t bytes = items.bytes();
     // A long queue of blocks that are mostly empty would waste memory.
     const std::size_t least = blocks_.size() < 4 ? Block::few : Block::usual_capacity / 4;
     if (count == items.size() && count > least && !is_in_use) {
@@ -65,9 +65,10 @@ std::size_t Edge::push(Block& items, std::size_t most, bool is_in_use) {
         blocks_.push_back(std::move(items));
     } else {
         items.move_front_to(last_block_with_room(count), count);
+        bytes -= items.bytes();
     }
     arrivals_ += count;
-    count_in({count, bytes_before - items.bytes()});
+    count_in({count, bytes});
     return count;
 }
 

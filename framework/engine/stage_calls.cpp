@@ -204,8 +204,9 @@ void StageRunner::resume_paused(Round& round) {
                 return stage_.is_ordered() ? is_oldest(one->inputs)
                                            : run_.memory.has_overdraft(stage_.index, one);
             });
-            if (place == 0 || place == paused_.size() || !grant_extra(*(slot = paused_[place]), false, round))
-                return;
+            if (place == 0 || place == paused_.size()) return;
+            slot = paused_[place];
+            if (!grant_extra(*slot, false, round)) return;
         }
         wake(*slot, round.effects);
     }

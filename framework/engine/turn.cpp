@@ -190,7 +190,7 @@ template <Turn::Kind StageKind>
 
 // This loop is most of what a trivial stage costs, so each kind of stage has its own copy.
 template <Turn::Kind StageKind>
-void Turn::run_steps_as() {
+void Turn::run_steps_as() {  // NOLINT(readability-function-cognitive-complexity): a copy has few branches
     constexpr bool is_source = StageKind == Kind::source;
     constexpr bool is_one_to_one = StageKind == Kind::map || StageKind == Kind::sink;
     const bool prepares_inputs =

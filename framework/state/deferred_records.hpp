@@ -24,7 +24,7 @@ public:
     };
 
     void add(Position position, Reason reason, const Identity& identity, const std::string& gate,
-             const Record& record);
+             const Record& given);
     // The version of the item's outranked records, if it has any.
     std::optional<std::int64_t> outranked_version(Position position);
     void drop(Position position);

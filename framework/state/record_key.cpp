@@ -37,7 +37,7 @@ void provide_keys(StagePlan& stage) {
             stamp(call.input_at(index), call.origin_at(index));
         return inner.step(call);
     };
-    stage.make_work = wrap_steps(std::move(stage.make_work), [stamp_inputs] { return stamp_inputs; });
+    stage.make_work = wrap_steps(std::move(stage.make_work), [own = stamp_inputs] { return own; });
 }
 
 }  // namespace weirline::state

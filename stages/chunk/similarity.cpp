@@ -10,7 +10,7 @@ namespace {
 // One request's worth. Its vectors are all that a call holds, however long the text is.
 constexpr RequestBounds request_bounds;
 // A longer sentence is judged by its start, so that no input is too long for a model.
-constexpr std::size_t longest_input = 2000;
+constexpr std::size_t longest_input = 500;
 
 std::vector<float> numbers_in(const Json& vector) {
     std::vector<float> numbers;

@@ -159,7 +159,8 @@ std::optional<LuaPattern::Capture> LuaPattern::find(std::string_view text, std::
     const Element* const first = elements_.empty() ? nullptr : elements_.data();
     const bool has_first_letter = first != nullptr && first->kind == Kind::literal && !first->letters.empty();
     for (std::size_t start = from; start <= text.size(); ++start) {
-        if (has_first_letter && (start = text.find(first->letters.front(), start)) == no_match) break;
+        if (has_first_letter) start = text.find(first->letters.front(), start);
+        if (start == no_match) break;
         if (const std::size_t end = match(0, start, 0); end != no_match && end != not_ending_at)
             return Capture{start, end};
         if (is_anchored_) break;

@@ -131,7 +131,8 @@ TEST_CASE("gathered parts stay near the memory budget, and a whole that passes h
     graph.source("ids", iota(0, 40))
         .flat_map("split", [](int id) { return iota(0, id == 7 ? 500 : 40); },
                   {.concurrency = 16, .blocking = true})
-        .map("load", [](int) { return std::string(10'000, 'x'); }, {.buffer = 4, .footprint = {Bytes{10'000}}})
+        .map("load", [](int) { return std::string(10'000, 'x'); },
+             {.buffer = 4, .footprint = {Bytes{10'000}}})
         .gather("join", "split", {.buffer = 1})
         .sink("drop", [](const std::vector<std::string>&) {}, {.buffer = 1});
     const Report report = graph.run();

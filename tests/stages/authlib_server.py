@@ -1,4 +1,5 @@
 """An OAuth 2 server made with Authlib, whose tokens last a second. It prints its port."""
+# mypy: no-warn-unused-ignores
 
 import os
 import sys

@@ -86,7 +86,7 @@ TEST_CASE("a formula in DOCX keeps its value") {
         {math("d", math("dPr", set("m:begChr", "|") + set("m:endChr", "|")) + typed("e", "-1")), "|-1|"},
         {math("d", math("e", math("m", row + row))), "(1, 2; 1, 2)"},
         {math("nary", math("e", half)) + typed("x"), "∫ (1/2)x"},
-{math("eqArr", typed("e", "x=1") + typed("e", "2y=3")), "x=1; 2y=3"},
+        {math("eqArr", typed("e", "x=1") + typed("e", "2y=3")), "x=1; 2y=3"},
         {math("sPre", typed("sub", "6") + typed("sup", "14") + typed("e", "C")), "(_6^14)C"},
         {math("acc", typed("e", "x")), "x\u0302"},
         {typed("1") + math("phant", math("phantPr", set("m:show", "0")) + typed("e", "0")), "1"},
@@ -99,7 +99,7 @@ TEST_CASE("a formula in DOCX stays apart from the numbers beside it") {
     const std::string half = math("oMath", fraction(typed("1"), typed("2")));
     CHECK(markdown_of(paragraph(run("3") + half + run("4"))) == "3 1/2 4");
     CHECK(text_of(paragraph(half + note_mark("footnote", "1"))) == "1/2 ^1");
-CHECK(text_of(paragraph(math("oMathPara", half + half))) == "1/2\n1/2");
+    CHECK(text_of(paragraph(math("oMathPara", half + half))) == "1/2\n1/2");
     CHECK(text_of(paragraph(run("3") + complex_field(R"(EQ \f(1,2))") + run("4"))) == "3 1/2 4");
 }
 

@@ -117,7 +117,7 @@ TEST_CASE("a redirect to another origin keeps the harmless headers that hold no 
     const HttpRequest second = other.requests().at(0);
     CHECK(second.header("user-agent") == "ours");
     CHECK(second.header("accept") == "text/csv");
-    CHECK(second.header("prefer") + second.header("authorization") + second.header("x-own") == "");
+    CHECK((second.header("prefer") + second.header("authorization") + second.header("x-own")).empty());
 }
 
 TEST_CASE("a cursor that is a URL is followed, though param is set") {

@@ -146,7 +146,7 @@ TEST_CASE("the nightly command is silent, and asks only for what is new") {
     for (const std::size_t pages : {10U, 11U}) {
         const Finished night = provider.here.shell(line.substr(line.find("cd ")));
         CHECK_THAT(night, Exits(0));
-        CHECK(night.out + night.err == "");
+        CHECK_THAT(night.out + night.err, Catch::Equals(""));
         CHECK(provider.served == pages);
     }
 }

@@ -115,7 +115,8 @@ public:
                  .options = options,
                  .make_work = detail::work_of<detail::AsyncWorker<T, Out, Body>>(std::move(body)),
                  .wiring = {.copies_input = detail::copies_for_retry<Body, T, Reply<Out>>(options),
-                            .outlives_timeout = true, .heeds_stop = detail::takes_token<Body, T, Reply<Out>>()}});
+                            .outlives_timeout = true,
+                            .heeds_stop = detail::takes_token<Body, T, Reply<Out>>()}});
         } else {
             return Flow<Out>(joint_);
         }
@@ -267,7 +268,8 @@ private:
             using Body = decltype(body);
             stage.execution = Execution::asynchronous;
             stage.wiring = {.copies_input = detail::copies_for_retry<Body, T, Reply<Returned>>(stage.options),
-                            .outlives_timeout = true, .heeds_stop = true};
+                            .outlives_timeout = true,
+                            .heeds_stop = true};
             stage.make_work = detail::work_of<detail::AsyncWorker<T, Returned, Body, Holds>>(std::move(body));
             return then<typename detail::ItemIn<Returned>::type>(std::move(stage));
         } else {

@@ -49,7 +49,7 @@ void append_character(gunichar character, std::string& out) {
     // Tall brackets are drawn in pieces, of which the top one stands for all.
     constexpr std::u32string_view tops = U"⎛⎞⎡⎤⎧⎫";
     if (const std::size_t at = tops.find(static_cast<char32_t>(character)); at != std::u32string_view::npos)
-        character = static_cast<gunichar>("()[]{}"[at]);
+        character = U"()[]{}"[at];
     if ((character >= U'⎛' && character <= U'⎭') || character == U'\u200B') return;
     if (character == U'\u2063') character = ',';
     // KaTeX draws the stroke of "not equal" with this glyph of its font.
@@ -83,6 +83,20 @@ Term formula_token(std::string_view text) {
     return token;
 }
 
+namespace {
+
+// From each term on, but for spaces.
+std::vector<gunichar> first_characters(const std::vector<const Term*>& terms) {
+    std::vector<gunichar> firsts(terms.size() + 1);
+    for (std::size_t at = terms.size(); at-- > 0;) {
+        const std::string_view text = trim(terms[at]->text);
+        firsts[at] = text.empty() || text == invisible_times ? firsts[at + 1] : first_of(text);
+    }
+    return firsts;
+}
+
+}  // namespace
+
 Term formula_row(const Terms& terms) {
     std::vector<const Term*> shown;
     for (const Term& term : terms) {
@@ -92,12 +106,7 @@ Term formula_row(const Terms& terms) {
     if (shown.size() == 2 && shown[1]->text == " ") return {shown[0]->text + ' ', shown[0]->kind};
 
     std::string row;
-    std::vector<gunichar> following(shown.size() +
-                                    1);  // The first character from each term on, but for spaces.
-    for (std::size_t at = shown.size(); at-- > 0;) {
-        const std::string_view text = trim(shown[at]->text);
-        following[at] = text.empty() || text == invisible_times ? following[at + 1] : first_of(text);
-    }
+    const std::vector<gunichar> following = first_characters(shown);
     bool needs_space = false;
     for (std::size_t at = 0; at < shown.size(); ++at) {
         const Term& term = *shown[at];

@@ -59,6 +59,18 @@ GrantedToken token_in(const Json& answer) {
     return token;
 }
 
+[[noreturn]] void fail_with_answer(const Response& response, const Json& answer, const Secrets& secrets) {
+    std::string message = "the server answered " + std::to_string(response.status);
+    for (const char* name : {"error", "error_description"}) {
+        if (const std::string text = text_in(answer, name); !text.empty())
+            message += ": " + secrets.hide(text).substr(0, 300);
+    }
+    // A page from a proxy or a portal may pass.
+    const bool is_refusal = answer.find("error") != nullptr || response.status >= 400;
+    throw StageError("auth", repair_utf8(message) + (is_refusal ? "" : " without an access_token"),
+                     is_refusal ? Severity::permanent : Severity::transient);
+}
+
 FileDescriptor open_private(const std::string& path, int flags) {
     FileDescriptor file(::open(path.c_str(), flags | O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     if (!file) fail_to("write", path);
@@ -174,15 +186,7 @@ Json TokenRequester::ask_server(const Named<std::string>& grant, const std::stop
         }
         if (text_in(answer, "error") == "invalid_grant") break;
     }
-    std::string message = "the server answered " + std::to_string(response.status);
-    for (const char* name : {"error", "error_description"}) {
-        if (const std::string text = text_in(answer, name); !text.empty())
-            message += ": " + secrets_.hide(text).substr(0, 300);
-    }
-    // A page from a proxy or a portal may pass.
-    const bool is_refusal = answer.find("error") != nullptr || response.status >= 400;
-    throw StageError("auth", repair_utf8(message) + (is_refusal ? "" : " without an access_token"),
-                     is_refusal ? Severity::permanent : Severity::transient);
+    fail_with_answer(response, answer, secrets_);
 }
 
 }  // namespace weirline::stages

@@ -87,10 +87,9 @@ constexpr bool all_parts(Holds holds) {
 
 template <class T, class... Open>
 constexpr bool is_copyable() {
-    if constexpr (!std::is_copy_constructible_v<T>) {
-        return false;
-    } else if constexpr (std::is_trivially_copyable_v<T> || (std::is_same_v<T, Open> || ...)) {
-        return true;
+    if constexpr (!std::is_copy_constructible_v<T> || std::is_trivially_copyable_v<T> ||
+                  (std::is_same_v<T, Open> || ...)) {
+        return std::is_copy_constructible_v<T>;
     } else if constexpr (Container<T> || OptionalLike<T>) {
         return is_copyable<std::remove_cv_t<typename T::value_type>, T, Open...>();
     } else if constexpr (TupleLike<T> || VariantLike<T>) {
