@@ -107,7 +107,9 @@ stages:
     version: "{{{{issue.updated}}}}"
   - write: {{path: work/out.jsonl}}""")
         theirs = [sys.executable, str(ROOT / "bench/peers/dlt_sync.py"), url]
-        compare(folder, {"weirline": ours, "dlt": theirs}, rounds=3, prepare="rm -rf work")
+        # dlt's job keeps no note of each record, so the first is its equal.
+        plain = pipeline_command(folder, Path(ours[2]).read_text().replace("state: work/state", ""))
+        compare(folder, {"weirline": plain, "with a state": ours, "dlt": theirs}, 3, "rm -rf work")
         loaded = [gzip.decompress(path.read_bytes()) for path in folder.glob("work/out/*/issues/*")]
         measure(folder, ours)
     assert b"".join(loaded).count(b"\n") == (folder / "work/out.jsonl").read_bytes().count(b"\n") == total

@@ -14,6 +14,7 @@ namespace weirline::stages {
 namespace {
 
 constexpr std::size_t longest_format = 255;  // As in Excel.
+constexpr std::size_t exact_digits = 15;
 constexpr double days_to_year_10000 = 2'958'466;
 constexpr std::int64_t seconds_a_day = 86'400;
 constexpr auto month_names =
@@ -22,7 +23,10 @@ constexpr auto month_names =
 constexpr auto day_names = std::to_array<std::string_view>(
     {"Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"});
 
-std::string padded(std::int64_t number, std::size_t size) { return fmt::format("{:0{}}", number, size); }
+std::string padded(std::int64_t number, std::size_t size) {
+    std::string digits = std::to_string(number);
+    return digits.size() < size ? digits.insert(0, size - digits.size(), '0') : digits;
+}
 
 }  // namespace
 
@@ -100,11 +104,12 @@ CellFormat CellFormat::built_in(int number) {
 }
 
 std::string CellFormat::show(std::string_view stored, bool counts_from_1904) const {
-    const bool is_whole =
-        std::ranges::all_of(stored, [](char letter) { return letter >= '0' && letter <= '9'; });
-    if (stored.empty() || (is_whole && fields_.empty() && !is_truth_))
-        return std::string(stored.empty() ? 0 : least_digits_ - std::min(least_digits_, stored.size()), '0')
-            .append(stored);
+    if (fields_.empty() && !is_truth_ && stored.find_first_of("eE") == std::string_view::npos) {
+        if (stored.find_first_of(".-") == std::string_view::npos && stored.size() < least_digits_)
+            return std::string(least_digits_ - stored.size(), '0').append(stored);
+        if (stored.size() <= exact_digits || stored.find('.') == std::string_view::npos)
+            return std::string(stored);
+    }
     double number = 0;
     if (std::from_chars(stored.begin(), stored.end(), number) != std::from_chars_result{stored.end(), {}})
         return std::string(stored);
@@ -122,7 +127,7 @@ std::string CellFormat::show_time(double days, bool counts_from_1904) const {
     const bool is_elapsed = std::ranges::any_of(fields_, &Field::is_elapsed);
     const auto fraction = std::ranges::find(fields_, '0', &Field::letter);
     const std::size_t digits = fraction == fields_.end() ? 0 : std::min<std::size_t>(fraction->size, 3);
-    const std::int64_t scale = std::llround(std::pow(10, digits));
+    const std::int64_t scale = std::array{1, 10, 100, 1000}.at(digits);
     const std::int64_t ticks =
         std::llround((is_elapsed ? std::abs(days) : days) * seconds_a_day * static_cast<double>(scale));
     const std::int64_t part = (ticks % scale + scale) % scale;
@@ -135,6 +140,7 @@ std::string CellFormat::show_time(double days, bool counts_from_1904) const {
     const year_month_day date(origin + whole_days);
 
     std::string text = is_elapsed && days < 0 ? "-" : "";
+    const std::int64_t hour = has('a') ? (time.hours().count() + 11) % 12 + 1 : time.hours().count();
     for (const Field& field : fields_) {
         const auto number = [&](std::int64_t value) {
             return padded(value, std::min<std::size_t>(field.size, 2));
@@ -145,7 +151,6 @@ std::string CellFormat::show_time(double days, bool counts_from_1904) const {
                                                                 : field.size == 5 ? 1
                                                                                   : name.size()));
         };
-        const std::int64_t hour = has('a') ? (time.hours().count() + 11) % 12 + 1 : time.hours().count();
         switch (field.letter) {
             case 'y':
                 text += field.size <= 2 ? padded(int(date.year()) % 100, 2) : padded(int(date.year()), 4);

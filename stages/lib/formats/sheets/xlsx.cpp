@@ -14,11 +14,16 @@
 namespace weirline::stages {
 namespace {
 
+constexpr std::size_t escape_size = 7;
 constexpr int most_xlsx_rows = 1 << 24;
+
+// Comparing names as text would take a tenth of the time.
+bool is_letter(const XmlElement& element, char name) {
+    return element.name.size() == 1 && element.name[0] == name;
+}
 
 // XML cannot hold control characters, so they are written as in _x000D_.
 std::string without_escapes(std::string text) {
-    constexpr std::size_t escape_size = 7;
     std::string plain;
     std::size_t done = 0;
     for (std::size_t at = text.find("_x"); at != std::string::npos && at + escape_size <= text.size();
@@ -43,7 +48,8 @@ public:
 protected:
     void start_in_text(const XmlElement& element) {
         const std::string_view name = element.name;
-        in_text_ = (name == "t" || name == "v") && !in_phonetics_;
+        in_text_ = (is_letter(element, 't') || is_letter(element, 'v')) && !in_phonetics_;
+        if (name.size() == 1) return;
         if (name == "rPh") in_phonetics_ = true;
         if (name != "vertAlign" || value_of(element) == "baseline" || std::exchange(is_shifted_, true))
             return;
@@ -52,12 +58,13 @@ protected:
     }
     void end_in_text(const XmlElement& element) {
         in_text_ = false;
-        if (element.name == "rPh") in_phonetics_ = false;
-        if (element.name == "r" && std::exchange(is_shifted_, false)) text_ += shift_end_mark;
+        if (in_phonetics_ && element.name == "rPh") in_phonetics_ = false;
+        if (is_letter(element, 'r') && std::exchange(is_shifted_, false)) text_ += shift_end_mark;
     }
     std::string take_text() {
         if (std::exchange(has_shifts_, false)) spell_shifts(text_);
-        return without_escapes(std::exchange(text_, {}));
+        return text_.size() < escape_size ? std::exchange(text_, {})
+                                          : without_escapes(std::exchange(text_, {}));
     }
     void begin_row() { size = {max_size_, "a row is", "max_size"}; }
 
@@ -127,8 +134,8 @@ public:
 
 private:
     void on_start(const XmlElement& element) override {
-        if (element.name == "c") return begin_cell(element.attributes);
-        if (element.name != "row") return start_in_text(element);
+        if (is_letter(element, 'c')) return begin_cell(element.attributes);
+        if (element.name.size() == 1 || element.name != "row") return start_in_text(element);
         const int number = std::clamp(integer_in(element.attribute("r").value_or("")), 1, most_xlsx_rows);
         row_.number = std::max(row_.number, static_cast<std::size_t>(number) - 1);
         column_ = 0;
@@ -137,13 +144,14 @@ private:
 
     // One pass over the attributes, since this is done for every cell.
     void begin_cell(const char** attributes) {
-        type_ = "n";
+        type_ = 'n';
         style_ = 0;
         for (; *attributes != nullptr; attributes += 2) {
-            const std::string_view name = attributes[0];
-            if (name == "t") type_ = attributes[1];
-            if (name == "s") style_ = static_cast<std::size_t>(integer_in(attributes[1]));
-            if (name != "r") continue;
+            const char name = attributes[0][1] == '\0' ? attributes[0][0] : ' ';
+            // Of the longer names, all stand for a text.
+            if (name == 't') type_ = std::string_view(attributes[1]).size() == 1 ? attributes[1][0] : ' ';
+            if (name == 's') style_ = static_cast<std::size_t>(integer_in(attributes[1]));
+            if (name != 'r') continue;
             std::size_t column = 0;
             for (const char* letter = attributes[1]; *letter >= 'A' && column <= SheetRow::most_columns;
                  ++letter)
@@ -154,15 +162,15 @@ private:
 
     std::string shown(std::string stored) {
         if (stored.empty()) return stored;
-        if (type_ == "s") {
+        if (type_ == 's') {
             const std::string_view text =
                 tables_.strings.at(static_cast<std::size_t>(integer_in(trim(stored))));
             size.add(text.size());
             limit_.count_unpacked(text.size());
             return std::string(text);
         }
-        if (type_ == "b") return is_on(stored) ? "TRUE" : "FALSE";
-        if (type_ != "n") return stored;
+        if (type_ == 'b') return is_on(stored) ? "TRUE" : "FALSE";
+        if (type_ != 'n') return stored;
         static const CellFormat general;
         return (style_ < tables_.styles.size() ? *tables_.styles[style_] : general)
             .show(stored, tables_.counts_from_1904);
@@ -170,8 +178,8 @@ private:
 
     void on_end(const XmlElement& element) override {
         end_in_text(element);
-        if (element.name == "c") row_.add({column_++, shown(take_text())});
-        if (element.name != "row") return;
+        if (is_letter(element, 'c')) row_.add({column_++, shown(take_text())});
+        if (element.name.size() == 1 || element.name != "row") return;
         SheetRow next{row_.number + 1};
         next.cells.reserve(row_.cells.size());
         if (!row_.cells.empty()) take_(std::move(row_));
@@ -183,7 +191,7 @@ private:
     const std::function<void(SheetRow)> take_;
     SheetRow row_;
     std::size_t column_ = 0;
-    std::string type_;
+    char type_ = 'n';
     std::size_t style_ = 0;
 };
 
