@@ -24,7 +24,7 @@ set(weirline_part stages)
 weirline_folder(files files PUBLIC weirline_base
     PRIVATE weirline_found::crypto weirline_found::fmt weirline_found::sqlite)
 weirline_folder(record record PUBLIC weirline_plan
-    PRIVATE weirline_observe weirline_found::fmt weirline_found::icu weirline_found::simdjson)
+    PRIVATE weirline_files weirline_observe weirline_found::fmt weirline_found::icu weirline_found::simdjson)
 weirline_folder(config config PUBLIC weirline_record)
 weirline_folder(state state PUBLIC weirline_files weirline_record
     PRIVATE weirline_graph weirline_found::crypto weirline_found::fmt)

@@ -23,7 +23,7 @@ def capture() -> list[str]:
         try:
             while True:
                 screen = subprocess.check_output([*tmux, "capture-pane", "-p", "-e"], text=True)
-                if "write: sink" in screen and screen.count("blocked") == 5:
+                if "write: sink" in screen and screen.count("blocked") >= 3:
                     return screen.rstrip().splitlines()[-11:]
                 time.sleep(0.1)
         finally:

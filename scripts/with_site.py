@@ -1,6 +1,8 @@
 """Serves a folder on loopback, as slowly as a distant site, while a command runs.
 
 Usage: with_site.py FOLDER URL_LIST COMMAND...
+
+In the command, {site} stands for the URL of the folder.
 """
 
 import os
@@ -13,7 +15,7 @@ from pathlib import Path
 from threading import Thread
 from urllib.parse import quote
 
-LATENCY_SECONDS = 0.2
+LATENCY_SECONDS = 0.05
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -38,7 +40,9 @@ def main(folder: Path, url_list: Path, command: list[str]) -> int:
     if not pages:
         sys.exit(f"there are no pages in {folder}")
     with Server(("127.0.0.1", 0), partial(QuietHandler, directory=str(folder))) as server:
-        url_list.write_text("".join(f"http://127.0.0.1:{server.server_port}/{quote(p)}\n" for p in pages))
+        site = f"http://127.0.0.1:{server.server_port}/"
+        url_list.write_text("".join(f"{site}{quote(page)}\n" for page in pages))
+        command = [word.replace("{site}", site) for word in command]
         Thread(target=server.serve_forever, daemon=True).start()
         return subprocess.call(command, env={**os.environ, "no_proxy": "127.0.0.1"})
 

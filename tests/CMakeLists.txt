@@ -60,6 +60,6 @@ elseif(with_stages)
         set_source_files_properties(${product_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     endif()
     weirline_tests(product_tests SOURCES ${product_sources} LIBRARIES weirline_test_support
-        weirline_lib_formats weirline_lib_http weirline_stage_transform weirline_state)
+        weirline_lib_formats weirline_lib_http weirline_stage_crawl weirline_stage_transform weirline_state)
     add_subdirectory(fuzz)
 endif()

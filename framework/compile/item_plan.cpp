@@ -7,6 +7,7 @@
 #include "state/since_source.hpp"
 
 #include <weirline/detail/plan_checks.hpp>
+#include <weirline/detail/state_summary.hpp>
 #include <weirline/simple_work.hpp>
 #include <weirline/suggest.hpp>
 
@@ -137,6 +138,17 @@ bool needs_state(const std::vector<StageSettings>& stages, const Settings& setti
            (has_key && !settings.is_trial && !settings.acknowledges);
 }
 
+// A source's failed call may hide further items, so only a run can make up for it.
+bool has_unfetched_items(const Plan& plan, const std::vector<StageSettings>& stages,
+                         const Settings& settings) {
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+        if (!stages[index].fetches_items) continue;
+        const auto state = settings.is_temporary() ? std::nullopt : summarise_state(settings.folder);
+        if (!state || state->failed_records.contains(plan.stages[index].name)) return true;
+    }
+    return false;
+}
+
 std::map<std::string, state::Entrance> entrances_of(const Plan& plan,
                                                     const std::vector<StageSettings>& stages) {
     const Layout layout(plan, stages);
@@ -218,6 +230,10 @@ Settings completed(Settings settings, const Plan& plan, const std::vector<StageS
         settings.acknowledges || std::ranges::any_of(stages, &StageSettings::is_durable_sink);
     // Under the other policies an item with a failure is not done, so a run is what retries it.
     if (settings.purpose == Purpose::retry && !settings.is_partial) settings.purpose = Purpose::run;
+    if (settings.purpose == Purpose::retry && has_unfetched_items(plan, stages, settings)) {
+        settings.purpose = Purpose::run;
+        settings.retries_all = true;
+    }
     describe_items(plan, stages, settings);
     return settings;
 }
@@ -238,6 +254,7 @@ void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, const
             own.is_durable_sink && !own.needs_state && settings.is_temporary() && !retries;
         if (states && own.make_sink && !has_stateless_work)
             stage.make_work = state::kept_sink(stage, own, states);
+        if (states && own.fetches_items) state::provide_known_items(stage, own, states);
         if (needs_keys(own)) state::provide_keys(stage);
         if (stage.role == Role::source && layout.makes_items(index) && settings.shard.count == 1)
             stage.wiring.most_items = settings.most_items.value_or(no_bound);

@@ -15,6 +15,7 @@ struct Stage {
     state::StageSettings items{};
     detail::PipelineShape shape{};
     std::vector<std::string> warnings{};
+    SearchParts search{};
 };
 
 // What StageWiring::declaration holds.

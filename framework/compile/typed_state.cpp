@@ -59,6 +59,8 @@ Plan with_state(Plan plan, const StateOptions& options) {
         if (const void* const declaration = stage.wiring.declaration.get()) {
             PipelineFacts& own = *static_cast<const compile::Declaration*>(declaration)->facts;
             if (loaded_facts.insert(&own).second) facts->secrets.merge(own.secrets);
+            own.state_folder = options.folder;
+            own.is_fresh = options.purpose == Purpose::fresh;
             own.checkpoint_wanted = facts->checkpoint_wanted;
         }
         stage = stages.emplace_back(declared_stage(stage)).plan;

@@ -110,6 +110,7 @@ StageReport StageRunner::row() const {
     }
     row.warnings = stage_.notes.warnings();
     row.counts = stage_.notes.counts();
+    row.examples = stage_.notes.examples();
     return row;
 }
 

@@ -53,6 +53,20 @@ std::string_view SqlRows::bytes(int column) const {
     return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
+SqlValue SqlRows::value(int column) const {
+    switch (sqlite3_column_type(statement_, column)) {
+        case SQLITE_INTEGER: return number(column);
+        case SQLITE_FLOAT: return sqlite3_column_double(statement_, column);
+        case SQLITE_TEXT: return bytes(column);
+        case SQLITE_BLOB: return Blob{bytes(column)};
+        default: return {};
+    }
+}
+
+int SqlRows::column_count() const { return sqlite3_column_count(statement_); }
+
+std::string_view SqlRows::name(int column) const { return sqlite3_column_name(statement_, column); }
+
 void Database::Release::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
 void Database::Release::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 

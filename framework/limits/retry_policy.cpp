@@ -59,7 +59,7 @@ void RetryPolicy::judge(Ticket& ticket, Permit& permit, TransientFailure failure
                         TimePoint deadline) {
     ticket.error = std::move(failure.error);
     ticket.error->may_have_taken_effect = !failure.may_repeat;
-    ticket.not_before = now + backoff(ticket.spent);
+    ticket.not_before = now + std::max(backoff(ticket.spent), ticket.error->least_backoff);
     const bool told_to_wait = ticket.error->retry_after.has_value();
     const bool waits_too_long = told_to_wait && !obey_retry_after(ticket, now, deadline);
     // Items that fail again after an outage may be at fault themselves, and would keep the breaker

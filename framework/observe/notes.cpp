@@ -31,6 +31,16 @@ void Notes::count(const std::string& what, std::uint64_t amount) {
     counts_[counts_.size() < most_kept || counts_.contains(what) ? what : "other events"] += amount;
 }
 
+void Notes::give_example(const std::string& what, const std::string& example) {
+    const std::lock_guard lock(mutex_);
+    if (counts_.contains(what) && examples_[what].size() < most_kept) examples_[what].push_back(example);
+}
+
+std::map<std::string, std::vector<std::string>> Notes::examples() const {
+    const std::lock_guard lock(mutex_);
+    return examples_;
+}
+
 std::vector<std::string> Notes::warnings() const {
     const std::lock_guard lock(mutex_);
     return warnings_;

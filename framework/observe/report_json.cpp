@@ -197,6 +197,10 @@ private:
         Written::Object counts;
         for (const auto& [what, count] : stage.counts) counts.emplace_back(what, count);
         if (!counts.empty()) json.emplace_back("counts", std::move(counts));
+        Written::Object examples;
+        for (const auto& [what, some] : stage.examples)
+            examples.emplace_back(what, list(some, &ReportWriter::text));
+        if (!examples.empty()) json.emplace_back("examples", std::move(examples));
         return json;
     }
 

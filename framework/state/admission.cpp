@@ -71,6 +71,17 @@ Admission::Verdict Admission::admit(Arrival& arrival) {
     return verdict;
 }
 
+KnownItems::Standing Admission::standing(Arrival& arrival) {
+    using Standing = KnownItems::Standing;
+    const std::lock_guard lock(mutex_);
+    const Position position = find_keyed(arrival.identity);
+    if (position == 0) return Standing::unknown;
+    if (versions_.get(position) != arrival.identity.version) return Standing::due;
+    if (!needs_look_.contains(position)) return Standing::done;
+    const ItemRow row = row_of(position);
+    return is_due(row, arrival) || row.has(ItemRow::shared) ? Standing::due : Standing::done;
+}
+
 void Admission::note_unreadable(const Identity& identity) {
     const std::lock_guard lock(mutex_);
     if (const Position position = find_keyed(identity); position != 0) listing_.see(position);
@@ -130,7 +141,7 @@ Admission::Verdict Admission::admit_same_version(Arrival& arrival, Position posi
         (needs_look_.contains(position) && is_due(row_of(position), arrival)))
         return start_anew(arrival, position);
     Verdict passed = pass_over(arrival, position);
-    if (!unsealed_.contains(position)) return passed;
+    if (!unsealed_.contains(position) || arrival.is_only_one) return passed;
     const std::int64_t content = content_of(arrival.record);
     passes_.set(position, {row_of(position).epoch, content});
     passed.item = resume_member(arrival, position, content).item;
@@ -226,7 +237,7 @@ Admission::Verdict Admission::start(const Arrival& arrival, Position position, s
 }
 
 Admission::Verdict Admission::start_anew(const Arrival& arrival, Position position) {
-    const Pass pass{++last_epoch_, content_of(arrival.record)};
+    const Pass pass{++last_epoch_, arrival.is_only_one ? 0 : content_of(arrival.record)};
     versions_.set(position, arrival.identity.version);
     passes_.set(position, pass);
     return start(arrival, position, pass.epoch, pass.first_content);

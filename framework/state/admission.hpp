@@ -17,6 +17,7 @@ struct Arrival {
     std::optional<Duration> refresh{};
     std::optional<DeferredRecords::Reason> deferred_as{};  // It has come back after the listing.
     std::optional<std::int64_t> file{};                    // The digest of its file, once that was needed.
+    bool is_only_one = false;                              // No other record of this run has its key.
     // Admission sets these.
     Position position = 0;  // Of an item with a key.
     bool is_refreshed = false;
@@ -39,6 +40,8 @@ public:
     Admission(const Settings& settings, StateStore& store, Listing& listing, CommitQueue& queue);
 
     Verdict admit(Arrival& arrival);
+    // What admit() would make of the run's first record with this key.
+    KnownItems::Standing standing(Arrival& arrival);
     // For an item that is in the input, and cannot be read.
     void note_unreadable(const Identity& identity);
     // For a record that goes back in, and belongs to no item of the state.

@@ -48,7 +48,8 @@ void protect_state(const std::string& folder, Privacy privacy) {
         const std::string name = entry.path().filename();
         const bool is_ours = name == "lock" || name == "held" || name.starts_with("state.db") ||
                              name.starts_with("fresh.db") || name.starts_with("sink-") ||
-                             name.starts_with("quota-") || name.starts_with("auth-");
+                             name.starts_with("source-") || name.starts_with("quota-") ||
+                             name.starts_with("auth-");
         if (is_ours) privacy.protect_all(entry.path());
         is_all_ours = is_all_ours && is_ours;
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <filesystem>
-#include <fstream>
 
 namespace weirline::state {
 namespace {
@@ -95,19 +94,6 @@ void load_file(Record& record) {
 std::int64_t digest_file(Record& record) {
     load_file(record);
     return digest_of_bytes(*record.body);
-}
-
-std::int64_t digest_of_bytes(const Body& body) {
-    if (!body.unread) return first_bits_of(digest_of({body.loaded}));
-    std::ifstream file(body.path(), std::ios::binary);
-    std::string block(kibibytes(256).count, '\0');
-    Digest digest{};
-    while (file) {
-        const auto size = static_cast<std::size_t>(file.read(block.data(), std::ssize(block)).gcount());
-        digest = digest_of({bytes_of(digest), {block.data(), size}});
-    }
-    if (!file.eof()) throw StageError("io", describe_errno("read", body.name));
-    return first_bits_of(digest);
 }
 
 // Each number is written in Elias delta code, with ones for its zeros, which keeps the order of whole paths.

@@ -43,7 +43,6 @@ std::int64_t content_of(const Record& record);
 void load_file(Record& record);
 // The same, and returns a digest of the bytes, however large the file is.
 std::int64_t digest_file(Record& record);
-std::int64_t digest_of_bytes(const Body& body);
 // Higher for a record that comes later in the input, in whatever order the stages above have finished.
 std::int64_t rank_of(const Origin& origin);
 

@@ -22,6 +22,38 @@ Database copy_of_state(const std::string& folder) {
     return copy;
 }
 
+bool is_in_shard(const Identity& identity, Shard shard) {
+    return static_cast<std::uint64_t>(first_bits_of(identity.spelt_id)) % shard.count == shard.index;
+}
+
+class ItemsOfState final : public KnownItems {
+public:
+    ItemsOfState(const std::string& stage, const StageSettings& own, std::shared_ptr<RunState> state)
+        : gate_(gate_name(stage)),
+          refresh_(own.refresh),
+          state_(std::move(state)),
+          identifier_(stage, own, state_->settings().folder, false) {}
+
+    Standing standing(const Record& record) override {
+        Record unused;
+        Arrival arrival{
+            .gate = gate_, .record = unused, .identity = identifier_.identify(record), .refresh = refresh_};
+        return is_in_shard(arrival.identity, state_->settings().shard)
+                   ? state_->parts().admission.standing(arrival)
+                   : Standing::done;
+    }
+
+    void keep(const Record& record) override {
+        state_->parts().admission.note_unreadable(identifier_.identify(record));
+    }
+
+private:
+    const std::string gate_;
+    const std::optional<Duration> refresh_;
+    const std::shared_ptr<RunState> state_;
+    Identifier identifier_;
+};
+
 // Decides as a run would, on a copy of the state.
 struct Survey {
     explicit Survey(const Settings& settings)
@@ -58,14 +90,16 @@ public:
 private:
     void pass(Call& call) {
         auto& record = call.input().as<Record>();
-        Arrival arrival{.gate = name_, .record = record, .identity = {}, .refresh = settings_.own.refresh};
+        Arrival arrival{.gate = name_,
+                        .record = record,
+                        .identity = {},
+                        .refresh = settings_.own.refresh,
+                        .is_only_one = settings_.own.fetches_items};
         if (state_) locate(call, arrival);
         Identity& identity = arrival.identity;
         if (!arrival.deferred_as) {
             identity = identifier_.identify(record);
-            if (static_cast<std::uint64_t>(first_bits_of(identity.spelt_id)) % run_.shard.count !=
-                run_.shard.index)
-                return;
+            if (!is_in_shard(identity, run_.shard)) return;
             if (run_.gives_keys && !identity.is_keyed)
                 identity.id = identity.spelt_id =
                     digest_of({bytes_of(identity.id), std::to_string(count_repeat(identity.id))});
@@ -214,6 +248,14 @@ std::string gate_name(const std::string& stage) { return stage + std::string(gat
 
 std::string owner_of(const std::string& stage) {
     return stage.substr(0, stage.size() - (stage.ends_with(gate_suffix) ? gate_suffix.size() : 0));
+}
+
+void provide_known_items(StagePlan& stage, const StageSettings& own, std::shared_ptr<RunStateSource> states) {
+    stage.make_work = [make_work = stage.make_work, name = stage.name, own, states = std::move(states)] {
+        std::unique_ptr<StageWork> work = make_work();
+        work->know_items(std::make_shared<ItemsOfState>(name, own, states->get()));
+        return work;
+    };
 }
 
 StagePlan item_gate(GateSettings settings) {

@@ -23,4 +23,7 @@ std::string gate_name(const std::string& stage);
 // The stage that a gate follows, and any other name as it is.
 std::string owner_of(const std::string& stage);
 
+// For a stage that fetches items: has its work told of the state's.
+void provide_known_items(StagePlan& stage, const StageSettings& own, std::shared_ptr<RunStateSource> states);
+
 }  // namespace weirline::state

@@ -128,13 +128,16 @@ private:
 
     void keep_from_above(Call& call, const FailedRecord& failed, Cause cause) {
         RunState::Parts& parts = state_->parts();
-        const bool is_of_listed_file = notes_unreadable_file(failed);
+        const auto& makers = state_->settings().item_makers;
+        const bool hides_no_item =
+            notes_unreadable_file(failed) ||
+            (makers.contains(failed.at.stage) && makers.at(failed.at.stage).fetches_items);
         {
             const auto lock = state_->store().lock();
             if (state_->settings().lists_input() && parts.failures.is_dismissed(failed)) return;
             parts.failures.add(failed, cause, 0);
         }
-        if (!is_of_listed_file) parts.listing.note_failure(failed.at.stage);
+        if (!hides_no_item) parts.listing.note_failure(failed.at.stage);
         if (!state_->settings().acknowledges) return;
         // It has no item to wait for a checkpoint with.
         const std::shared_ptr<KeptItem> carrier = state_->queue().make_item();

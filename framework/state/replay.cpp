@@ -45,7 +45,9 @@ private:
     bool is_wanted(const StoredFailure& stored) const {
         if (is_retry()) return true;
         if (stored.cause == Cause::contested) return stored.item != 0;
-        if (stored.cause != Cause::transient || stored.number > state_->last_earlier_failure()) return false;
+        if ((stored.cause != Cause::transient && !settings_.retries_all) ||
+            stored.number > state_->last_earlier_failure())
+            return false;
         const Listing& listing = state_->parts().listing;
         const auto& outputs = state_->outputs();
         return !listing.is_complete() || listing.is_present(stored.item) || outputs.empty() ||

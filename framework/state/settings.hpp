@@ -30,6 +30,7 @@ struct StageSettings {
     bool can_be_read_again = false;
     bool wants_record_key = false;
     std::function<bool(const Error&)> says_gone{};
+    bool fetches_items = false;  // See StageDraft::fetch_items().
 
     SinkFactory make_sink{};
     OutputRules rules{};
@@ -48,6 +49,7 @@ struct Settings {
     Job job{};
     std::vector<std::string> output_paths{};
     Purpose purpose = Purpose::run;
+    bool retries_all = false;       // A run that also sends permanent failures back in.
     bool keeps_work = false;        // --keep
     bool forces = false;            // --force
     detail::PipelineShape shape{};  // Whatever decides what the outputs look like.

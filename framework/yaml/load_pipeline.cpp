@@ -103,8 +103,8 @@ private:
             plan.stages.push_back(stage.plan);
             plan.stages.back().wiring.declaration =
                 std::make_shared<compile::Declaration>(compile::Declaration{stage, facts_});
-            if (!has_state && (stage.items.key || stage.items.version || stage.items.refresh ||
-                               stage.items.uses_record_key))
+            if (!has_state && (((stage.items.key || stage.items.version) && !stage.items.fetches_items) ||
+                               stage.items.refresh || stage.items.uses_record_key))
                 problems_.add(
                     stage.position,
                     R"("key", "version", "refresh" and {{@key}} need a whole pipeline file, or use_state())");
@@ -173,8 +173,11 @@ private:
         if (root_.find("stages") != nullptr && read_stages({})) check_stages(plan);
         if (plan.options.memory.count >= no_bound) pipeline.warnings.emplace_back("memory is unbounded");
         if (!options_.is_offline) warn_of_unused_limits(pipeline);
-        for (const compile::Stage& stage : stages_)
+        for (const compile::Stage& stage : stages_) {
             pipeline.warnings.insert(pipeline.warnings.end(), stage.warnings.begin(), stage.warnings.end());
+            if (stage.search.open_table || stage.search.make_embedder)
+                pipeline.search.push_back({stage.plan, stage.search});
+        }
         const Position position = keys_.failures.to.value_or(root_).position;
         std::vector<StageDraft::Path> outputs{{pipeline.failure_path, position},
                                               {failure_bodies_folder(pipeline.failure_path), position}};
@@ -204,7 +207,7 @@ private:
         const Config printing = yaml::parse_yaml(registry_.trial_printer, problems_);
         auto printer = yaml::StageLoader(registry_, keys_.limits, facts_, problems_).load(printing);
         problems_.throw_if_any();
-        return printer;
+        return std::move(printer.front());
     }
 
     // Empty text or `none` leaves it out, which is useful in a param.
@@ -242,14 +245,17 @@ private:
             return problems_.attempt([&] { reject(keys_.stages, R"(a list, with "- " before each stage)"); });
         yaml::StageLoader loader(registry_, keys_.limits, facts_, problems_);
         for (const StagePlan& stage : earlier) loader.count_kind(stage.kind);
+        bool are_known = true;
         for (const Config& entry : keys_.stages.children) {
-            if (auto stage = loader.load(entry)) stages_.push_back(std::move(*stage));
+            std::ranges::move(loader.load(entry), std::back_inserter(stages_));
+            are_known = are_known && stages_.size() > entries_.size();
+            entries_.resize(stages_.size(), &entry);
         }
-        return stages_.size() == keys_.stages.children.size();
+        return are_known;
     }
 
     Position position_of(const PlanProblem& problem, std::size_t first_stage = 0) const {
-        const Config& owner = problem.stage ? keys_.stages.children[*problem.stage - first_stage] : root_;
+        const Config& owner = problem.stage ? *entries_[*problem.stage - first_stage] : root_;
         const Config* setting = owner.find(problem.key);
         for (const Config& child : owner.children) {
             if (setting == nullptr && problem.stage &&
@@ -287,6 +293,7 @@ private:
     Config root_;
     yaml::FileKeys keys_;
     std::vector<compile::Stage> stages_;
+    std::vector<const Config*> entries_;  // For each of `stages_`.
 };
 
 }  // namespace

@@ -44,6 +44,23 @@ std::vector<std::string> warn_of_unfilled_names(const StageKind& kind, const Con
     return warnings;
 }
 
+std::vector<compile::Stage> with_lister(compile::Stage stage, StageDraft::ItemFetching fetching) {
+    compile::Stage lister{{.name = stage.plan.name + " (list)",
+                           .kind = stage.plan.kind,
+                           .role = Role::source,
+                           .shape = Shape::one_to_many,
+                           .execution = Execution::blocking,
+                           .make_work = std::move(fetching.lister),
+                           .wants_settled = true,
+                           .wiring = {.is_hidden = true}},
+                          stage.position};
+    stage.plan.from = {lister.plan.name};
+    stage.items.key = std::move(fetching.key);
+    stage.items.version = std::move(fetching.version);
+    stage.items.fetches_items = true;
+    return {std::move(lister), std::move(stage)};
+}
+
 }  // namespace
 
 const StageKind* StageLoader::find_kind(std::string_view name) const {
@@ -148,9 +165,9 @@ void StageLoader::attach_limit(const Config& name, StagePlan& plan) const {
         name, R"("limits" has no entry named )" + in_quotes(name.text) + did_you_mean(name.text, names));
 }
 
-std::optional<compile::Stage> StageLoader::load(const Config& entry) {
+std::vector<compile::Stage> StageLoader::load(const Config& entry) {
     const StageKind* kind = kind_of(entry);
-    if (kind == nullptr) return std::nullopt;
+    if (kind == nullptr) return {};
 
     Config options;
     options.position = entry.position;
@@ -191,26 +208,35 @@ std::optional<compile::Stage> StageLoader::load(const Config& entry) {
         draft.plan.cost_of = nullptr;
     }
     auto shape = shape_of(*kind, draft.plan, options, shared);
-    return compile::Stage{std::move(draft.plan),
-                          entry.position,
-                          std::move(draft.inputs),
-                          std::move(draft.outputs),
-                          {.key = keys.key,
-                           .version = keys.version,
-                           .refresh = keys.refresh,
-                           .since = keys.since,
-                           .uses_since = mentions(options, "@since"),
-                           .uses_record_key = uses_record_key,
-                           .can_be_read_again = draft.can_be_read_again,
-                           .wants_record_key = draft.wants_record_key,
-                           .says_gone = std::move(draft.says_gone),
-                           .make_sink = std::move(draft.make_sink),
-                           .rules = draft.output_rules,
-                           .is_durable_sink = draft.is_durable_sink,
-                           .needs_state = draft.needs_state,
-                           .changeable_options = std::move(draft.changeable_options)},
-                          std::move(shape),
-                          warn_of_unfilled_names(*kind, options)};
+    compile::Stage stage{std::move(draft.plan),
+                         entry.position,
+                         std::move(draft.inputs),
+                         std::move(draft.outputs),
+                         {.key = keys.key,
+                          .version = keys.version,
+                          .refresh = keys.refresh,
+                          .since = keys.since,
+                          .uses_since = mentions(options, "@since"),
+                          .uses_record_key = uses_record_key,
+                          .can_be_read_again = draft.can_be_read_again,
+                          .wants_record_key = draft.wants_record_key,
+                          .says_gone = std::move(draft.says_gone),
+                          .make_sink = std::move(draft.make_sink),
+                          .rules = draft.output_rules,
+                          .is_durable_sink = draft.is_durable_sink,
+                          .needs_state = draft.needs_state,
+                          .changeable_options = std::move(draft.changeable_options)},
+                         std::move(shape),
+                         warn_of_unfilled_names(*kind, options),
+                         std::move(draft.search)};
+    if (!draft.item_fetching) return {std::move(stage)};
+    for (const char* key : {"key", "version", "since", "from", "when"}) {
+        if (const Config* given = shared.find(key))
+            problems_.add(given->key_position, "stage " + in_quotes(stage.plan.name) +
+                                                   " is a source that names its own items, and takes no " +
+                                                   in_quotes(key));
+    }
+    return with_lister(std::move(stage), std::move(*draft.item_fetching));
 }
 
 }  // namespace weirline::yaml

@@ -20,7 +20,7 @@ public:
     // For a stage that the graph has already, so that the next of its kind gets another name.
     void count_kind(const std::string& kind) { ++kinds_seen_[kind]; }
     // Empty if the entry names no known kind.
-    std::optional<compile::Stage> load(const Config& entry);
+    std::vector<compile::Stage> load(const Config& entry);
 
 private:
     const StageKind* find_kind(std::string_view name) const;

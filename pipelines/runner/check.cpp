@@ -127,6 +127,7 @@ std::vector<std::string> bounds_of(const NamedLimit& named) {
 std::vector<std::string> producers_of(const StagePlan& stage, const Plan& plan) {
     std::vector<std::string> names = stage.from;
     for (const StagePlan& other : plan.stages) {
+        if (other.wiring.is_hidden) std::erase(names, other.name);
         if (!other.wiring.part_of.empty()) std::ranges::replace(names, other.name, other.wiring.part_of);
     }
     return names;

@@ -4,6 +4,7 @@
 
 #include <weirline/output_file.hpp>
 #include <weirline/runner.hpp>
+#include <weirline/text.hpp>
 
 #include <unistd.h>
 #include <CLI/CLI.hpp>
@@ -58,6 +59,7 @@ public:
             "job.yaml\n\n"
             "\"weirline COMMAND --help\" shows a command's flags, with examples.");
         add_running_commands();
+        add_search_command();
         add_describing_commands();
         add_writing_commands();
     }
@@ -144,6 +146,28 @@ private:
                                 "Goes on with a changed pipeline, and keeps what is done");
     }
 
+    void add_search_command() {
+        CLI::App& search = with_pipeline(
+            add("search", "Searches a pipeline's table for the question after FILE",
+                {R"(site.yaml "how do I begin?")", R"(site.yaml "foreign key" --top 20 --json)"},
+                [this] { exit_code_ = search_table(load({}), search_); }));
+        // What is no flag of ours is the question, even if it starts with a dash.
+        search.allow_extras()->parse_complete_callback([this, &search] {
+            std::vector<std::string> words = search.remaining();
+            std::erase(words, "--");
+            if (search.remaining().empty()) throw CLI::RequiredError("A question after FILE");
+            search_.question = repair_utf8(CLI::detail::join(words, " "));
+        });
+        search.add_option("--top", search_.top, "The most rows to show. By default 5")
+            ->type_name("N")
+            ->check(CLI::Range(1, 100'000).description(""));
+        search
+            .add_option("--stage", search_.stage, "The stage whose table is searched. By default the first")
+            ->type_name("STAGE");
+        search.add_flag("--json", search_.as_json,
+                        "Prints a line for each row, with its columns and its score");
+    }
+
     void add_describing_commands() {
         with_pipeline(add("check", "Validates a pipeline, and prints every bound",
                           {"job.yaml --set urls=more.txt"},
@@ -221,6 +245,7 @@ private:
     const Registry& registry_;
     CLI::App app_{"Runs staged dataflow pipelines in which everything is bounded.", "weirline"};
     RunFlags flags_;
+    SearchFlags search_;
     Trial trial_;
     std::string subject_;
     std::string progress_;

@@ -33,6 +33,14 @@ struct RunFlags {
     bool is_retry = false;
 };
 
+struct SearchFlags {
+    std::string question;
+    std::size_t top = 5;
+    std::string stage;  // By default, the first with a table to search.
+    bool as_json = false;
+};
+
+int search_table(const Pipeline& pipeline, const SearchFlags& flags);
 int run_pipeline(const Pipeline& pipeline, const RunFlags& flags);
 int retry_failures(const Pipeline& pipeline, const RunFlags& flags);
 // Returns what `dismiss` prints.

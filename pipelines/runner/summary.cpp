@@ -9,12 +9,14 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 namespace weirline::runner {
 namespace {
 
 // A shorter run is mostly its start and its end.
 constexpr double least_judged_seconds = 0.2;
+constexpr int most_examples_shown = 3;
 
 std::string headline(const std::string& name, const Report& report) {
     const ItemCounts& items = report.items;
@@ -47,7 +49,12 @@ std::string stage_table(const Report& report) {
 std::string stage_notes(const StageReport& stage, bool quiet) {
     std::string text;
     for (const auto& [what, count] : stage.counts) {
-        if (!quiet) text += fmt::format("{}: {} {}\n", stage.name, format_count(count), what);
+        if (quiet) break;
+        text += fmt::format("{}: {} {}\n", stage.name, format_count(count), what);
+        const auto examples = stage.examples.find(what);
+        if (examples == stage.examples.end()) continue;
+        for (const std::string& example : examples->second | std::views::take(most_examples_shown))
+            text += "  " + printable(example) + '\n';
     }
     for (const std::string& warning : stage.warnings)
         text += fmt::format("warning: {}: {}\n", stage.name, warning);

@@ -14,6 +14,7 @@ struct Batching : RequestBounds {
 struct EmbedOptions : EmbeddingOptions {
     FieldPath field{"text"};
     std::optional<Template> input;
+    std::optional<Template> query;
     std::string into = "embedding";
     Batching batch;
 };
@@ -133,6 +134,16 @@ void build(EmbedOptions options, StageDraft& draft) {
                       R"("input" is a template, and needs a field in it, such as "passage: {{text}}")");
     // The rendered texts are one more copy.
     if (options.input) draft.default_footprint({http_call_footprint, 2});
+    if (options.query && options.query->names() != std::vector<std::string>{"text"})
+        draft.problem("query", R"("query" takes the question as {{text}}, and no other field)");
+    EmbedOptions for_questions = options;
+    for_questions.field = FieldPath("text");
+    for_questions.input = options.query;
+    for_questions.cache = {};
+    draft.search = {
+        .make_embedder = [for_questions,
+                          facts = draft.facts] { return std::make_unique<Embed>(for_questions, facts); },
+        .vector_field = options.into};
     StagePlan& plan = draft.plan;
     plan.shape = Shape::batch;
     plan.batch.items = std::min(options.batch.items, RequestBounds::most_items);
@@ -151,6 +162,10 @@ StageKind embed_kind() {
         .option(
             "input", &EmbedOptions::input,
             "A template for the text to embed, such as `passage: {{text}}`. By default, `field` as it is.")
+        .option("query", &EmbedOptions::query,
+                "The same for a question of `weirline search`, such as `query: {{text}}`. By default it is "
+                "embedded as it is.",
+                changeable)
         .option("into", &EmbedOptions::into, "The field for the vector.")
         .add(
             {"batch",

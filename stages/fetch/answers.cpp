@@ -1,6 +1,7 @@
 #include "fetch/answers.hpp"
 
 #include "lib/common/timestamp.hpp"
+#include "lib/http/response_record.hpp"
 #include "lib/text/charset.hpp"
 
 #include <weirline/json_memory.hpp>
@@ -40,10 +41,7 @@ const Json& AnswerReader::data(const Response& response) {
 
 Json::Object AnswerReader::describe(const Response& response, bool has_all_headers) const {
     const Secrets& secrets = shared_.facts.secrets;
-    const std::string_view type = response.header("content-type");
-    Json::Object http{{"status", response.status},
-                      {"url", secrets.hide_in_url(response.url.public_text())},
-                      {"type", ascii_lower(trim(type.substr(0, type.find(';'))))}};
+    Json::Object http = describe_response(response, secrets);
     if (!has_all_headers && options_.keep_headers.empty()) return http;
     Json::Object kept;
     for (const auto& [name, value] : response.headers) {
@@ -96,13 +94,7 @@ void AnswerReader::add_to(Record& record, Response& response, std::optional<std:
     if (page) http.push_back({"page", *page});
     record.set_learnt("http", std::move(http), notes,
                       "give that field another name first, with a transform's \"rename\"");
-    record.is_from_public_address = record.is_from_public_address || response.is_from_public_address;
-    Body body{std::move(response.body), std::string(response.header("content-type")), response.url.path()};
-    if (response.spool) {
-        body.unread = FileStamp{response.spool.size()};
-        body.spool = response.spool.file();
-    }
-    record.body = std::make_shared<const Body>(std::move(body));
+    give_body(record, response);
 }
 
 Digest AnswerReader::cache_key(const Request& request, const Origin& origin) const {

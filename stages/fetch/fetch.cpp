@@ -37,8 +37,6 @@ void read_config(const Config& config, RequestBatching& batch) {
 
 namespace {
 
-constexpr Bytes largest_download = mebibytes(4096);
-
 class Fetch final : public StageWork {
 public:
     Fetch(FetchOptions options, std::shared_ptr<const PipelineFacts> facts)
@@ -122,13 +120,7 @@ void add_features(FetchOptions& options, StageDraft& draft) {
 void build(FetchOptions options, StageDraft& draft) {
     options.complete(draft);
     add_features(options, draft);
-    for (std::string& host : options.hosts) {
-        const std::optional<std::string> pattern = host_pattern(host);
-        if (!pattern) draft.problem("hosts", in_quotes(host) + " is not a host's name, such as example.com");
-        host = pattern.value_or(host);
-    }
-    if (draft.options.find("hosts") != nullptr && options.hosts.empty())
-        draft.problem("hosts", "an empty \"hosts\" allows no request");
+    check_hosts(options, draft);
     for (std::string& name : options.keep_headers) name = name == "true" ? "*" : ascii_lower(name);
     default_ca_file(options);
     options.secret_headers = secret_headers_in(draft.options);

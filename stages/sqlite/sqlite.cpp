@@ -1,4 +1,5 @@
 #include "sqlite/row.hpp"
+#include "sqlite/search_table.hpp"
 #include "sqlite/table_sink.hpp"
 
 #include <weirline/output_file.hpp>
@@ -41,6 +42,16 @@ void check_columns(const SqliteOptions& options, StageDraft& draft) {
     if (options.replace_by) check("replace_by", *options.replace_by);
 }
 
+std::optional<std::string> column_of_vectors(const SqliteOptions& options, const std::string& field) {
+    const auto filled = std::ranges::find_if(
+        options.columns, [&](const auto& column) { return column.second.text() == field; });
+    if (filled == options.columns.end() && !options.columns.empty()) return std::nullopt;
+    const std::string& column = options.columns.empty() ? field : filled->first;
+    const bool is_listed = std::ranges::any_of(
+        options.vectors, [&](const std::string& name) { return is_same_column(name, column); });
+    return is_listed || field == "embedding" ? std::optional(column) : std::nullopt;
+}
+
 void build(const SqliteOptions& options, StageDraft& draft) {
     check_columns(options, draft);
     const std::string table = ascii_lower(options.table);
@@ -48,6 +59,10 @@ void build(const SqliteOptions& options, StageDraft& draft) {
         draft.problem("table", in_quotes(options.table) + " cannot be the name of a table");
     if (OutputFile::is_direct(options.path)) draft.problem("path", "a database has to be a regular file");
     draft.writes_database("path", options.path);
+    draft.search = {.open_table = [options] { return open_for_search(options); },
+                    .searched_columns = options.search,
+                    .column_of_vectors =
+                        [options](const std::string& field) { return column_of_vectors(options, field); }};
     using Documents = OutputRules::Documents;
     draft.output([options] { return table_sink(options); },
                  {options, options.replace_by ? Documents::shared : Documents::none});

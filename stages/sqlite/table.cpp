@@ -96,27 +96,53 @@ std::size_t Table::place_of(std::string_view column, bool may_be_text) {
     return place->second;
 }
 
+// For an index of the user's own, such as one with another tokenizer. It stays as it is.
+bool Table::needs_our_triggers(const std::string& index, const std::string& definition) {
+    const auto is_indexed = [&](const std::string& column) {
+        return database_
+            .number("SELECT 1 FROM pragma_table_info(?, 'main') WHERE name = ? COLLATE NOCASE",
+                    {index, column})
+            .has_value();
+    };
+    const std::string lower = ascii_lower(definition);
+    if (lower.find("fts5") == std::string::npos || !std::ranges::all_of(options_.search, is_indexed))
+        throw StageError("database", options_.path + " has a table " + in_quotes(index) +
+                                         R"( that is no FTS5 index of the columns in "search")");
+    if (database_.number("SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE "
+                         "AND instr(lower(sql), lower(?))",
+                         {options_.table, index}))
+        return false;
+    // An index with a copy of the text has this table, and does not read ours.
+    if (has_object(database_, index + "_content") ||
+        database_.number("SELECT count(*) FROM pragma_table_info(?, 'main')", {index}) !=
+            std::ssize(options_.search))
+        throw StageError("database", "the index " + in_quotes(index) + " in " + options_.path +
+                                         " has no triggers to keep it up to date; add them, or drop it");
+    return true;
+}
+
 // Triggers keep the index right, also when someone else changes the table.
 void Table::prepare_search() {
     const std::string index = options_.table + "_search";
-    const std::string wanted = fmt::format("CREATE VIRTUAL TABLE {} USING fts5({}, content={})",
-                                           sql_name(index), listed(options_.search), name_);
-    const auto definition = [this](const std::string& name) {
-        return database_.bytes("SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", {name});
-    };
-    const std::optional<std::string> found = definition(index);
-    if (found == wanted && definition(index + "_insert")) return;
-    if (found && !found->ends_with("content=" + name_ + ")"))
-        throw StageError(
-            "database", options_.path + " has a table " + in_quotes(index) + " that is not this one's index");
+    const std::string start = fmt::format("CREATE VIRTUAL TABLE {} USING fts5(", sql_name(index));
+    const std::string ending = ", content=" + name_ + ", tokenize='unicode61 remove_diacritics 2')";
+    const std::string wanted = start + listed(options_.search) + ending;
+    const std::optional<std::string> found =
+        database_.bytes("SELECT sql FROM sqlite_master WHERE name = ? COLLATE NOCASE", {index});
+    if (found == wanted && has_object(database_, index + "_insert")) return;
+    // Format 1 had the default tokenizer, which leaves a letter with two accents as it is.
+    const bool is_ours =
+        !found || (found->starts_with(start + '"') && found->find('=') == found->rfind(", content=") + 9 &&
+                   (found->ends_with(ending) || found->ends_with(", content=" + name_ + ")")));
+    if (!is_ours && !needs_our_triggers(index, *found)) return;
 
     const std::string add = fmt::format("INSERT INTO {}(rowid, {}) VALUES (new.rowid, {});", sql_name(index),
                                         listed(options_.search), listed(options_.search, "new."));
     const std::string remove =
         fmt::format("INSERT INTO {0}({0}, rowid, {1}) VALUES ('delete', old.rowid, {2});", sql_name(index),
                     listed(options_.search), listed(options_.search, "old."));
-    database_.script(fmt::format("DROP TABLE IF EXISTS {0}; {1}; INSERT INTO {0}({0}) VALUES ('rebuild')",
-                                 sql_name(index), wanted));
+    if (is_ours) database_.script(fmt::format("DROP TABLE IF EXISTS {}; {}", sql_name(index), wanted));
+    database_.script(fmt::format("INSERT INTO {0}({0}) VALUES ('rebuild')", sql_name(index)));
     for (const auto& [event, body] :
          {std::pair{"insert", add}, {"delete", remove}, {"update", remove + add}}) {
         database_.script(

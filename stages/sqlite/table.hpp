@@ -34,6 +34,7 @@ public:
 
 private:
     std::size_t place_of(std::string_view column, bool may_be_text = true);
+    bool needs_our_triggers(const std::string& index, const std::string& definition);
     void prepare_search();
 
     Database& database_;

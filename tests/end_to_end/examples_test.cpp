@@ -91,7 +91,8 @@ TEST_CASE("every pipeline in the docs runs") {
         if (page.filename() == "recipes.md") continue;  // They need providers, which recipes_test.cpp has.
         for (const std::string& pipeline : code_blocks(page, "yaml")) {
             Workspace here;
-            here.environment = {"API_URL=" + server.url(), "API_KEY=test-key", "NATS_URL=" + nats.url()};
+            here.environment = {"API_URL=" + server.url(), "API_KEY=test-key", "SITE=" + server.url("/page"),
+                                "NATS_URL=" + nats.url()};
             here.write("urls.txt", server.url("/page") + "\n");
             here.write("ids.txt", "1\n2\n");
             here.write("orders.csv", "id,total\n1,50\n2,500\n");

@@ -42,6 +42,9 @@ public:
     std::optional<std::int64_t> number_or_null(int column) const;
     // Valid until next().
     std::string_view bytes(int column) const;
+    SqlValue value(int column) const;
+    int column_count() const;
+    std::string_view name(int column) const;
 
 private:
     const Database& database_;

@@ -26,6 +26,8 @@ struct Error {
     int code = 0;  // Tells apart the causes of one kind, as an HTTP status does.
     // With a transient error: the call may have taken effect, so nothing repeats it unasked.
     bool may_have_taken_effect = false;
+    // With a transient error: the next attempt waits at least this long.
+    Duration least_backoff{};
 };
 
 // What a body throws to choose its error's kind and severity. Any other exception is a permanent

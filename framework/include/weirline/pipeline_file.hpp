@@ -53,6 +53,7 @@ struct Pipeline {
     bool reads_standard_input = false;
     // Gives up on standing failures. Throws StageError.
     std::function<Dismissal(const FailureChoice&)> dismiss{};
+    std::vector<SearchStage> search{};
 };
 
 // Its message has a line of the form `file:line:column: what is wrong` for each problem.

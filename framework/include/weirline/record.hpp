@@ -37,6 +37,9 @@ struct Body {
     std::shared_ptr<const FileDescriptor> spool{};
 };
 
+// Of all its bytes, wherever they are. States store it. Throws a StageError of the kind "io".
+std::int64_t digest_of_bytes(const Body& body);
+
 // A field's name, with dots for nesting. A top-level field whose own name has dots is found too.
 class FieldPath {
 public:

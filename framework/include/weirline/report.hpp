@@ -123,6 +123,7 @@ struct StageReport {
         failures;  // The largest first. Past 15 causes, the rest are of the kind "other".
     std::vector<std::string> warnings;
     std::map<std::string, std::uint64_t> counts;
+    std::map<std::string, std::vector<std::string>> examples;  // For some of `counts`.
 };
 
 // What a run did to its outputs, counted in items.

@@ -4,8 +4,10 @@
 #include <weirline/option_set.hpp>
 #include <weirline/plan.hpp>
 #include <weirline/record.hpp>
+#include <weirline/search.hpp>
 #include <weirline/secrets.hpp>
 #include <weirline/sink.hpp>
+#include <weirline/template.hpp>
 
 #include <atomic>
 #include <functional>
@@ -132,6 +134,21 @@ struct StageDraft {
         if (own) plan.make_work = std::move(own);
     }
 
+    // For a source that makes a call for each item, with the concurrency, limits and retries of any stage.
+    // `lister` is a hidden source that says what to call for, and hears through StageWork::settled() how that
+    // went. This stage's own work makes the calls, and gives one record for each item. A failed call does not
+    // hold pruning off, so the work has to use KnownItems::keep().
+    void fetch_items(WorkFactory lister, Template key, Template version) {
+        plan.role = Role::inner;
+        item_fetching = {std::move(lister), std::move(key), std::move(version)};
+    }
+
+    struct ItemFetching {
+        WorkFactory lister;
+        Template key;
+        Template version;
+    };
+
     StagePlan plan;
     const Config& options;
     const Config& shared_keys;
@@ -153,6 +170,9 @@ struct StageDraft {
     bool can_be_read_again = false;
     // Its inputs get Record::key, as for {{@key}}, unless it is part of a typed graph.
     bool wants_record_key = false;
+    std::optional<ItemFetching> item_fetching{};
+    // What the stage has to offer to search().
+    SearchParts search{};
 };
 
 // Reads `prune`: true, false or {at_most: 20%}.

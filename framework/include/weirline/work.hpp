@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weirline/call.hpp>
+#include <weirline/known_items.hpp>
 #include <weirline/report.hpp>
 
 #include <cstdint>
@@ -48,6 +49,8 @@ class StageWork {
 public:
     virtual ~StageWork() = default;
 
+    // For a stage that has called StageDraft::fetch_items(), if the run tracks items. It comes before open().
+    virtual void know_items(const std::shared_ptr<KnownItems>& /*items*/) {}
     // Sources are opened first, so that a missing input is found before any output is touched.
     virtual void open(const StageSetup& /*setup*/) {}
     // Called once for each slot, from any thread.

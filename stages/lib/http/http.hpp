@@ -16,6 +16,9 @@ namespace weirline::stages {
 // A larger body goes to disk, where its stage allows that.
 inline constexpr Bytes largest_body_in_memory = mebibytes(8);
 
+// The default `max_size` of such a stage.
+inline constexpr Bytes largest_download = mebibytes(4096);
+
 class TokenSource;
 
 struct Request {

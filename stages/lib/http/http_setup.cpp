@@ -2,6 +2,7 @@
 
 #include <weirline/error.hpp>
 #include <weirline/output_file.hpp>
+#include <weirline/suggest.hpp>
 
 #include <fmt/format.h>
 #include <sys/resource.h>
@@ -29,6 +30,17 @@ bool fits_in_header(std::string_view value) {
         value, [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\t'; });
 }
 
+void check_headers(const Named<std::string>& headers, StageDraft& draft) {
+    for (const auto& [name, value] : headers) {
+        if (!is_http_token(name)) {
+            draft.problem("headers", in_quotes(name) + " is not a header's name");
+        } else if (!fits_in_header(value)) {
+            draft.problem("headers",
+                          "the header " + in_quotes(name) + " holds a line break or a control character");
+        }
+    }
+}
+
 std::vector<std::string> secret_headers_in(const Config& options) {
     std::vector<std::string> names;
     if (const Config* headers = options.find("headers")) {
@@ -37,6 +49,16 @@ std::vector<std::string> secret_headers_in(const Config& options) {
         }
     }
     return names;
+}
+
+void check_hosts(HttpSettings& settings, StageDraft& draft) {
+    for (std::string& host : settings.hosts) {
+        const std::optional<std::string> pattern = host_pattern(host);
+        if (!pattern) draft.problem("hosts", in_quotes(host) + " is not a host's name, such as example.com");
+        host = pattern.value_or(host);
+    }
+    if (draft.options.find("hosts") != nullptr && settings.hosts.empty())
+        draft.problem("hosts", "an empty \"hosts\" allows no request");
 }
 
 void default_ca_file(HttpSettings& settings) {

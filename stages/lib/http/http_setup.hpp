@@ -4,7 +4,7 @@
 
 #include "lib/http/http.hpp"
 
-#include <weirline/notes.hpp>
+#include <weirline/stage_kind.hpp>
 
 namespace weirline::stages {
 
@@ -13,8 +13,13 @@ inline constexpr Bytes http_call_footprint = kibibytes(48);
 
 bool is_http_token(std::string_view text);
 bool fits_in_header(std::string_view value);
+// Reports what cannot be sent, of headers that are no templates.
+void check_headers(const Named<std::string>& headers, StageDraft& draft);
 // For HttpSettings::secret_headers, from a stage's options.
 std::vector<std::string> secret_headers_in(const Config& options);
+
+// Puts `hosts` into the form that URLs are compared with, and reports what is wrong with it.
+void check_hosts(HttpSettings& settings, StageDraft& draft);
 
 // Takes `ca_file` from the environment, unless it is given.
 void default_ca_file(HttpSettings& settings);

@@ -8,18 +8,13 @@
 namespace weirline::stages {
 namespace {
 
-void check_headers(const EmbeddingOptions& options, StageDraft& draft) {
+void check_credentials(const EmbeddingOptions& options, StageDraft& draft) {
     if (!fits_in_header(options.api_key))
         draft.problem("api_key", R"("api_key" holds a line break or a control character)");
+    check_headers(options.headers, draft);
     for (const auto& [name, value] : options.headers) {
-        const std::string header = "the header " + in_quotes(name);
-        if (!is_http_token(name)) {
-            draft.problem("headers", in_quotes(name) + " is not a header's name");
-        } else if (!fits_in_header(value)) {
-            draft.problem("headers", header + " holds a line break or a control character");
-        } else if (ascii_lower(name) == "authorization" && !options.api_key.empty()) {
-            draft.problem("headers", R"(give "api_key" or )" + header + ", not both");
-        }
+        if (ascii_lower(name) == "authorization" && !options.api_key.empty())
+            draft.problem("headers", R"(give "api_key" or the header )" + in_quotes(name) + ", not both");
     }
 }
 
@@ -53,7 +48,7 @@ void EmbeddingOptions::complete(StageDraft& draft) {
         draft.problem("url", R"("url" takes no placeholder, because one request serves many texts)");
     if (model.empty()) draft.problem("model", R"("model" must name an embedding model)");
     api_key = std::string(trim(api_key));
-    check_headers(*this, draft);
+    check_credentials(*this, draft);
     check_params(*this, draft);
     secret_headers = secret_headers_in(draft.options);
     const StageOptions& stage = draft.plan.options;
