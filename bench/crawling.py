@@ -21,16 +21,15 @@ def beside_peers(folder: Path) -> None:
         ours = pipeline_command(folder, f"""
 stages:
   - crawl: {{start: "{start}"}}
-  - decode: {{html: keep}}
-  - write: {{path: work/pages.jsonl}}""")
+  - write: {{path: "work/{{{{crawl.digest}}}}.html", format: files}}""")
         wget = ["wget2", "-q", "-r", "-l", "inf", "-nd", "-P", "work", "--max-threads", "4", start]
         scrapy = ["/usr/bin/python3", str(ROOT / "bench/peers/scrapy_crawl.py"), start]
         pages = len(list(MANUAL.glob("*.html")))
         for name, theirs, rounds in ("wget2", wget, 9), ("Scrapy", scrapy, 3):
             compare(folder, {"weirline": ours, name: theirs}, rounds, "rm -rf work")
             assert len(list(folder.glob("work/*.html"))) == pages
-        measure(folder, ours)
-        assert (folder / "work/pages.jsonl").read_bytes().count(b"\n") == pages
+        measure(folder, ours, "rm -rf work")
+        assert len(list(folder.glob("work/*.html"))) == pages
 
 
 def million_pages(folder: Path) -> None:

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import"
 """Saves the HTML pages below a URL. Usage: scrapy_crawl.py URL"""
 
 import sys
@@ -5,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from scrapy import Spider  # type: ignore
-from scrapy.crawler import CrawlerProcess  # type: ignore
-from scrapy.linkextractors import LinkExtractor  # type: ignore
+from scrapy import Spider
+from scrapy.crawler import CrawlerProcess
+from scrapy.linkextractors import LinkExtractor
 
 START = sys.argv[1]
 FOLDER = START.rsplit("/", 1)[0] + "/"

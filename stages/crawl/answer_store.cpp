@@ -26,7 +26,8 @@ Link stored_link(const SqlRows& row) {
 
 }  // namespace
 
-AnswerStore::AnswerStore(const std::string& path, Duration resume_within) : database_(path) {
+AnswerStore::AnswerStore(const std::string& path, Duration resume_within)
+    : database_(path), outlasts_run_(!path.empty()) {
     if (database_.number("PRAGMA user_version") > store_format)
         throw StageError("state", path + " was written by a newer weirline", Severity::fatal);
     database_.script(answer_tables);

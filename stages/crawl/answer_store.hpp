@@ -16,6 +16,7 @@ public:
     // `resume_within`.
     AnswerStore(const std::string& path, Duration resume_within);
 
+    bool outlasts_run() const { return outlasts_run_; }
     bool is_of_this_crawl(const Answer& answer) const { return answer.crawl == crawl_; }
     // Without its content.
     std::optional<Answer> find(const Link& link);
@@ -36,6 +37,7 @@ private:
     void begin();
 
     Database database_;
+    bool outlasts_run_;
     std::int64_t crawl_ = 1;
     bool has_changes_ = false;
 };

@@ -18,7 +18,7 @@ public:
         return worker_from([this](Call& call) { return run_->list(call); });
     }
     // Only the engine knows which failed attempt is the last.
-    void settled(const Settlement& settlement) noexcept override { run_->finish(settlement.item, true); }
+    void settled(const Settlement& settlement) noexcept override { run_->finish(settlement); }
 
 private:
     const std::shared_ptr<CrawlRun> run_;

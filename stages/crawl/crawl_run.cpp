@@ -58,12 +58,13 @@ std::shared_ptr<Visit> CrawlRun::visit(std::uint64_t number) {
     return under_way_.at(number);
 }
 
-void CrawlRun::finish(std::uint64_t number, bool has_failed) {
+void CrawlRun::finish(const Settlement& how) {
     Waker waker;  // It fires after the lock has been released.
     const std::lock_guard lock(mutex_);
-    auto visit = under_way_.extract(number);
+    auto visit = under_way_.extract(how.item);
     if (!visit) return;
-    visit.mapped()->has_failed = has_failed;
+    visit.mapped()->has_failed = how.outcome != ItemOutcome::ok;
+    visit.mapped()->may_pass = !how.error || how.error->severity != Severity::permanent;
     finished_.push_back(std::move(visit.mapped()));
     waker = std::move(waker_);
 }

@@ -21,7 +21,7 @@ public:
     // Any thread may call these. A visit's number is that of the lister's output.
     std::shared_ptr<Visit> visit(std::uint64_t number);
     // Does nothing if the visit has finished already.
-    void finish(std::uint64_t number, bool has_failed);
+    void finish(const Settlement& how);
     // After the last call of both halves.
     void close();
 

@@ -125,7 +125,8 @@ void Frontier::conclude(Visit& visit, TimePoint now) {
     --under_way_;
     pages_under_way_ -= visit.link.role == UrlRole::page ? 1 : 0;
     const std::size_t pages_before = pages_;
-    if (!visit.has_failed && visit.needs_request)
+    const bool is_asked_again = answers_.outlasts_run() || options_.depth;
+    if (!visit.has_failed && visit.needs_request && is_asked_again)
         visit.answer ? answers_.put(visit.link, *visit.answer) : answers_.confirm(visit.link);
     if (!visit.has_failed && !visit.answer) {
         visit.answer = std::move(visit.known);

@@ -47,7 +47,7 @@ private:
     void offer_sitemaps(const HostEntry& host, bool is_from_public_address);
     void take_rules(HostEntry& host, Visit& visit, TimePoint now);
     void take_answer(Visit& visit);
-    void keep_unread(const Link& link, UrlStatus status);
+    bool keep_unread(const Link& link, UrlStatus status);
     bool is_known_item(const Link& link) const;
 
     // Handing visits out, in frontier.cpp.

@@ -137,7 +137,11 @@ void Frontier::take_rules(HostEntry& host, Visit& visit, TimePoint now) {
 void Frontier::take_answer(Visit& visit) {
     // Its depth may have fallen while it was under way.
     const Link link = options_.depth ? urls_.find(visit.link.role, visit.link.url).value().link : visit.link;
-    if (visit.has_failed) return keep_unread(link, UrlStatus::failed);
+    if (visit.has_failed) {
+        const bool had_links = keep_unread(link, UrlStatus::failed);
+        has_unknown_links_ = has_unknown_links_ || (visit.may_pass && !had_links);
+        return;
+    }
     const Answer& answer = *visit.answer;
     const UrlStatus status = status_after(visit);
     const bool is_twin = status == UrlStatus::duplicate && answer.digest == visit.twin_digest;
@@ -184,19 +188,20 @@ void Frontier::follow_stored(const Link& link) {
     if (const std::optional<Answer> known = answers_.find(link)) follow(link, *known, answers_.content(link));
 }
 
-// It keeps its records, and the crawl goes on through the links that it last had.
-void Frontier::keep_unread(const Link& link, UrlStatus status) {
+// It keeps its records, and the crawl goes on through the links that it last had. Says whether those are
+// known.
+bool Frontier::keep_unread(const Link& link, UrlStatus status) {
     urls_.set_status(link, link.is_guess && status == UrlStatus::unreachable ? UrlStatus::read : status);
     if (is_known_item(link)) {
         setup_.items->keep(page_record(link, "", setup_.secrets));
         ++pages_;
     }
     const std::optional<Answer> known = answers_.find(link);
-    has_unknown_links_ = has_unknown_links_ || !known || known->kind == Answer::Kind::missing;
-    if (!known) return;
+    if (!known || known->kind == Answer::Kind::missing) return false;
     if (const std::string_view folder = folder_if_index(link.url); link.is_start() && !folder.empty())
         start_pages_.try_emplace(std::string(folder), link.url, known->digest);
     follow(link, *known, answers_.content(link));
+    return true;
 }
 
 bool Frontier::is_known_item(const Link& link) const {

@@ -65,6 +65,7 @@ struct Visit {
     std::optional<Answer> answer{};
     Fate fate = Fate::other;
     bool has_failed = false;
+    bool may_pass = false;  // Its failure is transient.
 };
 
 // The fields that the stage's key and version are made of, and the page's depth.

@@ -96,7 +96,7 @@ Step Visitor::step(Call& call) {
     }
     page_ = {};
     visit_.reset();
-    run_.finish(number, false);
+    run_.finish({number});
     return Step::done;
 }
 

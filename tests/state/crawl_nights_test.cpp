@@ -38,22 +38,33 @@ public:
         return all;
     }
 
-    // Each page's text by its path. With `heeds_outages`, only those that can be reached tonight.
-    std::map<std::string, std::string> reachable(bool heeds_outages) const {
+    // What the crawl makes of a page that fails.
+    enum class Outage { ignored, ends_the_way, gives_last_links };
+
+    // The text of each page that can be reached, by its path.
+    std::map<std::string, std::string> reachable(Outage outage) const {
         std::map<std::string, std::string> texts;
+        if (outage == Outage::ends_the_way && failing.contains("/robots.txt")) return texts;
         std::set<std::string> seen;
-        for (Strings open{"/"}; !open.empty() && !(heeds_outages && failing.contains("/robots.txt"));) {
+        for (Strings open{"/"}; !open.empty();) {
             const std::string path = open.back();
             open.pop_back();
-            if (!seen.insert(path).second || !pages_.contains(path) ||
-                (heeds_outages && failing.contains(path)))
+            const bool fails = outage != Outage::ignored && failing.contains(path);
+            const auto& pages = fails ? last_read_ : pages_;
+            if (!seen.insert(path).second || !pages.contains(path) ||
+                (fails && outage == Outage::ends_the_way))
                 continue;
-            const Page& page = pages_.at(path);
+            const Page& page = pages.at(path);
             const Strings next = page.moved_to.empty() ? page.links : Strings{page.moved_to};
             open.insert(open.end(), next.begin(), next.end());
             if (page.moved_to.empty() && !page.is_hidden) texts[path] = page.text;
         }
         return texts;
+    }
+
+    void note_request(const std::string& path) {
+        if (!failing.contains(path))
+            last_read_[path] = pages_.contains(path) ? pages_.at(path) : Page{.is_hidden = true};
     }
 
     std::set<std::string> failing;
@@ -99,6 +110,7 @@ private:
 
     Dice& dice_;
     std::map<std::string, Page> pages_;
+    std::map<std::string, Page> last_read_;
     int made_ = 0;
 };
 
@@ -121,6 +133,7 @@ void play_site_nights(std::uint64_t seed) {
     // Here a night passes in no time.
     crawl.here.write("job.yaml", crawl.pipeline(", resume_within: 0s"));
     std::map<std::string, std::string> before;
+    std::size_t noted = 0;
     for (int night = 0; night < 12; ++night, model.change()) {
         CAPTURE(seed, night, model.failing);
         crawl.site.replace(model.served());
@@ -130,16 +143,17 @@ void play_site_nights(std::uint64_t seed) {
         const Finished done = command(crawl.here, "run", flags);
         CAPTURE(done.err);
         const auto after = stored_texts(crawl);
-        const auto whole = model.reachable(false);
+        const auto whole = model.reachable(ChangingSite::Outage::ignored);
         if (model.failing.empty()) REQUIRE_THAT(done, Exits(0));
         if (done.exit_code == 0) REQUIRE(after == whole);
-        for (const auto& [path, text] : model.reachable(true))
+        for (const auto& [path, text] : model.reachable(ChangingSite::Outage::ends_the_way))
             REQUIRE((after.contains(path) && after.at(path) == text));
-        // Whatever fails, a page that the site had and still has is not lost.
-        for (const auto& [path, text] : before) {
+        for (const auto& [path, text] : model.reachable(ChangingSite::Outage::gives_last_links)) {
             CAPTURE(path);
-            if (whole.contains(path)) REQUIRE(after.contains(path));
+            if (before.contains(path)) REQUIRE(after.contains(path));
         }
+        for (const auto requests = crawl.site.server().requests(); noted < requests.size(); ++noted)
+            model.note_request(requests[noted].target);
         before = after;
     }
 }
