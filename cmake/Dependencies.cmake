@@ -39,7 +39,7 @@ if(WEIRLINE_STAGES)
     set(base_libraries cpp-httplib crypto fmt icu simdjson sqlite yaml-cpp)
     set_property(GLOBAL PROPERTY weirline_used_libraries ${base_libraries})
     weirline_find_libraries(unused csv curl expat glib-2.0 gmime-3.0 libarchive libbrotlidec libidn2 libmagic libnats
-        libpcre2-8 libzstd lua5.4-c++ modest zlib)
+        libpcre2-8 libpq libzstd lua5.4-c++ modest zlib)
     weirline_find_libraries(missing ${base_libraries})
     weirline_look_for(CLI11)
     weirline_decide(WEIRLINE_STAGES with_stages)

@@ -33,7 +33,7 @@ if(PROJECT_IS_TOP_LEVEL)
     string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS
         libarchive-dev libbrotli-dev libcsv-dev libcurl4-openssl-dev libexpat1-dev libfmt-dev
         libgmime-3.0-dev libicu-dev libidn2-dev
-        liblua5.4-dev libmagic-dev libmodest-dev libpcre2-dev libsimdjson-dev libsqlite3-dev libssl-dev
+        liblua5.4-dev libmagic-dev libmodest-dev libpcre2-dev libpq-dev libsimdjson-dev libsqlite3-dev libssl-dev
         libyaml-cpp-dev libzstd-dev pkg-config zlib1g-dev)
     include(CPack)
 endif()

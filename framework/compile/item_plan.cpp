@@ -138,6 +138,14 @@ bool needs_state(const std::vector<StageSettings>& stages, const Settings& setti
            (has_key && !settings.is_trial && !settings.acknowledges);
 }
 
+StageSettings with_documents_decided(StageSettings own, const Settings& settings) {
+    using When = OutputRules::ItemDocuments;
+    When& when = own.rules.item_documents;
+    if (when == When::below_queue) when = settings.acknowledges ? When::always : When::never;
+    if (when == When::always) own.rules.documents = OutputRules::Documents::shared;
+    return own;
+}
+
 // A source's failed call may hide further items, so only a run can make up for it.
 bool has_unfetched_items(const Plan& plan, const std::vector<StageSettings>& stages,
                          const Settings& settings) {
@@ -253,14 +261,14 @@ void add_item_stages(Plan& plan, const std::vector<StageSettings>& stages, const
         const bool has_stateless_work =
             own.is_durable_sink && !own.needs_state && settings.is_temporary() && !retries;
         if (states && own.make_sink && !has_stateless_work)
-            stage.make_work = state::kept_sink(stage, own, states);
+            stage.make_work = state::kept_sink(stage, with_documents_decided(own, settings), states);
         if (states && own.fetches_items) state::provide_known_items(stage, own, states);
         if (needs_keys(own)) state::provide_keys(stage);
         if (stage.role == Role::source && layout.makes_items(index) && settings.shard.count == 1)
             stage.wiring.most_items = settings.most_items.value_or(no_bound);
         if (const state::Since* since = layout.since_of(index);
             since != nullptr && stage.role == Role::source)
-            state::provide_cursors(stage, since->first, states);
+            state::provide_cursors(stage, since->first, own.uses_since, states);
         if (retries && stage.role == Role::source) stage.make_work = no_work();
         needs_gates = needs_gates || own.key || own.version || own.refresh || needs_keys(own);
     }

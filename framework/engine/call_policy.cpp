@@ -166,6 +166,24 @@ void CallPolicy::note_calls_begun(const Ticket& ticket, Permit& permit, std::siz
 }
 
 void CallPolicy::end_call(Ticket& ticket, Permit& permit, Result result, TimePoint now, TimePoint deadline) {
+    if (!result.tell) return judge_call(ticket, permit, result, now, deadline);
+    const std::optional<Error> error = result.failure ? std::optional(result.failure->error) : std::nullopt;
+    // The calls under way all get the same answer, and one event is enough.
+    if (error && error->retry_after && now >= told_of_pause_until_) {
+        told_of_pause_until_ = now + std::min(*error->retry_after, forever);
+        result.tell({.kind = RunEvent::Kind::pause,
+                     .message = "asked to wait " + to_string(*error->retry_after),
+                     .error = error});
+    }
+    const bool was_open = limits::has_open_breaker(ticket, now);
+    judge_call(ticket, permit, result, now, deadline);
+    if (limits::has_open_breaker(ticket, now) != was_open)
+        result.tell(
+            {.kind = RunEvent::Kind::breaker, .message = was_open ? "closed" : "opened", .error = error});
+}
+
+void CallPolicy::judge_call(Ticket& ticket, Permit& permit, Result& result, TimePoint now,
+                            TimePoint deadline) {
     const Billing unsaid;
     const Billing& billing = result.billing != nullptr ? *result.billing : unsaid;
     for (std::size_t index = 0; index < billing.actual.size(); ++index) {

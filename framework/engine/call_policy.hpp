@@ -30,6 +30,8 @@ public:
         std::size_t calls_under_way = 1;  // This one included.
         bool was_paused = false;          // So its time says nothing about the service.
         const Billing* billing = nullptr;
+        // Hears of a pause or a breaker that this call has brought about. It may be empty.
+        std::function<void(RunEvent)> tell{};
     };
 
     // Empty if the stage needs no policy. `hosts` is made when it is first needed, and is the whole run's.
@@ -104,6 +106,8 @@ private:
     };
 
     bool is_free(const limits::Ticket& ticket) const { return starts_outside_ && !ticket.is_charged; }
+    void judge_call(limits::Ticket& ticket, limits::Permit& permit, Result& result, TimePoint now,
+                    TimePoint deadline);
     void note_refusal(const limits::Ticket& ticket, const limits::LimitWaiter::Refusal& refusal);
 
     const std::vector<Limit>& limits_;
@@ -111,6 +115,7 @@ private:
     const bool starts_outside_;
     bool gives_up_ = false;
     std::optional<std::string> spent_limit_;
+    TimePoint told_of_pause_until_{};
     limits::LimitWaiter waiter_;
     limits::RetryPolicy retries_;
     std::optional<limits::AutoCap> auto_cap_;

@@ -203,7 +203,7 @@ private:
         std::unique_lock lock(*flow.runners[stage.index]);
         const std::size_t cap = lock.mutex()->highest_cap();
         lock.unlock();
-        stage.work->open({stage.notes, cap, cancelled, fail_run});
+        stage.work->open({stage.notes, cap, cancelled, fail_run, stage.on_event});
         opened_.push_back(&stage);
     }
 

@@ -139,11 +139,13 @@ Stages wire_stages(Plan& plan, const std::function<void(std::size_t)>& notify) {
             if (earlier->plan.name == stage.plan.gathers) earlier->opens_groups_for = &stage;
         }
         if (is_traced(stage.plan)) stage.on_call = plan.options.on_call;
+        stage.on_event = plan.options.on_event;
         warn_of_settings(stage);
     }
     if (plan.options.ordered) order_merges(stages, notify);
 
     auto failures = std::make_unique<Stage>(failure_sink(plan), stages.size());
+    failures->on_event = plan.options.on_event;
     for (const auto& stage : stages | std::views::reverse) {
         stage->failures = failures.get();
         failures->producers.push_back(stage.get());

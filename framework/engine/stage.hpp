@@ -26,6 +26,10 @@ struct Stage {
     }
     std::size_t targets() const { return consumers.size() + (takes_failures() ? 0 : 1); }
 
+    void tell(RunEvent event) const {
+        event.stage = plan.wiring.part_of.empty() ? plan.name : plan.wiring.part_of;
+        if (on_event) on_event(event);
+    }
     // The error as the whole run reports it.
     Error blame(Error error) const;
 
@@ -47,6 +51,7 @@ struct Stage {
     bool may_be_gathered = false;
     const Stage* opens_groups_for = nullptr;  // The stage that gathers what this one makes.
     std::function<CallEnd(const CallInfo&)> on_call;
+    std::function<void(const RunEvent&)> on_event;
 
     std::unique_ptr<MergeOrder> merge_order;       // If it is a merge that keeps the order.
     std::vector<MergeOrder*> starts_orders;        // The branches of these merges part here.

@@ -44,7 +44,9 @@ void StageRunner::end_attempt(Slot& slot, TimePoint now) {
     } else if (policy_) {
         policy_->end_call(slot.ticket, slot.permit,
                           {outcome.waived, std::move(outcome.transient), attempt.began, calls_,
-                           attempt.was_paused, &slot.billing},
+                           attempt.was_paused, &slot.billing,
+                           stage_.on_event ? [this](RunEvent event) { stage_.tell(std::move(event)); }
+                                           : std::function<void(RunEvent)>()},
                           now, run_.lifecycle.deadline());
         if (const std::optional<std::size_t> cap = policy_->cap()) set_cap(*cap);
     }

@@ -78,6 +78,7 @@ void StageRunner::count_turn(Slot& slot, Effects& effects) {
         if (&blamed != this) lock.lock();
         blamed.meter_.tally.in += &blamed != this ? 1 : 0;
         blamed.meter_.note_failure(error);
+        if (at->on_event) at->tell({.error = error});
         judge(1, blamed.meter_.tally);
     }
     if (meter_.tally.failed > 0) judge(0, meter_.tally);

@@ -43,6 +43,8 @@ void fail(Ticket& ticket, const std::string& why = "") {
 
 }  // namespace
 
+bool has_open_breaker(const Ticket& ticket, TimePoint now) { return breakers_of(ticket, now).open; }
+
 void RetryPolicy::begin_call(Ticket& ticket, TimePoint now) {
     const KeyLimiter::BreakerView breakers = breakers_of(ticket, now);
     if (ticket.attempts++ == 0) {

@@ -77,4 +77,6 @@ private:
     std::minstd_rand random_;
 };
 
+bool has_open_breaker(const Ticket& ticket, TimePoint now);
+
 }  // namespace weirline::limits

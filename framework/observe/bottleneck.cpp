@@ -41,7 +41,7 @@ public:
           binding_(binding),
           stage_(*binding.stage),
           result_(result),
-          next_share_(result.next.empty() ? 0 : result.next.front().share),
+          next_share_(fullest_meanwhile()),
           step_(result.share / std::max(next_share_, result.share / boldest_step)) {}
 
     std::string advise() {
@@ -75,6 +75,22 @@ public:
     }
 
 private:
+    // A run has phases. While this stage was blocked, a stage below it was the limit, and raising this one
+    // leaves that time as it is. So only the rest of the other's share competes with this one's.
+    double share_meanwhile(const LimitLoad& other) const {
+        const auto stage = std::ranges::find(readings_.stages, other.stage, &StageReadings::name);
+        const bool is_below = other.limit != LimitKind::cpu && other.limit != LimitKind::memory &&
+                              stage != readings_.stages.end() && &*stage > &stage_;
+        const double blocked = std::min(stage_.sums.time.blocked / readings_.seconds, 1 - result_.share);
+        return std::max(other.share - (is_below ? blocked : 0), 0.0);
+    }
+
+    double fullest_meanwhile() const {
+        double fullest = 0;
+        for (const LimitLoad& other : result_.next) fullest = std::max(fullest, share_meanwhile(other));
+        return fullest;
+    }
+
     std::string advise_on_cap(const std::string& name, const std::string& of_time) {
         if (stage_.role == Role::source)
             return "The source " + name + " was busy, or waiting for its data," + of_time +
@@ -132,7 +148,7 @@ private:
     double together_with_others(double share) const {
         constexpr double sharpness = 8;
         double sum = std::pow(share, sharpness);
-        for (const LimitLoad& other : result_.next) sum += std::pow(other.share, sharpness);
+        for (const LimitLoad& other : result_.next) sum += std::pow(share_meanwhile(other), sharpness);
         return std::pow(sum, 1 / sharpness);
     }
 
@@ -166,6 +182,16 @@ LimitLoad load_of(const Demand& demand, double seconds, const Readings& readings
     return load;
 }
 
+// Nothing can be raised at the busiest stage, but another was the limit whenever that one did not block it.
+void add_other_phase(const Readings& readings, const Demand& other, Bottleneck& result) {
+    constexpr double least_phase = 0.3;
+    Bottleneck second{result.next.front(), {}, {}, 1, {result.next.begin() + 1, result.next.end()}};
+    second.next.insert(second.next.begin(), result);
+    if (second.share < least_phase || other.stage->sums.time.blocked < least_phase * readings.seconds) return;
+    const std::string advice = Adviser(readings, other, second).advise();
+    if (second.suggested) result.advice += " In another phase of the run, " + advice;
+}
+
 }  // namespace
 
 std::optional<Bottleneck> find_bottleneck(const Readings& readings) {
@@ -197,6 +223,7 @@ std::optional<Bottleneck> find_bottleneck(const Readings& readings) {
                           : "No limit was in use even half of the time, so raising one would not help. " +
                                 in_quotes(stage.name) + " was at work for longest, " +
                                 percent(stage.sums.active / readings.seconds) + " of the time.";
+    if (!result.suggested && !result.next.empty()) add_other_phase(readings, demands.front(), result);
     return result;
 }
 

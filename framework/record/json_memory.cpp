@@ -10,15 +10,14 @@ namespace weirline {
 namespace {
 
 constexpr Bytes least_json_limit = mebibytes(256);
-// What std::make_shared allocates for a vector or a string.
-constexpr std::size_t shared_block = 48;
+// The head of a list or an object.
+constexpr std::size_t shared_block = 64;
 
-// A short string is stored in place, and an allocator rounds the others up.
+// A short text is stored in place, and an allocator rounds the others up.
 std::size_t allocated_for(std::size_t letters) {
     constexpr std::size_t in_place = 15;
-    constexpr std::size_t small = 128;
-    if (letters <= in_place) return 0;
-    return letters < small ? (letters | in_place) + 1 : letters + letters / 16 + shared_block;
+    constexpr std::size_t head = 48;
+    return letters <= in_place ? 0 : letters + letters / 16 + head;
 }
 
 }  // namespace
@@ -34,7 +33,7 @@ std::size_t json_memory(std::string_view text, Bytes most) {
             case ']':
             case '}': break;
             // That string was a member's name.
-            case ':': bytes -= follows_string ? sizeof(Json) - sizeof(std::string) : 0; break;
+            case ':': bytes += follows_string ? sizeof(std::string) - sizeof(Json) : 0; break;
             case '[':
             case '{': bytes += sizeof(Json) + shared_block; break;
             case '"':

@@ -1,3 +1,4 @@
+#include "json_access.hpp"
 #include "json_tokens.hpp"
 
 #include <weirline/error.hpp>
@@ -15,11 +16,13 @@ namespace {
 namespace ondemand = simdjson::ondemand;
 
 using detail::is_json_space;
+using detail::JsonAccess;
 using detail::take_json_token;
 
 // simdjson's buffers take about eight times a text's size, so a larger text is given to it in pieces.
 constexpr std::size_t largest_piece = std::size_t{1} << 20U;
 constexpr std::size_t largest_kept = largest_piece / 4;
+constexpr std::size_t widest_guess = 64;
 
 [[noreturn]] void refuse(const std::string& why) { throw StageError("json", "not valid JSON: " + why); }
 
@@ -40,7 +43,8 @@ Values take_from(Values& gathered, std::ptrdiff_t start) {
 // reads numbers and literals from their raw tokens.
 class PieceParser {
 public:
-    std::variant<Json::Object, Json> parse(std::string_view text, std::size_t depth) try {
+    std::variant<Json::Object, Json> parse(std::string_view text, std::size_t depth,
+                                           bool defers = false) try {
         // Inside a list, a lone number or string is read like any other value.
         padded_.reserve(text.size() + 2 + simdjson::SIMDJSON_PADDING);
         padded_.assign("[").append(text).append("]");
@@ -49,7 +53,7 @@ public:
         ondemand::document document = parser_.iterate(padded_);
         for (ondemand::value value : document.get_array()) {
             if (value.type() == ondemand::json_type::object) {
-                result = read_object(value.get_object(), depth);
+                result = defers ? read_record(value.get_object()) : read_object(value.get_object(), depth);
             } else {
                 result = read(value, depth);
             }
@@ -64,33 +68,92 @@ public:
     }
 
     static Json read_token(std::string_view token) {
-        while (!token.empty() && is_json_space(token.back())) token.remove_suffix(1);
-        if (token == "null") return {};
-        if (token == "true" || token == "false") return token == "true";
-        std::optional<Json> number = Json::from_number_token(token);
-        if (!number) refuse(in_quotes(token) + " is not a value");
-        return std::move(*number);
+        token = checked_token(token);
+        if (token.front() == 'n') return {};
+        return JsonAccess::scalar(token.front() > '9' ? Json::Type::boolean : Json::Type::number, token);
     }
 
 private:
-    Json read(ondemand::value value, std::size_t depth) {
+    static std::string_view checked_token(std::string_view token) {
+        while (!token.empty() && is_json_space(token.back())) token.remove_suffix(1);
+        if (!detail::is_number_token(token) && token != "null" && token != "true" && token != "false")
+            refuse(in_quotes(token) + " is not a value");
+        return token;
+    }
+
+    Json read(ondemand::value value, std::size_t depth, bool defers = false) {
         check_depth(depth);
         switch (value.type()) {
-            case ondemand::json_type::array: return read_array(value.get_array(), depth);
-            case ondemand::json_type::object: return read_object(value.get_object(), depth);
-            case ondemand::json_type::string: return std::string(std::string_view(value.get_string()));
+            case ondemand::json_type::array:
+                return defers ? defer(value, Json::Type::array, depth) : read_array(value.get_array(), depth);
+            case ondemand::json_type::object:
+                return defers ? defer(value, Json::Type::object, depth)
+                              : read_object(value.get_object(), depth);
+            case ondemand::json_type::string:
+                return JsonAccess::scalar(Json::Type::string, value.get_string());
             default: return read_token(value.raw_json_token());
         }
+    }
+
+    // A record mostly has as many fields as the one before.
+    Json::Object read_record(ondemand::object object) {
+        Json::Object members;
+        members.reserve(std::min<std::size_t>(last_width_, widest_guess));
+        for (ondemand::field field : object) {
+            Json::Member& member = members.emplace_back();
+            member.name.append(std::string_view(field.unescaped_key()));
+            member.value = read(field.value(), 1, true);
+        }
+        last_width_ = members.size();
+        return members;
     }
 
     Json::Object read_object(ondemand::object object, std::size_t depth) {
         const auto start = std::ssize(members_);
         for (ondemand::field field : object) {
-            std::string name(std::string_view(field.unescaped_key()));
+            const std::string_view name = field.unescaped_key();
             Json value = read(field.value(), depth + 1);
-            members_.push_back({std::move(name), std::move(value)});
+            members_.push_back({std::string(name), std::move(value)});
         }
         return take_from(members_, start);
+    }
+
+    // It counts for what it would take once it is opened, so that no bound is passed then.
+    Json defer(ondemand::value value, Json::Type type, std::size_t depth) {
+        deferred_.clear();
+        const std::size_t opened = respell(value, depth);
+        return JsonAccess::unopened(type, JsonAccess::json_text, deferred_, 2 * deferred_.size() + opened);
+    }
+
+    // Checks the value, and appends it as append_json() would. Returns the bytes of the values in it.
+    std::size_t respell(ondemand::value value, std::size_t depth) {
+        check_depth(depth);
+        const auto close = [this](char bracket) {
+            deferred_.back() == ',' ? void(deferred_.back() = bracket) : void(deferred_ += bracket);
+        };
+        std::size_t bytes = sizeof(Json);
+        switch (value.type()) {
+            case ondemand::json_type::array:
+                deferred_ += '[';
+                for (ondemand::value element : value.get_array()) {
+                    bytes += respell(element, depth + 1);
+                    deferred_ += ',';
+                }
+                close(']');
+                return bytes + sizeof(JsonAccess::Holder<Json::Array>);
+            case ondemand::json_type::object:
+                deferred_ += '{';
+                for (ondemand::field field : value.get_object()) {
+                    append_json_string(deferred_, field.unescaped_key());
+                    deferred_ += ':';
+                    bytes += sizeof(std::string) + respell(field.value(), depth + 1);
+                    deferred_ += ',';
+                }
+                close('}');
+                return bytes + sizeof(JsonAccess::Holder<Json::Object>);
+            case ondemand::json_type::string: append_json_string(deferred_, value.get_string()); return bytes;
+            default: deferred_ += checked_token(value.raw_json_token()); return bytes;
+        }
     }
 
     Json read_array(ondemand::array array, std::size_t depth) {
@@ -101,6 +164,8 @@ private:
 
     ondemand::parser parser_;
     std::string padded_;
+    std::string deferred_;
+    std::size_t last_width_ = 0;
     Json::Object members_;
     Json::Array elements_;
 };
@@ -238,13 +303,17 @@ struct JsonParser::State {
 JsonParser::JsonParser() = default;
 JsonParser::~JsonParser() = default;
 
-Json JsonParser::parse(std::string_view text) { return whole(parse_members(text)); }
+Json JsonParser::parse(std::string_view text) { return whole(parse(text, false)); }
 
 std::variant<Json::Object, Json> JsonParser::parse_members(std::string_view text) {
+    return parse(text, text.size() <= largest_kept);
+}
+
+std::variant<Json::Object, Json> JsonParser::parse(std::string_view text, bool defers) {
     // The buffers are not kept after an error or a large text.
     std::unique_ptr<State> state = state_ ? std::move(state_) : std::make_unique<State>();
     if (text.size() > largest_piece) return LargeParser(text, state->pieces).parse();
-    auto result = state->pieces.parse(text, 0);
+    auto result = state->pieces.parse(text, 0, defers);
     if (text.size() <= largest_kept) state_ = std::move(state);
     return result;
 }

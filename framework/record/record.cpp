@@ -89,9 +89,13 @@ const Json* find_path(const Json& value, const FieldPath& path) {
 }
 
 Record::Record(Json::Object source_fields, bool any_case) : any_case_(any_case) {
-    fields_.reserve(source_fields.size());
+    // Most records are soon given another field.
+    fields_.reserve(source_fields.size() + 1);
     for (Json::Member& member : source_fields) {
-        fields_.push_back({std::move(member.name), std::move(member.value), true});
+        Field& field = fields_.emplace_back();
+        field.name = std::move(member.name);
+        field.value = std::move(member.value);
+        field.from_source = true;
     }
 }
 
@@ -215,7 +219,7 @@ void Record::keep(const std::vector<FieldPath>& paths) {
     kept.fields_.reserve(paths.size());
     for (const FieldPath& path : paths) {
         if (const Field* whole = find_field(path.text())) {
-            if (kept.find(path.text()) == nullptr)
+            if (kept.find_field(path.text()) == nullptr)
                 kept.fields_.push_back({path.text(), whole->value, whole->from_source});
         } else if (const Json* value = find(path); value != nullptr && kept.find(path) == nullptr) {
             kept.set(path, *value);

@@ -12,9 +12,10 @@ namespace weirline {
 bool is_utf8(std::string_view bytes) {
     // The library takes longer to start than a short field takes to read.
     constexpr std::size_t short_field = 64;
+    if (bytes.size() > short_field) return simdjson::validate_utf8(bytes);
     unsigned char all_bits = 0;
-    for (const char byte : bytes.substr(0, short_field)) all_bits |= static_cast<unsigned char>(byte);
-    return (bytes.size() <= short_field && all_bits < 0x80) || simdjson::validate_utf8(bytes);
+    for (const char byte : bytes) all_bits |= static_cast<unsigned char>(byte);
+    return all_bits < 0x80 || simdjson::validate_utf8(bytes);
 }
 
 std::string repair_utf8(std::string bytes) {

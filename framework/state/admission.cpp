@@ -109,7 +109,8 @@ Admission::Verdict Admission::admit_by_key(Arrival& arrival) {
     const Identity& identity = arrival.identity;
     Position position = find_keyed(identity);
     if (position == 0) {
-        index_.add(identity.id, position = new_position());
+        position = new_position();
+        if (!arrival.is_only_one) index_.add(identity.id, position);
         listing_.see(arrival.position = position);
         ranks_.set(position, arrival.rank);
         return start_anew(arrival, position);

@@ -5,6 +5,9 @@
 namespace weirline::state {
 namespace {
 
+constexpr std::uint64_t retry_flag = 1;
+constexpr std::uint64_t rank_flag = 2;
+
 void append_text(std::string& bytes, std::string_view text) {
     append_varint(bytes, text.size());
     bytes += text;
@@ -26,7 +29,10 @@ void append_change(std::string& bytes, const Change& change) {
     append_text(bytes, change.part.item);
     append_text(bytes, change.part.document);
     append_varint(bytes, static_cast<std::uint64_t>(change.part.run));
-    append_varint(bytes, change.is_retry ? 1 : 0);
+    append_varint(bytes, (change.is_retry ? retry_flag : 0) | (change.part.rank != 0 ? rank_flag : 0));
+    if (change.part.rank == 0) return;
+    append_varint(bytes, static_cast<std::uint64_t>(change.part.mark));
+    append_varint(bytes, static_cast<std::uint64_t>(change.part.rank));
 }
 
 void each_change_in(std::string_view bytes, const std::function<void(const Change&)>& visit) {
@@ -39,7 +45,12 @@ void each_change_in(std::string_view bytes, const std::function<void(const Chang
             change.part.item = take_text(bytes);
             change.part.document = take_text(bytes);
             change.part.run = static_cast<std::int64_t>(take_varint(bytes));
-            change.is_retry = take_varint(bytes) != 0;
+            const std::uint64_t flags = take_varint(bytes);
+            change.is_retry = (flags & retry_flag) != 0;
+            if ((flags & rank_flag) != 0) {
+                change.part.mark = static_cast<std::int64_t>(take_varint(bytes));
+                change.part.rank = static_cast<std::int64_t>(take_varint(bytes));
+            }
         }
         visit(change);
     }

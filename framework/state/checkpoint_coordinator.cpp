@@ -16,7 +16,9 @@ constexpr int compactions_in_idle_time = 20;
 
 }  // namespace
 
-void CheckpointCoordinator::start(std::function<void(Error)> fail_run) {
+void CheckpointCoordinator::start(std::function<void(Error)> fail_run,
+                                  std::function<bool()> after_checkpoint) {
+    after_checkpoint_ = std::move(after_checkpoint);
     fail_run_ = std::move(fail_run);
     thread_ = std::thread([this] {
         try {
@@ -98,6 +100,7 @@ void CheckpointCoordinator::checkpoint_and_apply() {
         }
     }
     for (Receipt& receipt : std::exchange(receipts_, {})) receipt.confirm();
+    if (!after_checkpoint_()) next_checkpoint_ = Clock::now() + checkpoint_interval;
 }
 
 void CheckpointCoordinator::checkpoint() {

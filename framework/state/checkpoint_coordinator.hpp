@@ -25,7 +25,8 @@ public:
     CheckpointCoordinator(const CheckpointCoordinator&) = delete;
     ~CheckpointCoordinator() { finish(); }
 
-    void start(std::function<void(Error)> fail_run);
+    // `after_checkpoint` returns false if it wants another one soon.
+    void start(std::function<void(Error)> fail_run, std::function<bool()> after_checkpoint);
     // Writes what has settled, and ends the thread.
     void finish();
     bool is_broken() const { return is_broken_; }
@@ -44,6 +45,7 @@ private:
     const Parts parts_;
     const bool is_in_place_;
     std::function<void(Error)> fail_run_;
+    std::function<bool()> after_checkpoint_;
     std::vector<Receipt> receipts_;  // For the next checkpoint.
     TimePoint next_checkpoint_ = TimePoint::max();
     TimePoint next_compaction_{};

@@ -23,6 +23,7 @@ public:
     // What the item's row becomes, if this record starts it anew. A failure from above the items has the
     // position 0.
     ItemRow row;
+    std::string name;        // If an output names its documents by their items.
     bool is_new = false;     // The state cannot have a row for it.
     bool is_member = false;  // It adds to an item that another record with the same key has started.
     // It has settled earlier, and now only gives the entries that the state holds for it their turn.

@@ -38,7 +38,7 @@ std::optional<Owner> Documents::part_for(Output& output, const ItemRow& row, std
     database_.run("INSERT INTO parts VALUES (NULL, ?, ?, ?, 0, ?, ?, NULL)",
                   {output.number(), name, row.position, row.mark, row.rank});
     const Owner owner = database_.last_row_number();
-    output.add({Change::Kind::begin, {owner, bytes_of(row.id), document, run_}});
+    output.add({Change::Kind::begin, {owner, bytes_of(row.id), document, run_, row.mark, row.rank}});
     return owner;
 }
 

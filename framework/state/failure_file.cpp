@@ -26,7 +26,9 @@ public:
 
     std::unique_ptr<Worker> make_worker() override {
         return worker_from([this](Call& call) {
-            failures_.add(describe_failure(call, settings_));
+            const FailedRecord failed = describe_failure(call, settings_);
+            failures_.show(failed);
+            failures_.add(failed);
             return Step::done;
         });
     }
@@ -91,6 +93,15 @@ void JobFailures::add(FailedRecord failed) {
     failed.job = job_;
     failed.is_published = true;
     writer_.add(failed);
+}
+
+void JobFailures::show(FailedRecord failed) const {
+    if (!settings_.may_never_end || settings_.purpose == Purpose::retry ||
+        OutputFile::is_direct(settings_.failure_path))
+        return;
+    failed.job = job_;
+    failed.is_published = false;
+    append_failures(settings_.failure_path, {std::move(failed)}, Privacy::of(settings_.output_paths));
 }
 
 // A file that cannot be read may hold another job's failures, so it is kept.

@@ -14,6 +14,8 @@ public:
     void read(const std::function<void(FailedRecord)>& take);
 
     void add(FailedRecord failed);
+    // In a run that may never end, puts it into the present file at once, until replace() writes that anew.
+    void show(FailedRecord failed) const;
     // What was added takes the place of the job's earlier lines, however the run ends.
     void replace();
     // Notes whether the outputs stand. If they do, a job without failures loses its earlier lines.

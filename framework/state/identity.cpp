@@ -78,6 +78,17 @@ Identity Identifier::identify(const Record& record) {
     return identity;
 }
 
+std::string Identifier::name_of(const Record& record, const Identity& identity) {
+    if (key_) return key_->render(record);
+    if (follows_keys_ && record.key) return *record.key;
+    // From the folder that holds the state's, which is mostly where the pipeline is run.
+    if (identity.is_keyed && record.body)
+        return (base_ / fs::path(resolved(record.body->name)))
+            .lexically_normal()
+            .lexically_relative(fs::path(base_).parent_path());
+    return to_hex(identity.id);
+}
+
 std::int64_t content_of(const Record& record) {
     std::string text;
     append_content(text, record);

@@ -23,6 +23,8 @@ public:
 
     // Throws StageError if a template cannot be filled.
     Identity identify(const Record& record);
+    // The item's key, or else its file's path, or else its id in hex. It is the same in every run.
+    std::string name_of(const Record& record, const Identity& identity);
 
 private:
     std::string resolved(const std::string& path);

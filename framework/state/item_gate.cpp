@@ -160,6 +160,8 @@ private:
             call.tracking().skip_item(verdict.had_failed);
             return nullptr;
         }
+        if (std::ranges::any_of(state_->outputs(), &Output::names_documents_by_item))
+            item->name = identifier_.name_of(arrival.record, arrival.identity);
         // If this throws, the item has not begun, and runs in the next run.
         const bool digests = arrival.identity.has_file_stamp && !run_.is_temporary() && !item->row.file;
         if (digests) item->row.file = digest_file(arrival.record);

@@ -17,8 +17,12 @@ public:
           state_(std::move(state)) {}
 
     void open(const StageSetup& setup) override {
-        output_ = &state_->add_output(
-            {stage_, own_.make_sink(), own_.rules, options_, setup.notes, setup.cancelled});
+        Output::Setup output{stage_, own_.make_sink(), own_.rules, options_, setup.notes, setup.cancelled};
+        if (state_->settings().is_partial)
+            output.on_refusal = [state = state_.get()](const Output& own, const Refusal& refusal) {
+                state->note_refusal(own, refusal);
+            };
+        output_ = &state_->add_output(std::move(output));
     }
 
     std::unique_ptr<Worker> make_worker() override {
@@ -34,6 +38,7 @@ public:
             if (!claims_name(item, record, origin)) return Step::done;
             entry.bytes.clear();
             entry = {item.row.position, item.row.epoch, std::move(entry.bytes)};
+            if (output_->names_documents_by_item()) entry.document = item.name;
             output_->sink().encode(record, entry);
             entry.is_skipped ? item.failed_documents.add(output_->number(), entry.document)
                              : keep(item, entry, bytes);
@@ -96,7 +101,7 @@ class KeptFailures final : public StageWork {
 public:
     explicit KeptFailures(std::shared_ptr<RunState> state) : state_(std::move(state)) {}
 
-    void open(const StageSetup& setup) override { state_->open(setup.fail_run); }
+    void open(const StageSetup& setup) override { state_->open(setup); }
     std::unique_ptr<Worker> make_worker() override {
         return worker_from([this](Call& call) {
             keep(call);
@@ -112,12 +117,14 @@ private:
     void keep(Call& call) {
         const Cause cause = cause_of(call.input().as<Failure>());
         const FailedRecord failed = describe_failure(call, state_->settings());
+        state_->show_failure(failed);
         const std::shared_ptr<TrackedItem> tracked = call.origin().provenance.tracked;
         auto* const item = dynamic_cast<KeptItem*>(tracked.get());
         if (item == nullptr) return keep_from_above(call, failed, cause);
         for (const Output& output : state_->outputs()) {
-            const auto document =
-                output.has_documents() ? output.sink().document_of(failed.record) : std::nullopt;
+            const auto document = output.names_documents_by_item() ? item->name
+                                  : output.has_documents()         ? output.sink().document_of(failed.record)
+                                                                   : std::nullopt;
             if (document) item->failed_documents.add(output.number(), *document);
         }
         if (!item->counts && !item->is_part && item->row.position != 0) state_->note_miscounted_failure();
@@ -138,10 +145,10 @@ private:
             parts.failures.add(failed, cause, 0);
         }
         if (!hides_no_item) parts.listing.note_failure(failed.at.stage);
-        if (!state_->settings().acknowledges) return;
+        if (!state_->settings().may_never_end) return;
         // It has no item to wait for a checkpoint with.
         const std::shared_ptr<KeptItem> carrier = state_->queue().make_item();
-        carrier->receipt.emplace(call.defer_settling());
+        if (state_->settings().acknowledges) carrier->receipt.emplace(call.defer_settling());
         state_->queue().begin(carrier, call.stop_token());
         carrier->settle(true, false);
     }

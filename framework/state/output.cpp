@@ -71,6 +71,7 @@ void Output::open(StateStore& store,
     has_gaps_ = has_gaps_ || status.is_new_log;
     has_removed_ = true;  // An earlier run may have been cut off before it could compact.
     if (!setup_.rules.rolls_back) check_batches(static_cast<std::int64_t>(status.last_batch));
+    is_batch_open_ = is_batch_open_ || status.wants_batch;
     if (was_log && !is_log()) stop_being_log();
 }
 
@@ -85,7 +86,6 @@ void Output::check_batches(std::int64_t applied) {
     }
     applied_ = applied;
     has_old_batch_ = applied_ < batch_;
-    database.run("DELETE FROM batches WHERE output = ? AND batch <= ?", {number_, applied_});
     // Even an empty first batch makes the output, or takes the place of an older one.
     is_batch_open_ = batch_ == 0;
 }
@@ -183,7 +183,8 @@ void Output::each_net_change(const std::function<void(const Change&)>& visit) co
 Batch Output::stored_batch() const {
     const bool nets = !is_log() && (has_unique_keys_ || has_old_batch_);
     return {static_cast<std::uint64_t>(batch_),
-            [this, nets](const auto& visit) { nets ? each_net_change(visit) : each_stored_change(visit); }};
+            [this, nets](const auto& visit) { nets ? each_net_change(visit) : each_stored_change(visit); },
+            bool(setup_.on_refusal)};
 }
 
 void Output::apply_or_put_off(bool may_put_off, bool has_items) {
@@ -206,8 +207,19 @@ void Output::apply() {
     if (setup_.rules.rolls_back || applied_ == batch_ || std::exchange(is_stalled_, true)) return;
     call([&](const std::stop_token& stop) { sink().apply(stored_batch(), stop); });
     applied_ = batch_;
-    store_->lock()->run("DELETE FROM batches WHERE output = ? AND batch <= ?", {number_, applied_});
+    take_applied();
     is_stalled_ = false;
+}
+
+// Both are part of one checkpoint, so a crash neither loses nor repeats a refusal.
+void Output::take_applied() {
+    if (!store_->lock()->number("SELECT 1 FROM batches WHERE output = ? AND batch <= ?", {number_, applied_}))
+        return;
+    const auto database = store_->lock();
+    if (setup_.on_refusal)
+        sink().each_refusal([this](const Refusal& refusal) { setup_.on_refusal(*this, refusal); },
+                            setup_.cancelled);
+    database->run("DELETE FROM batches WHERE output = ? AND batch <= ?", {number_, applied_});
 }
 
 void Output::compact() {

@@ -20,6 +20,9 @@ public:
         StageOptions options;
         Notes& notes;
         std::stop_token cancelled;
+        // Makes a failure of a record that the store has refused, under the store's lock. Without it, such a
+        // record fails the run.
+        std::function<void(const Output&, const Refusal&)> on_refusal{};
     };
 
     explicit Output(Setup setup);
@@ -34,6 +37,10 @@ public:
     OutputRules::Documents documents() const { return setup_.rules.documents; }
     bool has_documents() const { return documents() != OutputRules::Documents::none; }
     bool shares_documents() const { return documents() == OutputRules::Documents::shared; }
+
+    bool names_documents_by_item() const {
+        return setup_.rules.item_documents == OutputRules::ItemDocuments::always;
+    }
 
     // These are known once it is open.
     std::int64_t number() const { return number_; }
@@ -61,6 +68,8 @@ public:
     // yet to go, everything waits for the end of the run.
     void apply_or_put_off(bool may_put_off, bool has_items);
     bool is_put_off() const { return is_put_off_; }
+    // Forgets the batches that the sink has committed, and takes in what it has refused of them.
+    void take_applied();
     void keep_unfinished();
     bool may_compact() const { return has_removed_ && setup_.rules.rolls_back && !is_log(); }
     void compact();

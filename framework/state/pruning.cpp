@@ -39,16 +39,16 @@ public:
         });
         for (const Output& output : all_.outputs) {
             if (const std::uint64_t count = counts_.at(output.number()); count > 0 && outcome_.has_pruned)
-                outcome_.notices.push_back(fmt::format("{}: pruned {}", output.stage(), items(count)));
+                notice(output.stage(), "pruned " + items(count), count);
         }
         const auto lacks_owners = [](const Output& output) {
             return output.prune().is_on && !output.is_log() && !output.shares_documents();
         };
         if (unowned > 0 && is_complete && std::ranges::any_of(all_.outputs, lacks_owners)) {
-            outcome_.notices.push_back(
-                fmt::format("the records of {} that left the input stay until --fresh, because an earlier "
-                            "release wrote them",
-                            items(unowned)));
+            notice("",
+                   fmt::format("the records of {} that left the input stay until --fresh, because an earlier "
+                               "release wrote them",
+                               items(unowned)));
         }
         return outcome_;
     }
@@ -105,19 +105,23 @@ private:
         const std::uint64_t count = counts_.at(output.number());
         const std::uint64_t known = all_.listing.known_in(output.number());
         if (count > 0 && !is_complete) {
-            hold_off(fmt::format("{}: nothing is pruned, because {}. This run did not see {} of {}",
-                                 output.stage(), all_.listing.obstacle(), count, items(known)));
+            hold_off(output, fmt::format("nothing is pruned, because {}. This run did not see {} of {}",
+                                         all_.listing.obstacle(), count, items(known)));
         } else if (!all_.settings.forces && is_too_many(count, known, output.prune().at_most)) {
-            hold_off(
-                fmt::format("{}: nothing is pruned, because {} of {} would go, which is more than {:g}%. If "
-                            "that is right, "
-                            "run again with --force",
-                            output.stage(), count, items(known), 100 * output.prune().at_most));
+            hold_off(output,
+                     fmt::format("nothing is pruned, because {} of {} would go, which is more than {:g}%. If "
+                                 "that is right, "
+                                 "run again with --force",
+                                 count, items(known), 100 * output.prune().at_most));
         }
     }
 
-    void hold_off(std::string why) {
-        outcome_.notices.push_back(std::move(why));
+    void notice(const std::string& stage, std::string message, std::uint64_t pruned = 0) {
+        outcome_.notices.push_back({RunEvent::Kind::prune, stage, std::move(message), std::nullopt, pruned});
+    }
+
+    void hold_off(const Output& output, std::string why) {
+        notice(output.stage(), std::move(why));
         outcome_.is_held_off = true;
     }
 

@@ -12,7 +12,7 @@ inline bool is_too_many(std::uint64_t lost, std::uint64_t of, double at_most) {
 }
 
 struct PruneOutcome {
-    std::vector<std::string> notices;
+    std::vector<RunEvent> notices;
     bool is_held_off = false;  // Some output has records that it should not have.
     bool has_pruned = false;   // The listing was complete, and the guard has let it through.
 };

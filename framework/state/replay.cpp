@@ -57,6 +57,7 @@ private:
     bool send_failure(Call& call) {
         std::optional<StoredFailure> stored;
         std::optional<ItemRow> row;
+        std::string name;
         {
             const auto database = state_->store().lock();
             FailureTable& failures = state_->parts().failures;
@@ -66,6 +67,13 @@ private:
             if (!is_wanted(*stored)) return true;
             failures.load_body(*stored);
             row = find_item(*database, stored->item);
+            for (const Output& output : state_->outputs()) {
+                if (output.names_documents_by_item())
+                    name = database
+                               ->bytes("SELECT document FROM parts WHERE item = ? AND output = ?",
+                                       {stored->item, output.number()})
+                               .value_or(name);
+            }
         }
         FailedRecord& failed = stored->failed;
         const Entrance* entrance = find_entrance(failed, call.notes());
@@ -81,6 +89,7 @@ private:
                          .id = digest_of({to_line(failed, ""), std::to_string(milliseconds_now())})};
             item->is_new = true;
         }
+        item->name = name.empty() ? to_hex(item->row.id) : name;
         item->retried_failure = stored->number;
         item->counts = is_retry() && !entrance->is_above_items;
         item->is_part = !is_retry() && stored->cause != Cause::contested;

@@ -55,11 +55,13 @@ RunState::~RunState() {
     if (lock_) fs::remove_all(settings_.is_temporary() ? folder_ : queue_.area()->folder, ignored);
 }
 
-void RunState::open(std::function<void(Error)> fail_run) {
+void RunState::open(const StageSetup& setup) {
+    on_event_ = setup.on_event;
     open_store();
     begin_run();
     const std::int64_t last_run = open_outputs();
     parts_.emplace(settings_, *store_, queue_, outputs_, last_run + (only_adds() ? 0 : 1), is_in_place());
+    for (Output& output : outputs_) output.take_applied();
     last_earlier_failure_ = parts_->failures.last_number();
     parts_->coordinator.checkpoint();
     if (is_in_place()) {
@@ -72,7 +74,30 @@ void RunState::open(std::function<void(Error)> fail_run) {
     }
     protect_state(folder_, Privacy::of(settings_.output_paths));
     is_open_ = true;
-    parts_->coordinator.start(std::move(fail_run));
+    const bool has_live_file =
+        settings_.may_never_end && !job_failures_ && !OutputFile::is_direct(settings_.failure_path);
+    parts_->coordinator.start(setup.fail_run,
+                              [this, has_live_file] { return !has_live_file || refresh_failure_file(); });
+}
+
+// Returns false if that is put off, because it would take more than a twentieth of the time.
+bool RunState::refresh_failure_file() {
+    const TimePoint began = std::chrono::steady_clock::now();
+    if (began < next_refresh_) return false;
+    const auto database = store_->lock();
+    const std::pair now(*database->number("SELECT count(*) FROM failures"), parts_->failures.last_number());
+    if (std::exchange(listed_failures_, now) != now) write_failure_file();
+    next_refresh_ = began + 20 * (std::chrono::steady_clock::now() - began);
+    return true;
+}
+
+void RunState::note_refusal(const Output& output, const Refusal& refusal) {
+    refusals_.note(parts_->ownership, output, refusal);
+    if (on_event_) on_event_({.stage = output.stage(), .error = refusal.error});
+}
+
+void RunState::show_failure(const FailedRecord& failed) const {
+    if (job_failures_) job_failures_->show(failed);
 }
 
 void RunState::open_store() {
@@ -148,7 +173,9 @@ std::int64_t RunState::open_outputs() {
                             .scratch_path = fs::path(folder_) / ("sink-" + percent_encode(output.stage())),
                             .notes = output.notes(),
                             .writer = writer,
-                            .replaces_unfinished = holds(database, fact::replaces_unfinished)};
+                            .replaces_unfinished = holds(database, fact::replaces_unfinished),
+                            .shard = settings_.shard,
+                            .is_below_queue = settings_.acknowledges};
         });
         if (output.has_documents() && output.is_new_to_state() && !is_fresh)
             last_run = std::max(last_run, import_parts(settings_, database, output));
@@ -182,7 +209,9 @@ void RunState::close(bool publishes) {
     parts_->coordinator.checkpoint();
     if (!only_adds()) write_failure_file();
     if (stands && (!is_rebuild_ || swap())) {
+        const std::uint64_t refused = refusals_.count();
         publish();
+        if (refusals_.count() > refused && !only_adds()) write_failure_file();
     } else if (is_in_place()) {
         parts_->coordinator.compact();
     } else if (settings_.is_temporary()) {
@@ -213,7 +242,10 @@ void RunState::conclude_items() {
     parts_->reconciler.finish();
     if (settings_.lists_input()) {
         PruneOutcome outcome = prune(parts_->ownership, parts_->documents);
-        notices_ = std::move(outcome.notices);
+        for (const RunEvent& notice : outcome.notices) {
+            notices_.push_back(notice.stage + (notice.stage.empty() ? "" : ": ") + notice.message);
+            if (on_event_) on_event_(notice);
+        }
         is_held_off_ = outcome.is_held_off;
         has_pruned_ = outcome.has_pruned;
         set_holds(*database, fact::listed, parts_->listing.is_complete());
@@ -292,6 +324,8 @@ void RunState::amend(Report& report) noexcept try {
         take(items.skipped, parts_->admission.counted_twice()) + take(items.ok, miscounted_failures_);
     const bool has_none = standing_ && standing_->count == 0 && report.published;
     items.ok += take(items.failed, has_none ? items.failed : mended_);
+    items.failed += take(items.ok, refusals_.items());
+    refusals_.add_to(report);
     if (standing_) {
         report.standing_failures = standing_->count;
         report.standing_causes = standing_->causes;

@@ -2,6 +2,7 @@
 
 #include "checkpoint_coordinator.hpp"
 #include "failure_file.hpp"
+#include "refusals.hpp"
 #include "standing_failures.hpp"
 
 namespace weirline::state {
@@ -29,7 +30,7 @@ public:
 
     // These follow the run's steps, on the thread that drives it.
     Output& add_output(Output::Setup setup) { return outputs_.emplace_back(std::move(setup)); }
-    void open(std::function<void(Error)> fail_run);
+    void open(const StageSetup& setup);
     void finish();
     // Says whether the outputs stand. It is called again, with false, if it throws.
     void close(bool publishes);
@@ -43,6 +44,10 @@ public:
     std::deque<Output>& outputs() { return outputs_; }
     // The failures up to this number are from earlier runs.
     std::int64_t last_earlier_failure() const { return last_earlier_failure_; }
+    // Needs the store's lock.
+    void note_refusal(const Output& output, const Refusal& refusal);
+    // See JobFailures::show().
+    void show_failure(const FailedRecord& failed) const;
     // For a failure that the engine has counted, though it is of an item that is counted already.
     void note_miscounted_failure() { ++miscounted_failures_; }
 
@@ -57,6 +62,7 @@ private:
     bool swap();
     void publish();
     void write_failure_file();
+    bool refresh_failure_file();
     void count_mended();
 
     const Settings settings_;
@@ -79,6 +85,11 @@ private:
     std::uint64_t mended_ = 0;
     std::optional<FailureListing> standing_;
     std::vector<std::string> notices_;
+    Refusals refusals_;
+    std::function<void(const RunEvent&)> on_event_;
+    // In a run that never ends: the count and the last number of those in the failure file.
+    std::pair<std::int64_t, std::int64_t> listed_failures_{};
+    TimePoint next_refresh_{};
 };
 
 // Gives the stages of one run the same RunState.

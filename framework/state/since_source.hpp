@@ -4,7 +4,9 @@
 
 namespace weirline::state {
 
-// Makes a source set Record::since in its outputs. Without `states`, that is always `first`.
-void provide_cursors(StagePlan& source, const std::string& first, std::shared_ptr<RunStateSource> states);
+// Makes a source set Record::since in its outputs. Without `states`, that is always `first`. With `is_own`
+// the source itself asks by the cursor, so all its outputs share one.
+void provide_cursors(StagePlan& source, const std::string& first, bool is_own,
+                     std::shared_ptr<RunStateSource> states);
 
 }  // namespace weirline::state

@@ -94,6 +94,9 @@ private:
 
     CLI::App& with_watching(CLI::App& command) {
         command.add_option("--report", flags_.report_path, "Writes the report as JSON")->type_name("FILE");
+        command
+            .add_option("--log", flags_.log_path, "Appends a JSON line for each event; - is standard error")
+            ->type_name("FILE");
         command.add_option("--metrics", flags_.metrics_address, "Serves /metrics and /health")
             ->type_name("HOST:PORT");
         command.add_option("--progress", progress_, "By default live on a terminal, else plain")
@@ -173,8 +176,9 @@ private:
                           {"job.yaml --set urls=more.txt"},
                           [this] { std::cout << printable_lines(describe_bounds(load({}))); }));
         with_pipeline(add("status", "Says what is done, has failed and is left", {"job.yaml"}, [this] {
-            std::cout << printable_lines(describe_status(load({.purpose = Purpose::survey}), flags_));
-        }));
+            const std::string text = describe_status(load({.purpose = Purpose::survey}), flags_);
+            std::cout << (flags_.as_json ? text : printable_lines(text));
+        })).add_flag("--json", flags_.as_json, "Prints the same facts as one line of JSON");
         add("why", "Says which limit held a run back", {"report.json"},
             [this] { std::cout << printable_lines(explain_report(subject_)); })
             .add_option("REPORT", subject_, "What --report wrote")
@@ -220,12 +224,15 @@ private:
             options.params[setting.substr(0, equals)] = setting.substr(equals + 1);
         }
         if (!flags_.shard.empty()) options.shard = parse_shard(flags_.shard);
+        if (!flags_.log_path.empty() && flags_.log_path != "-")
+            options.other_outputs.push_back(flags_.log_path);
         if (!flags_.report_path.empty()) options.other_outputs.push_back(flags_.report_path);
         return load_pipeline(flags_.file, registry_, options);
     }
 
     Pipeline load_to_run(Purpose purpose) {
-        const bool shows_none = progress_.empty() ? flags_.quiet : progress_ == "none";
+        const bool shows_none =
+            progress_.empty() ? flags_.quiet || flags_.log_path == "-" : progress_ == "none";
         Pipeline pipeline = load({.purpose = purpose,
                                   .trial = flags_.is_trial ? std::optional(trial_) : std::nullopt,
                                   .shows_progress = !shows_none || !flags_.metrics_address.empty(),

@@ -25,10 +25,12 @@ struct RunFlags {
     std::vector<std::string> settings;  // NAME=VALUE
     std::string shard;
     std::string report_path;
+    std::string log_path;
     std::string metrics_address;
     Progress progress = Progress::none;
     std::optional<Duration> interval;
     bool quiet = false;
+    bool as_json = false;  // For `status`.
     bool is_trial = false;
     bool is_retry = false;
 };

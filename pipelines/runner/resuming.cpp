@@ -15,12 +15,22 @@
 namespace weirline::runner {
 namespace {
 
-std::string describe_last_run(const std::optional<StateSummary>& state) {
-    if (!state) return "has not run yet";
-    if (state->is_in_use) return "is running";
-    if (state->is_rebuilding) return "has a --fresh build that is not swapped in yet";
-    if (state->was_cut_off) return "was cut off";
-    return state->was_published ? "ran to its end" : "was stopped, or failed";
+// A word for scripts, and the same for people.
+std::pair<const char*, const char*> describe_last_run(const std::optional<StateSummary>& state) {
+    if (!state) return {"new", "has not run yet"};
+    if (state->is_in_use) return {"running", "is running"};
+    if (state->is_rebuilding) return {"rebuilding", "has a --fresh build that is not swapped in yet"};
+    if (state->was_cut_off) return {"cut_off", "was cut off"};
+    return state->was_published ? std::pair("ended", "ran to its end")
+                                : std::pair("stopped", "was stopped, or failed");
+}
+
+// Null if there is nothing to do.
+const char* next_verb(const StateSummary& state, std::optional<std::uint64_t> left) {
+    const bool has_failures = !state.failed_records.empty();
+    const bool must_run =
+        left > 0U || state.has_transient_failures || (!state.was_published && !(left == 0U && has_failures));
+    return state.is_in_use ? nullptr : must_run ? "run" : has_failures ? "retry" : nullptr;
 }
 
 std::optional<std::uint64_t> count_left(const Pipeline& pipeline) {
@@ -75,18 +85,28 @@ std::string describe_status(const Pipeline& pipeline, const RunFlags& flags) {
     const std::optional<StateSummary> found = summarise_state(pipeline.state_folder);
     const StateSummary state = found.value_or(StateSummary());
     const std::optional<std::uint64_t> left = count_left(pipeline);
+    const auto [word, sentence] = describe_last_run(found);
+    const char* const next = next_verb(state, left);
+    if (flags.as_json) {
+        Json::Object by_stage;
+        for (const auto& [stage, count] : state.failed_records) by_stage.push_back({stage, count});
+        return to_json(Json::Object{{"name", pipeline.plan.name},
+                                    {"state", word},
+                                    {"done", state.done},
+                                    {"failed", state.failed},
+                                    {"left", left ? Json(*left) : Json()},
+                                    {"failed_records", std::move(by_stage)},
+                                    {"next", next == nullptr ? Json() : Json(next)}}) +
+               '\n';
+    }
     std::string text =
-        fmt::format("{} {}.\ndone: {}\nfailed: {}\nleft: {}\n", pipeline.plan.name, describe_last_run(found),
-                    state.done, state.failed, left ? std::to_string(*left) : "not known until it runs");
+        fmt::format("{} {}.\ndone: {}\nfailed: {}\nleft: {}\n", pipeline.plan.name, sentence, state.done,
+                    state.failed, left ? std::to_string(*left) : "not known until it runs");
     for (const auto& [stage, count] : state.failed_records)
         text += fmt::format("failed records at {}: {}\n", stage, count);
-    if (state.is_in_use) return text;
-    const bool has_failures = !state.failed_records.empty();
-    const bool must_run =
-        left > 0U || state.has_transient_failures || (!state.was_published && !(left == 0U && has_failures));
-    if (!must_run && !has_failures) return text;
-    return text +
-           fmt::format("Next: weirline {} {}\n", must_run ? "run" : "retry", job_arguments(pipeline, flags));
+    return next == nullptr
+               ? text
+               : text + fmt::format("Next: weirline {} {}\n", next, job_arguments(pipeline, flags));
 }
 
 }  // namespace weirline::runner

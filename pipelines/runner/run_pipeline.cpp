@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "event_log.hpp"
 #include "formatting.hpp"
 #include "metrics.hpp"
 #include "progress.hpp"
@@ -45,8 +46,11 @@ int exit_code_for(Status status, int signal) {
     return exit_code::failed;
 }
 
-Report drive(const Pipeline& pipeline, SignalWatch& signals, const RunFlags& flags, Console& console) {
-    Run run(pipeline.plan);
+Report drive(const Pipeline& pipeline, SignalWatch& signals, const RunFlags& flags, Console& console,
+             std::optional<EventLog>& log) {
+    Plan plan = pipeline.plan;
+    if (log) plan.options.on_event = [&log](const RunEvent& event) { log->add(event); };
+    Run run(std::move(plan));
     std::optional<MetricsServer> metrics;
     if (!flags.metrics_address.empty()) {
         metrics.emplace(flags.metrics_address, [&] {
@@ -91,10 +95,14 @@ int run_pipeline(const Pipeline& pipeline, const RunFlags& flags) {
 
     Console console(pipeline.plan.options.deadline);
     SignalWatch signals;
-    const Report report = drive(pipeline, signals, flags, console);
+    std::optional<EventLog> log;
+    if (!flags.log_path.empty()) log.emplace(flags.log_path, pipeline, console).start(flags.is_retry);
+    const Report report = drive(pipeline, signals, flags, console, log);
     const Secrets& secrets = pipeline.facts->secrets;
     const int code = exit_code_for(report.status, signals.first_signal());
     const std::jthread watching = signals.watch([&](int /*count*/) { console.stop_waiting(); });
+    if (log) log->end(report, code);
+    log.reset();
     console.print(flags.progress == Progress::json ? report_json(report, secrets)
                                                    : printable_lines(summarise(pipeline, report, flags)));
     if (report_file) {

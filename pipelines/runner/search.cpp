@@ -11,7 +11,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <iostream>
 
 namespace weirline::runner {
@@ -51,8 +50,7 @@ std::vector<float> embed_question(const SearchStage& stage, const std::string& q
         return Step::done;
     };
     const auto take = [&](Call& call) {
-        for (const Json& number : call.input().as<Record>().find(stage.parts.vector_field)->array())
-            std::from_chars(number.text().begin(), number.text().end(), vector.emplace_back());
+        vector = call.input().as<Record>().find(stage.parts.vector_field)->floats().value_or(vector);
         return Step::done;
     };
     const StagePlan& own = stage.plan;

@@ -2,8 +2,6 @@
 
 #include "lib/models/embedder.hpp"
 
-#include <charconv>
-
 namespace weirline::stages {
 namespace {
 
@@ -12,13 +10,7 @@ constexpr RequestBounds request_bounds;
 // A longer sentence is judged by its start, so that no input is too long for a model.
 constexpr std::size_t longest_input = 500;
 
-std::vector<float> numbers_in(const Json& vector) {
-    std::vector<float> numbers;
-    numbers.reserve(vector.array().size());
-    for (const Json& number : vector.array())
-        std::from_chars(number.text().begin(), number.text().end(), numbers.emplace_back());
-    return numbers;
-}
+std::vector<float> numbers_in(const Json& vector) { return vector.floats().value_or(std::vector<float>()); }
 
 class SimilarityChunker final : public Worker {
 public:

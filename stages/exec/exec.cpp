@@ -1,10 +1,7 @@
 #include "exec/program.hpp"
+#include "lib/process/command_option.hpp"
 
 #include <weirline/stage_kind.hpp>
-#include <weirline/suggest.hpp>
-
-#include <algorithm>
-#include <filesystem>
 
 namespace weirline::stages {
 namespace {
@@ -22,58 +19,11 @@ struct ExecOptions {
     Bytes max_size = mebibytes(64);
 };
 
-bool has_space(std::string_view text) { return text.find_first_of(" \t\n") != std::string_view::npos; }
-
-std::vector<Config> words_of(const Config& command) {
-    if (command.kind == Config::Kind::list && !command.children.empty()) return command.children;
-    if (command.kind != Config::Kind::scalar) reject(command, "a list of a program and its arguments");
-    if (has_space(command.text)) {
-        throw ConfigError(command,
-                          R"("command" is a list, never a shell line: write [program, argument, ...], )"
-                          R"(or [sh, -c, "..."] for a shell)");
-    }
-    return {command};
-}
-
-Template read_word(const Config& word) {
-    if (word.kind != Config::Kind::scalar) reject(word, "text, in quotes if it is empty or has braces");
-    Template text;
-    read_config(word, text);
-    return text;
-}
-
-void find(const Config& word, Program& program) {
-    const Template name = read_word(word);
-    if (!name.is_literal()) throw ConfigError(word, "the program's name cannot come from a record");
-    program.name = name.prefix();
-
-    const auto own_path =
-        std::ranges::find(program.environment, "PATH", &Named<std::string>::value_type::first);
-    const char* folders = own_path == program.environment.end() ? nullptr : own_path->second.c_str();
-    if (std::optional<std::string> path = find_program(program.name, folders)) {
-        program.path = std::move(*path);
-        return;
-    }
-    const bool is_path = program.name.find('/') != std::string::npos;
-    std::string hint;
-    if (std::error_code unknown; std::filesystem::is_regular_file(program.name, unknown)) {
-        hint = is_path ? "; the file is not executable"
-                       : "; for the file in this folder, write ./" + program.name;
-    } else if (has_space(program.name)) {
-        hint = "; put a comma between the program and each argument";
-    }
-    throw ConfigError(word,
-                      "there is no program " + in_quotes(program.name) + (is_path ? "" : " in PATH") + hint);
-}
-
 void build(ExecOptions options, StageDraft& draft) {
-    for (const auto& [name, value] : options.env) {
-        if (name.empty() || name.find('=') != std::string::npos)
-            draft.problem("env", in_quotes(name) + " cannot be the name of an environment variable");
-    }
-    Program program{{}, {}, {}, std::move(options.env), options.max_size, draft.facts};
+    Command found = program_of(options.command, std::move(options.env), draft);
+    Program program{found.arguments.front(),      found.program,    {},
+                    std::move(found.environment), options.max_size, draft.facts};
     const std::vector<Config> words = words_of(options.command);
-    draft.problems.attempt([&] { find(words.front(), program); });
     for (auto word = words.begin() + 1; word != words.end(); ++word) {
         draft.problems.attempt([&] {
             if (!program.arguments.emplace_back(read_word(*word)).is_literal() && options.mode == Mode::lines)

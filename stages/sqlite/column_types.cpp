@@ -48,8 +48,7 @@ bool converts(const std::string& declared, ColumnType wanted) {
 }  // namespace
 
 std::string column_definition(const SqliteOptions& options, std::string_view column, bool may_be_text) {
-    if (const auto type = type_of_column(options, column))
-        return sql_name(column) + " " + declaration_of(*type);
+    if (const auto type = options.type_of(column)) return sql_name(column) + " " + declaration_of(*type);
     return sql_name(column).append(may_be_text ? default_type : "");
 }
 

@@ -20,12 +20,6 @@ std::string listed(const std::vector<std::string>& names, std::string_view prefi
 
 }  // namespace
 
-std::string sql_name(std::string_view name) {
-    std::string text = "\"";
-    for (const char letter : name) text.append(letter == '"' ? 2 : 1, letter);
-    return text + '"';
-}
-
 bool has_object(Database& database, std::string_view name) {
     return database.number("SELECT 1 FROM main.sqlite_master WHERE name = ? COLLATE NOCASE", {name})
         .has_value();

@@ -4,9 +4,6 @@
 
 namespace weirline::stages {
 
-// A name as SQL takes it, whatever it holds.
-std::string sql_name(std::string_view name);
-
 // Whether the database has a table, an index or a trigger of that name.
 bool has_object(Database& database, std::string_view name);
 

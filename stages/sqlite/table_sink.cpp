@@ -64,7 +64,8 @@ public:
     }
 
     std::optional<std::string> document_of(const Record& record) const override {
-        return encoder_.document_of(record);
+        const std::optional<std::string> row = encoder_.document_cell(record);
+        return row ? std::optional(document_name(decode_row(*row).front().value)) : std::nullopt;
     }
 
     void each_part(const std::function<void(const DocumentPart&)>& visit) override {
@@ -112,10 +113,7 @@ public:
         for (const char* suffix : {"", "-wal", "-shm"}) fs::remove(recovery_->scratch_path + suffix);
     }
 
-    void publish() override {
-        for (const std::string& column : encoder_.empty_columns())
-            recovery_->notes.warn("no record had a value for the column " + in_quotes(column));
-    }
+    void publish() override { encoder_.warn_of_empty_columns(recovery_->notes); }
 
     void keep_unfinished(const Batch& batch) override {
         std::optional<Database> aside;

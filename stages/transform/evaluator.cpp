@@ -226,6 +226,8 @@ void Evaluator::run(const LuaCode& code, const Record& record, const std::stop_t
 }
 
 bool Evaluator::holds(const Expression& condition, const Record& record, const std::stop_token& stop) {
+    if (const std::optional<bool> quick = condition.quick ? condition.quick->holds(record) : std::nullopt)
+        return *quick;
     bool result = false;
     run(condition, record, stop, [&](lua_State* lua) { result = lua_toboolean(lua, -1) != 0; });
     return result;
@@ -234,6 +236,8 @@ bool Evaluator::holds(const Expression& condition, const Record& record, const s
 Json Evaluator::value_of(const Expression& expression, const Record& record, const std::stop_token& stop) {
     if (const Json* field = expression.sole_field ? record.find(*expression.sole_field) : nullptr)
         return *field;
+    if (std::optional<Json> quick = expression.quick ? expression.quick->value_of(record) : std::nullopt)
+        return std::move(*quick);
     Json result;
     run(expression, record, stop, [&](lua_State* lua) { result = pull_json(lua, -1, 1); });
     return result;

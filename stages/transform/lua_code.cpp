@@ -115,6 +115,7 @@ LuaCode LuaCode::check(const Config& config, Form form) {
 
 void read_config(const Config& config, Expression& expression) {
     expression = {LuaCode::check(config, LuaCode::Form::expression)};
+    expression.quick = QuickExpression::compile(config.text);
 }
 void read_config(const Config& config, Script& script) {
     script = {LuaCode::check(config, LuaCode::Form::script)};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "transform/quick_expression.hpp"
+
 #include <weirline/config.hpp>
 
 #include <optional>
@@ -24,7 +26,9 @@ struct LuaCode {
     std::optional<FieldPath> sole_field;
 };
 
-struct Expression : LuaCode {};
+struct Expression : LuaCode {
+    std::shared_ptr<const QuickExpression> quick{};  // Null unless it is that simple.
+};
 struct Script : LuaCode {};
 
 void read_config(const Config& config, Expression& expression);

@@ -4,6 +4,8 @@
 #include <weirline/stage_kind.hpp>
 #include <weirline/suggest.hpp>
 
+#include <algorithm>
+
 namespace weirline::stages {
 namespace {
 
@@ -25,6 +27,8 @@ struct TransformSettings : TransformOptions {
     std::vector<std::pair<FieldPath, FieldPath>> renames;
     std::vector<FieldPath> old_names;
     std::optional<Duration> element_timeout{};
+    // Nothing can fail once the record has begun to change, so a failure still shows it as it came.
+    bool changes_in_place = false;
 };
 
 struct Watches {
@@ -38,9 +42,15 @@ public:
         : settings_(settings), watches_(watches) {}
 
     Step step(Call& call) override {
-        const auto& input = call.input().as<Record>();
+        auto& input = call.input().as<Record>();
         if (!settings_.each) {
-            transform(input, call);
+            if (!computes_fields(input, call)) return Step::done;
+            if (!settings_.changes_in_place) {
+                if (Record copy = input; reshapes(copy, call)) call.emit(std::move(copy));
+            } else if (reshapes(input, call)) {
+                const std::size_t bytes = input.byte_size();
+                call.emit_value(std::move(call.input()), bytes);
+            }
             return Step::done;
         }
         if (call.starting()) begin_list(input);
@@ -55,7 +65,7 @@ public:
         }
         if (settings_.element_timeout) lua().allow(*settings_.element_timeout);
         try {
-            transform(std::move(element), call);
+            if (computes_fields(element, call) && reshapes(element, call)) call.emit(std::move(element));
         } catch (const StageError& error) {
             // One element fails alone, as a record whose list holds only that element.
             Record failed = input;
@@ -80,20 +90,25 @@ private:
         next_ = 0;
     }
 
-    void transform(Record record, Call& call) {
+    // These two say whether the record is kept.
+    bool computes_fields(const Record& record, Call& call) {
         const std::stop_token stop = call.stop_token();
-        if (settings_.where && !lua().holds(*settings_.where, record, stop)) return;
+        if (settings_.where && !lua().holds(*settings_.where, record, stop)) return false;
         values_.clear();
         for (const auto& entry : settings_.set) values_.push_back(lua().value_of(entry.second, record, stop));
+        return true;
+    }
+
+    bool reshapes(Record& record, Call& call) {
         for (std::size_t index = 0; index < values_.size(); ++index)
             record.set(settings_.set_targets[index], std::move(values_[index]));
-        if (settings_.script && !lua().apply(*settings_.script, record, stop)) return;
+        if (settings_.script && !lua().apply(*settings_.script, record, call.stop_token())) return false;
         watches_.renamed.see(record);
         if (!settings_.renames.empty()) record.rename(settings_.renames);
         watches_.chosen.see(record);
         if (settings_.keep) record.keep(*settings_.keep);
         for (const FieldPath& path : settings_.drop) record.erase(path);
-        call.emit(std::move(record));
+        return true;
     }
 
     Evaluator& lua() { return evaluator_ ? *evaluator_ : evaluator_.emplace(); }
@@ -142,6 +157,10 @@ void build(TransformOptions options, StageDraft& draft) {
     } catch (const std::invalid_argument& problem) {
         draft.problem("set", problem.what());
     }
+    const auto is_nested = [](const FieldPath& path) { return path.parts().size() > 1; };
+    settings.changes_in_place = !settings.script && settings.renames.empty() &&
+                                std::ranges::none_of(settings.set_targets, is_nested) &&
+                                (!settings.keep || std::ranges::none_of(*settings.keep, is_nested));
     draft.plan.options.timeout = draft.plan.options.timeout.value_or(default_timeout);
     if (settings.each) {
         draft.plan.shape = Shape::one_to_many;

@@ -73,6 +73,7 @@ public:
     void append(const Record& record, std::string& out, Notes& notes) override {
         std::vector<const Json*> cells(names_.size());
         if (chosen_.empty()) {
+            next_ = 0;
             for (const Record::Field& field : record.fields()) place(field.name, field.value, cells);
         } else {
             watch_.see(record);
@@ -130,6 +131,11 @@ private:
     }
 
     void place(const std::string& name, const Json& value, std::vector<const Json*>& cells) {
+        // Most records have their fields in the order of the header.
+        if (next_ < names_.size() && names_[next_].text() == name && index_of_.size() == names_.size()) {
+            cells[next_++] = &value;
+            return;
+        }
         auto column = index_of_.find(name);
         if (column == index_of_.end() && !value.object().empty()) {
             for (const Json::Member& member : value.object())
@@ -158,22 +164,24 @@ private:
         for (const Json* const& cell : cells) {
             if (&cell != cells.data()) out += style_.delimiter;
             if (cell == nullptr || cell->is(Json::Type::null)) continue;
-            std::string text = to_text(*cell);
-            if (is_escaped(text)) {
-                text.insert(0, 1, '\'');
-                ++escaped;
-            }
-            append_cell(text, out);
+            const std::string made = cell->type() >= Json::Type::array ? to_json(*cell) : "";
+            const std::string_view text = made.empty() ? cell->text() : made;
+            const bool is_formula = !cell->is(Json::Type::number) && is_escaped(text);
+            escaped += is_formula ? 1 : 0;
+            is_formula ? append_cell("'" + std::string(text), out) : append_cell(text, out);
         }
         // An empty line would not count as a row.
         out += out.size() == start ? "\"\"\n" : "\n";
         return escaped;
     }
 
-    void append_cell(const std::string& text, std::string& out) const {
+    void append_cell(std::string_view text, std::string& out) const {
         // A spreadsheet may split at a semicolon or a tab whatever our delimiter is.
-        if (text.find_first_of("\"\r\n,;\t") == std::string::npos &&
-            text.find(style_.delimiter) == std::string::npos && trim(text).size() == text.size()) {
+        const auto needs_quotes = [this](char letter) {
+            return letter == '"' || letter == '\r' || letter == '\n' || letter == ',' || letter == ';' ||
+                   letter == '\t' || letter == style_.delimiter;
+        };
+        if (std::ranges::none_of(text, needs_quotes) && trim(text).size() == text.size()) {
             out += text;
             return;
         }
@@ -187,6 +195,7 @@ private:
     const CsvStyle style_;
     std::vector<Json> names_;
     std::unordered_map<std::string, std::size_t> index_of_;
+    std::size_t next_ = 0;
     bool has_header_ = false;
 };
 

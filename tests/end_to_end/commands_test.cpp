@@ -76,7 +76,8 @@ TEST_CASE("a trial ends although its input stays open, also where a key makes th
 
 TEST_CASE("init gives each ready pipeline, and the schema accepts them all") {
     Workspace here;
-    here.environment = {"API_URL=http://127.0.0.1:1", "API_KEY=test-key"};
+    here.environment = {"API_URL=http://127.0.0.1:1", "API_KEY=test-key",
+                        "DATABASE_URL=postgresql://127.0.0.1:1/none"};
     std::size_t found = 0;
     for (const auto& entry : std::filesystem::recursive_directory_iterator(WEIRLINE_SOURCE "/pipelines")) {
         if (entry.path().extension() != ".yaml") continue;

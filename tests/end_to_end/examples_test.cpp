@@ -1,6 +1,7 @@
 #include "support/effort.hpp"
 #include "support/nats_server.hpp"
 #include "support/nginx.hpp"
+#include "support/postgres_server.hpp"
 #include "support/waiting.hpp"
 
 #include <catch2/catch.hpp>
@@ -86,14 +87,18 @@ TEST_CASE("every pipeline in the docs runs") {
                          "Content-Type: application/json\r\n");
     });
     const NatsServer nats;
+    const TestPostgres postgres;
+    postgres.ask("CREATE TABLE orders AS SELECT 1 AS id, 50 AS total, now() AS updated");
     std::size_t pipelines = 0;
     for (const fs::path& page : manual_pages()) {
         if (page.filename() == "recipes.md") continue;  // They need providers, which recipes_test.cpp has.
         for (const std::string& pipeline : code_blocks(page, "yaml")) {
             Workspace here;
-            here.environment = {"API_URL=" + server.url(), "API_KEY=test-key", "SITE=" + server.url("/page"),
+            here.environment = {"API_URL=" + server.url(), "API_KEY=test-key",
+                                "DATABASE_URL=" + postgres.url(), "SITE=" + server.url("/page"),
                                 "NATS_URL=" + nats.url()};
             here.write("urls.txt", server.url("/page") + "\n");
+            here.write("store.py", "import sys\nfor line in sys.stdin: print('ok', flush=True)");
             here.write("ids.txt", "1\n2\n");
             here.write("orders.csv", "id,total\n1,50\n2,500\n");
             const Finished run = here.run(pipeline);

@@ -150,7 +150,7 @@ TEST_CASE("a vector of the wrong shape fails alone") {
                                                      odd + R"(}, {"embedding": [3,4]}]})"));
     const Workspace here;
     CHECK(column(embed(here, texts(3), pipeline(server.options())).out, "embedding") ==
-          Strings{"[1.10,2e-3]", "[3,4]"});
+          Strings{"[1.1,0.002]", "[3,4]"});
     CHECK(field(here.failures(), "record.text") == "text 1");
 }
 

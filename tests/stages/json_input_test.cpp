@@ -16,7 +16,7 @@ Finished read_list(const Workspace& here, const std::string& content, const std:
 }
 
 // Its values would take about 270 MiB.
-std::string dense_object() { return R"({"a":[)" + repeated("[],", 2'500'000) + "1]}"; }
+std::string dense_object() { return R"({"a":[)" + repeated("[],", 3'500'000) + "1]}"; }
 
 }  // namespace
 
@@ -117,7 +117,7 @@ TEST_CASE("a larger budget lets larger JSON be parsed") {
 TEST_CASE("a line of a failure file that would pass the budget is refused") {
     const Workspace here;
     here.write("job.yaml", "stages: [read: {records: [a]}, write: {path: out.jsonl}]");
-    here.write("job.failed.jsonl", "[" + repeated("[],", 5'000'000) + "1]\n");
+    here.write("job.failed.jsonl", "[" + repeated("[],", 7'000'000) + "1]\n");
     CHECK_THAT(here.weirline({"retry", "job.yaml"}).err,
                Contains("job.failed.jsonl:1: this JSON would take"));
 }

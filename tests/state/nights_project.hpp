@@ -4,7 +4,7 @@
 
 #include "state/killing.hpp"
 #include "state/nights_sinks.hpp"
-#include "support/http_server.hpp"
+#include "support/cutting_proxy.hpp"
 
 #include <csignal>
 
@@ -63,12 +63,27 @@ struct Cut {
     std::size_t at_disk_moment = 0;
     std::size_t at_request = 0;  // Counted from 1. That request is never answered.
     int signal = 0;
+    // These the command has to outlast. The program of `changes` crashes once too.
+    std::size_t at_message = 0;  // To or from PostgreSQL.
+    bool restarts_server = false;
 };
 
 class Project {
 public:
     explicit Project(const Design& design) : design_(design) {
-        here_.write("job.yaml", design.pipeline(server_.url()));
+        std::string pipeline = design.pipeline(server_.url());
+        if (std::ranges::count(design.sinks, "postgres", &Sink::kind) > 0) {
+            here_.write("postgres.url", postgres_.emplace().url());
+            pipeline +=
+                "params: {postgres: '" + postgres_->url(proxy_.emplace(postgres_->port()).port()) + "'}\n";
+        }
+        for (std::size_t output = 0; output < design.sinks.size(); ++output) {
+            if (design.sinks[output].kind == "postgres" &&
+                design.sinks[output].documents == Documents::by_group)
+                postgres_->ask("CREATE TABLE " + Design::name_of(output) +
+                               "(number serial PRIMARY KEY, text text)");
+        }
+        here_.write("job.yaml", pipeline);
     }
 
     void set_input(const std::vector<Row>& input) const {
@@ -89,12 +104,17 @@ public:
     Finished give(Strings arguments, const Faults& faults, const Cut& cut = {}) {
         arguments.insert(arguments.begin() + 1, "job.yaml");
         arguments.insert(arguments.begin(), WEIRLINE_BINARY);
+        if (proxy_)
+            proxy_->cut_at(cut.at_message,
+                           [this, cut] { cut.restarts_server ? postgres_->restart() : void(); });
+        if (cut.at_message > 0) here_.write("crash", "");
         std::unique_lock lock(mutex_);
         faults_ = faults;
         cut_ = cut;
         runner_.emplace(arguments, here_.folder(), dying_at(cut.at_disk_moment, here_));
         lock.unlock();
         Finished finished = runner_->wait();
+        if (proxy_) proxy_->cut_at(0);
         lock.lock();
         runner_.reset();
         return finished;
@@ -133,6 +153,8 @@ private:
 
     const Design& design_;
     const Workspace here_;
+    std::optional<TestPostgres> postgres_;
+    std::optional<CuttingProxy> proxy_;
     std::mutex mutex_;
     Faults faults_;
     Cut cut_;

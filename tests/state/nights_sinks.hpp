@@ -2,8 +2,9 @@
 
 #pragma once
 
+#include "stages/change_log.hpp"
 #include "state/nights_model.hpp"
-#include "state/outcomes.hpp"
+#include "support/postgres_server.hpp"
 
 namespace weirline::testing::runs::nights {
 
@@ -26,6 +27,10 @@ inline const std::vector<Sink>& all_sinks() {
     const auto searched = [](const Workspace& here, Name name) {
         return selected(here, "SELECT text FROM records_search('a OR b OR c OR d OR e OR z')", name + ".db");
     };
+    const auto postgres = [](const Workspace& here, Name name) {
+        return asked_of_postgres(here.read("postgres.url"), "SELECT text FROM " + name);
+    };
+    const auto stored = [](const Workspace& here, Name name) { return texts_in_store(here, name + ".log"); };
     static const std::vector<Sink> sinks{
         {"write", "path: NAME.jsonl",
          [](const Workspace& here, Name name) { return texts_in_jsonl(here, name + ".jsonl"); }},
@@ -52,6 +57,15 @@ inline const std::vector<Sink>& all_sinks() {
         {"sqlite", "path: NAME.db", table},
         {"sqlite", "path: NAME.db, replace_by: id, search: text", searched, Documents::by_id},
         {"sqlite", "path: NAME.db, replace_by: group", table, Documents::by_group},
+        {"postgres", "table: NAME, url: '${postgres}', columns: {text: text}", postgres},
+        {"postgres",
+         "table: NAME, url: '${postgres}', columns: {id: id, text: text}, replace_by: id, search: text",
+         postgres, Documents::by_id},
+        // The test makes this table, with a primary key.
+        {"postgres", "table: NAME, url: '${postgres}', replace_by: group", postgres, Documents::by_group},
+        {"changes", "env: {LOG: NAME.log}, " + logging_command(), stored},
+        {"changes", "env: {LOG: NAME.log}, replace_by: group, " + logging_command(), stored,
+         Documents::by_group},
     };
     return sinks;
 }

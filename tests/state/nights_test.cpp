@@ -13,6 +13,7 @@ public:
     // Seeds take the sinks in turn, so a few histories cover them all.
     explicit Game(std::uint64_t seed)
         : dice_(seed),
+          outages_(~seed),
           design_(dice_, all_sinks()[seed % all_sinks().size()]),
           log_(fmt::format("WEIRLINE_SEED={}\n{}", seed, design_.pipeline("http://SERVER"))) {}
 
@@ -66,7 +67,9 @@ private:
     }
 
     // Says whether the command came to its end.
-    bool give(Command command, const Cut& cut = {}) {
+    bool give(Command command, Cut cut = {}) {
+        if (outages_.one_in(2)) cut.at_message = 1 + outages_.below(120);
+        cut.restarts_server = outages_.one_in(8);
         const Strings arguments = arguments_of(command);
         const Finished run = project_.give(arguments, history_.faults(), cut);
         log_ += fmt::format("  {}", fmt::join(arguments, " "));
@@ -108,6 +111,7 @@ private:
     }
 
     Dice dice_;
+    Dice outages_;
     const Design design_;
     std::string log_;
     History history_{dice_, design_.source, design_.may_repeat};
@@ -120,7 +124,7 @@ private:
 
 TEST_CASE("after many nights of edits, failures and kills, each output holds what a first run would give") {
     const std::uint64_t first = setting("WEIRLINE_SEED", 0);
-    const std::uint64_t count = setting("WEIRLINE_HISTORIES", usual_or_sanitized(4, 1) * all_sinks().size());
+    const std::uint64_t count = setting("WEIRLINE_HISTORIES", usual_or_sanitized(3, 1) * all_sinks().size());
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
         DYNAMIC_SECTION("history " << seed) { Game(seed).play(); }
     }

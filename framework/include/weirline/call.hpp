@@ -87,7 +87,8 @@ public:
     Call& operator=(const Call&) = delete;
 
     // The input stays at one address until the call ends. Change it only once the call can no longer
-    // fail, because a failure reports the input as it entered the stage.
+    // fail, because a failure reports the input as it entered the stage. A source has none, unless its
+    // options use {{@since}}: then it is a Record with that cursor.
     Value& input() { return *input_; }
     // What the input, or the whole batch, counts for against byte bounds.
     virtual std::size_t input_bytes() const = 0;

@@ -2,6 +2,7 @@
 
 #include <weirline/plan.hpp>
 #include <weirline/record.hpp>
+#include <weirline/shard.hpp>
 
 #include <functional>
 #include <memory>
@@ -34,6 +35,9 @@ struct Recovery {
     std::string writer{};
     // With `is_fresh`: no run has finished the output that is there, so it is not worth keeping as NAME.old.
     bool replaces_unfinished = false;
+    // With either of these, other processes may write the same output.
+    Shard shard{};
+    bool is_below_queue = false;
 };
 
 // What a settled item's entries belong to.

@@ -1,15 +1,24 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
 namespace weirline {
+
+namespace detail {
+struct JsonAccess;
+}
 
 // An immutable JSON value. A number keeps the digits that it came with, an object keeps its order,
 // and a string is always valid UTF-8. Copies share what is large.
@@ -31,19 +40,37 @@ public:
     Json(Array elements);
     Json(Object members);
     template <std::integral T>
-    Json(T value) : type_(Type::number), text_(std::to_string(value)) {}
+    Json(T value) : Json(Type::number, std::to_string(value)) {}
     template <std::integral T>
-    requires std::same_as<T, bool> Json(T value) : type_(Type::boolean), text_(value ? "true" : "false") {}
+    requires std::same_as<T, bool> Json(T value) : Json(Type::boolean, value ? "true" : "false") {}
+    // As the constructor from a string, without making one first.
+    static Json from_text(std::string_view text);
     // Throws StageError for an infinity or a NaN.
     static Json from_double(double value);
     // Empty unless `token` follows JSON's grammar for a number.
     static std::optional<Json> from_number_token(std::string_view token);
+    // A list that takes four bytes for each number. Throws StageError for an infinity or a NaN.
+    static Json from_floats(std::span<const float> numbers);
 
-    Type type() const { return type_; }
-    bool is(Type type) const { return type_ == type; }
-    bool is_true() const { return type_ == Type::boolean && text_ == "true"; }
+    Json(const Json& other) noexcept : cell_(other.cell_) {
+        if (is_shared()) shared()->references.fetch_add(1, std::memory_order_relaxed);
+    }
+    Json(Json&& other) noexcept : cell_(std::exchange(other.cell_, {})) {}
+    Json& operator=(Json other) noexcept {
+        std::swap(cell_, other.cell_);
+        return *this;
+    }
+    ~Json() {
+        if (is_shared()) release(shared());
+    }
+
+    Type type() const { return cell_.type; }
+    bool is(Type type) const { return cell_.type == type; }
+    bool is_true() const { return is(Type::boolean) && cell_.bytes.front() == 't'; }
     // A string's text, a number's digits, "true" or "false". Empty for the rest.
-    std::string_view text() const;
+    std::string_view text() const {
+        return is_shared() ? shared()->text : std::string_view(cell_.bytes.data(), cell_.size);
+    }
     // A copy of `part`, a view into text(), which need not be checked for valid UTF-8 again.
     Json substring(std::string_view part) const;
     // These are empty for a value of another type.
@@ -52,13 +79,42 @@ public:
     // Of repeated names the last counts, as in most JSON readers.
     const Json* find(std::string_view name) const;
 
-    std::size_t byte_size() const { return sizeof(Json) + text_.size() + shared_bytes_; }
+    // A list of numbers as float32. Nothing for any other value, or if a number is beyond that range.
+    std::optional<std::vector<float>> floats() const;
+    // A list of numbers in four bytes each, or in eight if four would change one of the values. Their
+    // spelling is lost, so 1.50 becomes 1.5. Any other value stays as it is.
+    Json packed() const;
+
+    std::size_t byte_size() const { return sizeof(Json) + (is_shared() ? shared()->bytes : 0); }
 
 private:
-    Type type_ = Type::null;
-    std::size_t shared_bytes_ = 0;
-    std::string text_;
-    std::shared_ptr<const void> shared_;
+    friend struct detail::JsonAccess;
+
+    // The head of what copies share.
+    struct Shared {
+        std::atomic<std::uint32_t> references{1};
+        std::uint8_t form = 0;
+        std::size_t bytes = 0;
+        std::string_view text{};
+    };
+    // Holds a short text itself, or else the address of a Shared.
+    struct alignas(void*) Cell {
+        std::array<char, 22> bytes{};
+        std::uint8_t size = 0;
+        Type type = Type::null;
+    };
+    static constexpr std::uint8_t size_of_shared = 0xFF;
+
+    Json(Type type, std::string_view text);
+    bool is_shared() const { return cell_.size == size_of_shared; }
+    Shared* shared() const {
+        Shared* address = nullptr;
+        std::memcpy(&address, cell_.bytes.data(), sizeof(void*));
+        return address;
+    }
+    static void release(Shared* shared) noexcept;
+
+    Cell cell_;
 };
 
 struct Json::Member {
@@ -85,11 +141,15 @@ public:
 
     // Throws a StageError of the kind "json".
     Json parse(std::string_view text);
-    // The same, but an object comes as its members, which saves copying them into a record.
+    // The same for a record. An object comes as its members, and the lists and objects in those are checked
+    // now and taken apart when they are first read.
     std::variant<Json::Object, Json> parse_members(std::string_view text);
 
 private:
     struct State;
+
+    std::variant<Json::Object, Json> parse(std::string_view text, bool defers);
+
     std::unique_ptr<State> state_;
 };
 

@@ -177,6 +177,22 @@ struct CallInfo {
 // Gets the call's error, or null. It must not throw.
 using CallEnd = std::function<void(const Error*)>;
 
+// Something that whoever looks after a run may want to know as it happens.
+struct RunEvent {
+    enum class Kind {
+        failure,
+        pause,    // A service has asked for no calls for a while, or cannot be reached.
+        breaker,  // It has opened, or closed again.
+        prune,
+    };
+
+    Kind kind = Kind::failure;
+    std::string stage{};
+    std::string message{};
+    std::optional<Error> error{};
+    std::optional<std::uint64_t> items{};  // How many were pruned.
+};
+
 struct RunOptions {
     FailurePolicy policy = FailurePolicy::fail_fast;
     // Gets every failure, one at a time, on a thread that may block. Only fail_fast may go without.
@@ -202,6 +218,8 @@ struct RunOptions {
     // called when that call ends. That is on the same thread unless the call is asynchronous or gives several
     // outputs.
     std::function<CallEnd(const CallInfo&)> on_call{};
+    // Any thread may call it, also several at once. It must be brief, and must not throw or use the run.
+    std::function<void(const RunEvent&)> on_event{};
 };
 
 // The cores that a run with these options uses for CPU work.

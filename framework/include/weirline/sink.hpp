@@ -32,7 +32,7 @@ struct Entry {
     std::int64_t epoch = 0;
 
     std::string bytes{};
-    std::string document{};  // For an output with documents.
+    std::string document{};  // For an output with documents. It is given if the items are the documents.
     // Equal for two entries that store the same. By default the bytes decide.
     std::optional<std::uint64_t> digest{};
     bool is_skipped = false;  // Nothing is to be stored.
@@ -44,6 +44,9 @@ struct DocumentPart {
     std::string_view item{};  // The item's id, which is the same in every run.
     std::string_view document{};
     std::int64_t run = 0;  // Higher for a later run.
+    // Below a queue, as in Postmark. They let several writers agree on a document's last version.
+    std::int64_t mark = 0;
+    std::int64_t rank = 0;
 };
 
 struct Change {
@@ -66,6 +69,17 @@ struct Batch {
     std::uint64_t number = 0;
     // Visits the changes in order. It may be called again.
     std::function<void(const std::function<void(const Change&)>&)> each_change{};
+    // The sink may leave out a record that its store refuses, and tell of it in Sink::each_refusal().
+    bool may_refuse = false;
+};
+
+// A record that the store would not take. It becomes a failure of its item.
+struct Refusal {
+    Owner owner = no_owner;
+    Record record{};  // One from which encode() makes the same entry.
+    Error error{};
+    // None of the owner's records was stored, so it has those that they would have replaced.
+    bool keeps_old = false;
 };
 
 // What a sink finds as it opens.
@@ -75,6 +89,8 @@ struct SinkStatus {
     bool has_unique_keys = false;
     // It is a log that was moved away, so it lacks the records of earlier runs.
     bool is_new_log = false;
+    // An earlier run has left it something to do, so it gets a batch even if nothing changes.
+    bool wants_batch = false;
 };
 
 // Unless they say otherwise, these are called by one thread at a time, and an exception fails the run.
@@ -92,6 +108,9 @@ public:
     // sync() does the committing. After an error of the kind "constraint" the next run adds to the batch
     // before it is tried again, so that a mended input can take the refused record out.
     virtual void apply(const Batch& batch, const std::stop_token& stop) = 0;
+    // Those of the last batch that it has committed, also if that was in an earlier run.
+    virtual void each_refusal(const std::function<void(const Refusal&)>& /*visit*/,
+                              const std::stop_token& /*stop*/) {}
     // Makes all that was encoded and applied survive a crash. The result is the next run's Recovery::mark.
     virtual std::string sync() { return {}; }
     // That mark is stored.
@@ -143,6 +162,10 @@ struct OutputRules {
     // open() undoes whatever came after the mark. Then no batch has to be stored before it is applied, and
     // the sink gets its batches at once, also while the output is withheld.
     bool rolls_back = false;
+
+    // When each item is a shared document, named by its key, or else by its file's path or a digest.
+    enum class ItemDocuments { never, below_queue, always };
+    ItemDocuments item_documents = ItemDocuments::never;
 };
 
 SinkFactory as_sink(DurableSinkFactory make_sink);

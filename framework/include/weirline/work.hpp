@@ -2,6 +2,7 @@
 
 #include <weirline/call.hpp>
 #include <weirline/known_items.hpp>
+#include <weirline/options.hpp>
 #include <weirline/report.hpp>
 
 #include <cstdint>
@@ -41,6 +42,7 @@ struct StageSetup {
     std::stop_token cancelled;  // The whole run's token.
     // For a thread of the stage's own, until finish() returns.
     std::function<void(Error)> fail_run;
+    std::function<void(const RunEvent&)> on_event{};  // May be empty.
 };
 
 // What a stage's slots share during one run. open(), finish() and then publish() or withhold() are

@@ -74,7 +74,7 @@ void HttpCall::start(Request request, Call& call) {
         has_needed_room_ && call.hold_if_plentiful(roomy.count) ? roomy : Transfer::first_allowance;
     transfer_ =
         std::make_shared<Transfer>(std::move(request), settings_, allowance, call.waker(), has_progressed_);
-    client_.start(transfer_);
+    loop_.start(transfer_);
 }
 
 bool HttpCall::receive(Call& call) {
@@ -83,7 +83,7 @@ bool HttpCall::receive(Call& call) {
     if (state == Transfer::State::wants_room && call.hold(transfer_->allowance())) {
         has_needed_room_ = true;
         transfer_->allow();
-        client_.resume(transfer_, call.waker());
+        loop_.resume(transfer_, call.waker());
     }
     if (state != Transfer::State::done) return false;
 
@@ -149,7 +149,7 @@ bool HttpCall::abandon() noexcept {
     const bool is_unsent = std::exchange(unsent_, std::nullopt).has_value();
     if (!transfer_) return is_unsent;
     const bool had_no_effect = transfer_->withdraw();
-    client_.cancel(std::move(transfer_));
+    loop_.cancel(std::move(transfer_));
     return had_no_effect;
 }
 

@@ -13,7 +13,7 @@ namespace weirline::stages {
 class HttpCall {
 public:
     HttpCall(HttpClient& client, const HttpSettings& settings, const Secrets& secrets)
-        : client_(client), settings_(settings), secrets_(secrets) {}
+        : loop_(client.next_loop()), settings_(settings), secrets_(secrets) {}
 
     bool is_under_way() const { return transfer_ != nullptr || unsent_; }
     // Whether the server is giving, or has given, an accepted answer to the request under way.
@@ -50,7 +50,7 @@ private:
     bool tries_another_token();
     bool unpack(Call& call);
 
-    HttpClient& client_;
+    HttpLoop& loop_;
     const HttpSettings& settings_;
     const Secrets& secrets_;
     std::shared_ptr<Transfer> transfer_;

@@ -1,71 +1,30 @@
 #pragma once
 
-#include "lib/http/transfer.hpp"
+#include "lib/http/http_loop.hpp"
 
-#include <weirline/output_file.hpp>
+#include <weirline/options.hpp>
 
-#include <list>
-#include <mutex>
-#include <thread>
-#include <unordered_map>
+#include <deque>
 
 namespace weirline::stages {
 
-// Runs transfers on one I/O thread, with libcurl's multi interface. The stage's cap bounds their number.
+// A stage's I/O threads. One keeps about four cores fed. Each slot stays with one, which has its connection.
 class HttpClient {
 public:
-    HttpClient(const HttpSettings& settings, std::size_t connections);
-    HttpClient(const HttpClient&) = delete;
-    ~HttpClient();
-
-    // Any thread may call these. They take effect in the order of the calls.
-    void start(std::shared_ptr<Transfer> transfer) { post({Command::start, std::move(transfer)}); }
-    void resume(std::shared_ptr<Transfer> transfer, Waker waker) {
-        post({Command::resume, std::move(transfer), std::move(waker)});
+    HttpClient(const HttpSettings& settings, std::size_t connections, std::size_t core_total = core_count()) {
+        constexpr std::size_t most_threads = 16;
+        const std::size_t threads =
+            std::clamp<std::size_t>(std::min(core_total, connections) / 4, 1, most_threads);
+        for (std::size_t index = 0; index < threads; ++index)
+            loops_.emplace_back(settings, (connections + threads - 1 - index) / threads);
     }
-    void cancel(std::shared_ptr<Transfer> transfer) { post({Command::cancel, std::move(transfer)}); }
+
+    // Any thread may call.
+    HttpLoop& next_loop() { return loops_[taken_++ % loops_.size()]; }
 
 private:
-    using Easy = Handle<CURL, curl_easy_cleanup>;
-
-    struct Command {
-        enum Verb { start, resume, cancel, quit } verb;
-        std::shared_ptr<Transfer> transfer;
-        Waker waker{};
-    };
-    struct Active {
-        std::shared_ptr<Transfer> transfer;
-        Easy easy;  // Null while it waits for its turn to look up a name.
-        bool looking_up = false;
-    };
-
-    void post(Command command);
-    void serve();
-    bool obey_commands();
-    void unpause(Active& active, Waker waker);
-    void finish(Active& active, CURLcode code);
-    void begin(Active& active);
-    void begin_waiting();
-    void detach(Active& active);
-    void collect_finished();
-    Easy make_easy() const;
-    void watch(curl_socket_t socket, int what);
-
-    const HttpSettings& settings_;
-    FileDescriptor poller_;
-    FileDescriptor bell_;
-    std::mutex mutex_;
-    std::vector<Command> commands_;
-
-    // The I/O thread's own.
-    std::optional<TimePoint> timer_;
-    Handle<CURLM, curl_multi_cleanup> multi_;
-    std::unordered_map<Transfer*, Active> active_;
-    std::list<Transfer*> waiting_;
-    std::vector<Easy> spare_;
-    std::size_t lookups_ = 0;
-
-    std::thread thread_;
+    std::deque<HttpLoop> loops_;
+    std::atomic<std::size_t> taken_{0};
 };
 
 }  // namespace weirline::stages

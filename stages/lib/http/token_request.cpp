@@ -1,7 +1,7 @@
 #include "lib/http/token_request.hpp"
 
 #include "lib/common/base64.hpp"
-#include "lib/http/http_client.hpp"
+#include "lib/http/http_loop.hpp"
 #include "lib/http/http_setup.hpp"
 #include "lib/process/subprocess.hpp"
 
@@ -32,7 +32,7 @@ Response exchange(Request request, const HttpSettings& settings, const std::stop
                                                          const std::lock_guard lock(mutex);
                                                          has_ended.notify_all();
                                                      }));
-    HttpClient client(settings, 1);
+    HttpLoop client(settings, 1);
     client.start(transfer);
     std::unique_lock lock(mutex);
     if (!has_ended.wait_for(lock, stop, patience, [&] { return transfer->state() == Transfer::State::done; }))

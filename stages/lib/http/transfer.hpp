@@ -26,7 +26,7 @@ public:
              std::shared_ptr<std::atomic<bool>> has_progressed = {});
 
     State state() const { return state_.load(std::memory_order_acquire); }
-    // When it wants room: the size that its body may grow to after allow() and HttpClient::resume().
+    // When it wants room: the size that its body may grow to after allow() and HttpLoop::resume().
     std::size_t allowance() const { return allowance_; }
     void allow();
     // Once it is done: the error if there is one, and otherwise a response with an accepted status.

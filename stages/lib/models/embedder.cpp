@@ -111,8 +111,8 @@ bool Embedder::consult_cache(Call& call) {
         try {
             Json vector = numbers.empty() ? Json() : parser_.parse(numbers);
             if (!is_vector(vector)) continue;
-            result_bytes_ += vector.byte_size();
-            results_[index].vector = std::move(vector);
+            results_[index].vector = vector.packed();
+            result_bytes_ += results_[index].vector.byte_size();
             ++found;
         } catch (const StageError&) {
             // A damaged entry is asked for again, and replaced.
@@ -223,12 +223,13 @@ void Embedder::accept(const std::string& body, Call& call) {
     std::vector<CacheEntry> paid_for;
     for (std::size_t place = 0; place < group.size(); ++place) {
         Embedding& result = results_[group[place]] = std::move(answer.embeddings[place]);
-        result_bytes_ += result.vector.byte_size();
         if (result.error) {
             result.error = http_.explained(*result.error);
         } else if (service_.cache() != nullptr) {
             paid_for.push_back({keys_[group[place]], to_json(result.vector)});
         }
+        result.vector = result.vector.packed();
+        result_bytes_ += result.vector.byte_size();
     }
     if (!paid_for.empty()) errand_ = service_.cache()->post(Verb::keep, std::move(paid_for), call.waker());
 }

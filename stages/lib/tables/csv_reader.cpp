@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t sample_lines = 200;
 constexpr Bytes sample_bytes = mebibytes(1);
+constexpr Bytes long_cell = kibibytes(4);  // It is moved, and not copied.
 
 class CsvReader final : public RecordReader {
 public:
@@ -184,8 +185,11 @@ private:
         fields.reserve(columns_.size());
         for (std::size_t index = 0; index < std::min(columns_.size(), row.cells.size()); ++index) {
             // Spreadsheets pad a table with columns that have neither a name nor a value.
-            if (columns_[index].named || !row.cells[index].empty())
-                fields.push_back({columns_[index].name, std::move(row.cells[index])});
+            std::string& cell = row.cells[index];
+            if (!columns_[index].named && cell.empty()) continue;
+            Json::Member& field = fields.emplace_back();
+            field.name.append(columns_[index].name);
+            field.value = cell.size() < long_cell.count ? Json::from_text(cell) : Json(std::move(cell));
         }
         return fields;
     }

@@ -49,6 +49,7 @@ private:
     Syntax syntax_;
     Bytes longest_;
     std::deque<Line> ahead_;
+    std::size_t last_width_ = 0;
 };
 
 }  // namespace weirline::stages

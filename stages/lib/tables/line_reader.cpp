@@ -40,9 +40,13 @@ double LineReader::share_read() const {
 
 // Returns the position after the line's break, or 0 if more input is needed to tell.
 std::size_t LineReader::find_line_end() {
-    const auto is_break = [](char letter) { return letter == '\n' || letter == '\r'; };
-    const std::string_view rest = std::string_view(buffer_).substr(scanned_);
-    scanned_ += static_cast<std::size_t>(std::ranges::find_if(rest, is_break) - rest.begin());
+    // A piece at a time, or a file with only one kind of break would be searched to its end for each line.
+    constexpr std::size_t piece = 1024;
+    for (std::size_t length = piece; length == piece; scanned_ += length) {
+        const std::string_view rest = std::string_view(buffer_).substr(scanned_, piece);
+        const std::string_view before_feed = rest.substr(0, rest.find('\n'));
+        length = std::min(before_feed.find('\r'), before_feed.size());
+    }
     if (scanned_ < buffer_.size() && buffer_[scanned_] == '\n') return scanned_ + 1;
     if (scanned_ + 1 < buffer_.size()) return scanned_ + (buffer_[scanned_ + 1] == '\n' ? 2 : 1);
     return ended_ ? buffer_.size() : 0;

@@ -1,4 +1,4 @@
-#include "lib/http/http_client.hpp"
+#include "lib/http/http_loop.hpp"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -23,7 +23,7 @@ int actions_for(std::uint32_t events) {
 
 }  // namespace
 
-HttpClient::HttpClient(const HttpSettings& settings, std::size_t connections)
+HttpLoop::HttpLoop(const HttpSettings& settings, std::size_t connections)
     : settings_(settings),
       poller_(::epoll_create1(EPOLL_CLOEXEC)),
       bell_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
@@ -38,7 +38,7 @@ HttpClient::HttpClient(const HttpSettings& settings, std::size_t connections)
     curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(
         multi, CURLMOPT_SOCKETFUNCTION, +[](CURL*, curl_socket_t socket, int what, void* self, void*) {
-            static_cast<HttpClient*>(self)->watch(socket, what);
+            static_cast<HttpLoop*>(self)->watch(socket, what);
             return 0;
         });
     curl_multi_setopt(multi, CURLMOPT_TIMERDATA, &timer_);
@@ -52,13 +52,13 @@ HttpClient::HttpClient(const HttpSettings& settings, std::size_t connections)
     thread_ = std::thread([this] { serve(); });
 }
 
-HttpClient::~HttpClient() {
+HttpLoop::~HttpLoop() {
     post({Command::quit, nullptr});
     thread_.join();
     for (auto& entry : active_) detach(entry.second);
 }
 
-void HttpClient::post(Command command) {
+void HttpLoop::post(Command command) {
     std::unique_lock lock(mutex_);
     commands_.push_back(std::move(command));
     const bool first = commands_.size() == 1;
@@ -66,7 +66,7 @@ void HttpClient::post(Command command) {
     if (first) ::eventfd_write(bell_.get(), 1);
 }
 
-void HttpClient::watch(curl_socket_t socket, int what) {
+void HttpLoop::watch(curl_socket_t socket, int what) {
     epoll_event event{};
     event.events =
         ((what & CURL_POLL_IN) != 0 ? EPOLLIN : 0U) | ((what & CURL_POLL_OUT) != 0 ? EPOLLOUT : 0U);
@@ -78,7 +78,7 @@ void HttpClient::watch(curl_socket_t socket, int what) {
     }
 }
 
-void HttpClient::serve() {
+void HttpLoop::serve() {
     const BrokenPipeShield shield;  // With CURLOPT_NOSIGNAL, TLS may still raise one.
     std::array<epoll_event, events_at_once> events{};
     int running = 0;
@@ -108,7 +108,7 @@ void HttpClient::serve() {
     }
 }
 
-bool HttpClient::obey_commands() {
+bool HttpLoop::obey_commands() {
     eventfd_t rings = 0;
     ::eventfd_read(bell_.get(), &rings);
     std::vector<Command> commands;
@@ -134,14 +134,14 @@ bool HttpClient::obey_commands() {
     return true;
 }
 
-void HttpClient::unpause(Active& active, Waker waker) {
+void HttpLoop::unpause(Active& active, Waker waker) {
     active.transfer->unpause(std::move(waker));
     // libcurl delivers what it has kept from inside this call.
     if (const CURLcode code = curl_easy_pause(active.easy.get(), CURLPAUSE_CONT); code != CURLE_OK)
         finish(active, code);
 }
 
-void HttpClient::begin(Active& active) {
+void HttpLoop::begin(Active& active) {
     if (active.transfer->needs_lookup()) {
         if (lookups_ >= most_lookups) return waiting_.push_back(active.transfer.get());
         active.looking_up = true;
@@ -156,12 +156,12 @@ void HttpClient::begin(Active& active) {
     curl_multi_add_handle(multi_.get(), active.easy.get());
 }
 
-void HttpClient::begin_waiting() {
+void HttpLoop::begin_waiting() {
     for (; !waiting_.empty() && lookups_ < most_lookups; waiting_.pop_front())
         begin(active_.at(waiting_.front()));
 }
 
-void HttpClient::detach(Active& active) {
+void HttpLoop::detach(Active& active) {
     if (!active.easy) return;
     lookups_ -= std::exchange(active.looking_up, false) ? 1 : 0;
     curl_multi_remove_handle(multi_.get(), active.easy.get());
@@ -169,7 +169,7 @@ void HttpClient::detach(Active& active) {
     spare_.push_back(std::move(active.easy));
 }
 
-void HttpClient::collect_finished() {
+void HttpLoop::collect_finished() {
     int left = 0;
     while (const CURLMsg* message = curl_multi_info_read(multi_.get(), &left)) {
         Active* active = nullptr;
@@ -178,14 +178,14 @@ void HttpClient::collect_finished() {
     }
 }
 
-void HttpClient::finish(Active& active, CURLcode code) {
+void HttpLoop::finish(Active& active, CURLcode code) {
     detach(active);
     if (!active.transfer->conclude(code)) return begin(active);
     active.transfer->announce(Transfer::State::done);
     active_.erase(active.transfer.get());
 }
 
-HttpClient::Easy HttpClient::make_easy() const {
+HttpLoop::Easy HttpLoop::make_easy() const {
     Easy easy(curl_easy_init());
     CURL* const handle = easy.get();
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
