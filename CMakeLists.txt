@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(weirline VERSION 0.1.0 DESCRIPTION "Bounded, staged dataflow pipelines" LANGUAGES CXX)
+project(weirline VERSION 0.2.0 DESCRIPTION "Bounded, staged dataflow pipelines" LANGUAGES CXX)
 
 # AUTO builds a part if what it needs is installed, so that oneTBB alone is enough to configure.
 set(WEIRLINE_STAGES AUTO CACHE STRING "Build the YAML loader, the built-in stages and the runner")

@@ -11,12 +11,13 @@ from agreement import Disagreement
 from chart import chart
 from engine_jobs import engine, shapes
 from harness import ROOT
+from record_jobs import csv_rows, json_lines
 from results import Results, begin, load
 from tables import LEGEND, as_text, markdown_page, target_table, work_table
 from whole_jobs import fetches, in_flight, ingest, more_lines, more_pages, waiting
 
-JOBS = {job.__name__: job
-        for job in (engine, shapes, ingest, fetches, in_flight, waiting, more_pages, more_lines)}
+JOBS = {job.__name__: job for job in (json_lines, csv_rows, ingest, fetches, in_flight, waiting, more_pages,
+                                      more_lines, shapes, engine)}
 
 
 def parse_arguments() -> Namespace:

@@ -11,7 +11,7 @@ from harness import main, measure, pipeline_command
 from text_diff import our_records, words_of
 
 MANUALS = ["/usr/share/doc/python3/html", "/usr/share/doc/postgresql-doc-15/html"]
-TARGET = 30
+TARGET = 80
 MODES = ["html: text", "html: article", "html: article, markdown: true",
          "html: article, select: body, drop: ['nav a', .note]"]
 # For each manual, what its template says is the text: without contents, indexes and the headline.

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import engine_jobs as engine
+import record_jobs as records
 import whole_jobs as whole
 from results import (CORE_SHARE, CPU, MEGABYTES, NANOSECONDS, OURS, SECONDS, THREADS, NotMeasured, Results,
                      rounded)
@@ -70,6 +71,10 @@ def growth(work: str) -> list[Target]:
 
 OVER_CHANNELS = "Speed, against the faster of Go and tokio"
 TARGETS = [
+    *(Target(work, f"{name}, against DuckDB", partial(ratio, OURS, records.DUCKDB, unit), "at most", most, "×")
+      for work, most in ((records.JSON_LINES, 1.5), (records.CSV_ROWS, 2))
+      for name, unit in (("Time", SECONDS), ("CPU time", CPU))),
+    Target(records.JSON_LINES, "Peak memory", partial(ours, MEGABYTES), "under", 48, " MB"),
     *(Target(work, "Speed, against Go's channels", partial(lead_over, [engine.GO]), "at least", lead, "×")
       for work, lead in zip(engine.SHAPES.values(), [2.5, 2, 2, 2, 1.5, 1.5, 1.5], strict=True)),
     Target(engine.TWENTY, "Time, against twenty plain ones",

@@ -1,5 +1,7 @@
 #include "dispatcher.hpp"
 
+#include <weirline/wake_together.hpp>
+
 #include <ranges>
 #include <system_error>
 
@@ -70,15 +72,16 @@ void Dispatcher::send(std::span<const Wake> wakes) {
 
 void Dispatcher::send(const Wake& wake) {
     Node& node = nodes_[wake.to];
+    const bool may_wait = wake.may_wait || (detail::more_wakes_follow && wake.to == wake.from);
     for (State state = node.state;; state = node.state) {
         if (state == State::asleep) {
             if (!node.state.compare_exchange_strong(state, State::being_woken)) continue;
             take_activity();
             if (node.is_prompt) ++prompt_waiting_;
-            node.state = wake.may_wait ? State::dozing : State::woken;
-            return wake.may_wait ? watch() : deliver(wake);
+            node.state = may_wait ? State::dozing : State::woken;
+            return may_wait ? watch() : deliver(wake);
         }
-        if (state != State::dozing || wake.may_wait) return;
+        if (state != State::dozing || may_wait) return;
         if (node.state.compare_exchange_strong(state, State::woken)) return deliver(wake);
     }
 }

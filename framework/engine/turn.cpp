@@ -195,6 +195,7 @@ void Turn::run_steps_as() {  // NOLINT(readability-function-cognitive-complexity
     constexpr bool is_one_to_one = StageKind == Kind::map || StageKind == Kind::sink;
     const bool prepares_inputs =
         !is_one_to_one || stage_.plan.wiring.copies_input || stage_.opens_groups_for != nullptr;
+    const bool looks_ahead = is_one_to_one && current_->value.has_hot_memory();
     const bool was_starting = starting_;
     const std::uint64_t first_output = emitted_;
     // With one consumer and nothing to route, a step's output is made in its place.
@@ -212,6 +213,7 @@ void Turn::run_steps_as() {  // NOLINT(readability-function-cognitive-complexity
         if constexpr (!is_source) {
             if (prepares_inputs && starting_) begin_input();
             input_ = &input->value;
+            if (looks_ahead && end_ - input > 3) input[3].value.prefetch();
         } else if (!is_direct) {
             request_.reset();
         }

@@ -37,6 +37,8 @@ struct JsonAccess {
 
     // These take the text for valid.
     static Json scalar(Json::Type type, std::string_view text) { return {type, text}; }
+    // The same in the place of a null, since a value that has just been written is slow to move.
+    static void fill(Json& null, Json::Type type, std::string_view text) { new (&null) Json(type, text); }
     // Text has to be as append_json() writes it. `counted` is for byte_size().
     static Json unopened(Json::Type type, Form form, std::string_view content, std::size_t counted);
 

@@ -1,60 +1,27 @@
 #include "json_access.hpp"
 
-#include <weirline/byte_block.hpp>
+#include <weirline/byte_finder.hpp>
 #include <weirline/json.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 namespace weirline {
 namespace {
 
-bool needs_escape(char byte) {
-    return static_cast<unsigned char>(byte) < 0x20 || byte == '"' || byte == '\\';
-}
+constexpr ByteClass escaped_bytes{0, 0x1F, {'"', '\\'}};
 
-constexpr std::size_t longest_escape = 6;
-
-char* write_escape(char* to, char byte) {
-    *to++ = '\\';
+void append_escape(std::string& out, char byte) {
+    out += '\\';
     switch (byte) {
-        case '\n': *to++ = 'n'; break;
-        case '\r': *to++ = 'r'; break;
-        case '\t': *to++ = 't'; break;
+        case '\n': out += 'n'; break;
+        case '\r': out += 'r'; break;
+        case '\t': out += 't'; break;
         case '"':
-        case '\\': *to++ = byte; break;
-        default: to = fmt::format_to(to, "u{:04x}", static_cast<int>(byte));
+        case '\\': out += byte; break;
+        default: out += fmt::format("u{:04x}", static_cast<int>(byte));
     }
-    return to;
-}
-
-// `to` has room for the longest escape of every byte.
-char* write_escaped(char* to, std::string_view text) {
-    const char* from = text.data();
-    const char* const end = from + text.size();
-    while (static_cast<std::size_t>(end - from) >= block_bytes) {
-        const ByteBlock block = load_block(from);
-        std::memcpy(to, &block, sizeof block);
-        const unsigned escapes = match_bits((block < 0x20) | (block == '"') | (block == '\\'));
-        if (escapes == 0) {
-            from += sizeof block;
-            to += sizeof block;
-            continue;
-        }
-        const int plain = std::countr_zero(escapes);
-        to = write_escape(to + plain, from[plain]);
-        from += plain + 1;
-    }
-    for (; from != end; ++from) {
-        if (needs_escape(*from)) {
-            to = write_escape(to, *from);
-        } else {
-            *to++ = *from;
-        }
-    }
-    return to;
 }
 
 }  // namespace
@@ -72,15 +39,18 @@ std::string_view describe(Json::Type type) {
 }
 
 void append_json_string(std::string& out, std::string_view text) {
-    constexpr std::size_t piece = 1024;
-    std::array<char, piece * longest_escape + 2> escaped;
-    char* to = escaped.data();
-    *to++ = '"';
-    for (; text.size() > piece; text.remove_prefix(piece), to = escaped.data())
-        out.append(escaped.data(), write_escaped(to, text.substr(0, piece)) - escaped.data());
-    to = write_escaped(to, text);
-    *to++ = '"';
-    out.append(escaped.data(), to - escaped.data());
+    constexpr std::size_t short_text = 24;
+    const auto is_escaped = [](char byte) { return escaped_bytes.has(byte); };
+    std::size_t start = 0;
+    out += '"';
+    if (text.size() > short_text || std::ranges::any_of(text, is_escaped)) {
+        ByteFinder escapes(text, escaped_bytes);
+        for (std::size_t at = 0; (at = escapes.next()) < text.size(); start = at + 1) {
+            out.append(text.data() + start, at - start);
+            append_escape(out, text[at]);
+        }
+    }
+    out.append(text.data() + start, text.size() - start) += '"';
 }
 
 void append_json(std::string& out, const Json& value) {

@@ -14,6 +14,19 @@ using Parts = std::span<const std::string>;
 
 constexpr std::size_t most_names_listed = 12;
 
+char lower_case(char letter) {
+    return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter | 0x20) : letter;
+}
+
+// Most names that have one length differ in their first letter, which saves a call.
+template <class Fields>
+auto last_named(Fields& fields, std::string_view name) {
+    return std::find_if(fields.rbegin(), fields.rend(), [name](const Record::Field& field) {
+        return field.name.size() == name.size() && (name.empty() || field.name[0] == name[0]) &&
+               field.name == name;
+    });
+}
+
 Json with_member(const Json& parent, Parts parts, Json value) {
     if (parts.empty()) return value;
     if (!parent.is(Json::Type::object) && !parent.is(Json::Type::null)) {
@@ -90,7 +103,7 @@ const Json* find_path(const Json& value, const FieldPath& path) {
 
 Record::Record(Json::Object source_fields, bool any_case) : any_case_(any_case) {
     // Most records are soon given another field.
-    fields_.reserve(source_fields.size() + 1);
+    if (!source_fields.empty()) fields_.reserve(source_fields.size() + 1);
     for (Json::Member& member : source_fields) {
         Field& field = fields_.emplace_back();
         field.name = std::move(member.name);
@@ -107,11 +120,12 @@ Record Record::copy_with_room(std::size_t more_fields) const {
 }
 
 const Record::Field* Record::find_field(std::string_view name) const {
-    const auto exact = std::ranges::find(fields_.rbegin(), fields_.rend(), name, &Field::name);
+    const auto exact = last_named(fields_, name);
     if (exact != fields_.rend()) return &*exact;
     if (!any_case_) return nullptr;
-    const auto alike = [lower = ascii_lower(name)](const Field& field) {
-        return field.from_source && field.name.size() == lower.size() && ascii_lower(field.name) == lower;
+    const auto alike = [name](const Field& field) {
+        return field.from_source && field.name.size() == name.size() &&
+               std::ranges::equal(field.name, name, {}, lower_case, lower_case);
     };
     return std::ranges::count_if(fields_, alike) == 1 ? &*std::ranges::find_if(fields_, alike) : nullptr;
 }
@@ -147,7 +161,7 @@ const Json& Record::at(const FieldPath& path) const {
 std::string Record::hint_for(std::string_view name) const { return hint_among(name, fields_); }
 
 void Record::set(std::string_view name, Json value) {
-    const auto exact = std::ranges::find(fields_.rbegin(), fields_.rend(), name, &Field::name);
+    const auto exact = last_named(fields_, name);
     if (exact == fields_.rend()) {
         fields_.push_back({std::string(name), std::move(value)});
     } else {
@@ -160,6 +174,7 @@ void Record::set(const FieldPath& path, Json value) {
         whole->value = std::move(value);
         return;
     }
+    if (path.parts().size() == 1) return fields_.push_back({path.text(), std::move(value)});
     const Json* top = find(path.parts().front());
     set(path.parts().front(),
         with_member(top == nullptr ? Json() : *top, Parts(path.parts()).subspan(1), std::move(value)));

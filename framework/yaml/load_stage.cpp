@@ -165,6 +165,16 @@ void StageLoader::attach_limit(const Config& name, StagePlan& plan) const {
         name, R"("limits" has no entry named )" + in_quotes(name.text) + did_you_mean(name.text, names));
 }
 
+// With the usual buffer, the threads of such a chain spend a third of their time on waking each other.
+void StageLoader::note_quick(StagePlan& plan, const Config& shared) {
+    constexpr Buffer quick_buffer{1024, mebibytes(4)};
+    const auto is_quick = [this](const std::string& name) { return quick_stages_.contains(name); };
+    if (plan.options.rate || !plan.options.limits.empty() || !std::ranges::all_of(plan.from, is_quick))
+        return;
+    quick_stages_.insert(plan.name);
+    if (plan.role != Role::source && shared.find("buffer") == nullptr) plan.options.buffer = quick_buffer;
+}
+
 std::vector<compile::Stage> StageLoader::load(const Config& entry) {
     const StageKind* kind = kind_of(entry);
     if (kind == nullptr) return {};
@@ -207,6 +217,7 @@ std::vector<compile::Stage> StageLoader::load(const Config& entry) {
         own.retry.attempts = 1;
         draft.plan.cost_of = nullptr;
     }
+    if (draft.is_quick) note_quick(draft.plan, shared);
     auto shape = shape_of(*kind, draft.plan, options, shared);
     compile::Stage stage{std::move(draft.plan),
                          entry.position,

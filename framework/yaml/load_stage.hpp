@@ -8,6 +8,8 @@
 #include <map>
 #include <optional>
 
+#include <set>
+
 namespace weirline::yaml {
 
 // Reads the entries of `stages`, one after another.
@@ -26,6 +28,7 @@ private:
     const StageKind* find_kind(std::string_view name) const;
     const StageKind* kind_of(const Config& entry);
     void move_misplaced_keys(const StageKind& kind, Config& options, Config& shared);
+    void note_quick(StagePlan& plan, const Config& shared);
     StagePlan read_shared_keys(const StageKind& kind, const Config& shared, StageKeys& keys);
     void attach_limit(const Config& name, StagePlan& plan) const;
 
@@ -35,6 +38,7 @@ private:
     ConfigProblems& problems_;
     std::map<std::string, std::size_t> kinds_seen_;
     std::optional<std::string> previous_;
+    std::set<std::string> quick_stages_;
 };
 
 }  // namespace weirline::yaml

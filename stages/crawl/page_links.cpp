@@ -102,6 +102,13 @@ private:
 
     void add(std::optional<std::string_view> reference, bool is_nofollow) {
         if (reference && reference->starts_with('#') && base_ == url_) return;
+        // A table of contents leads to one page many times over.
+        if (reference && !is_nofollow && reference->find('&') == std::string_view::npos) {
+            const std::string_view page = reference->substr(0, reference->find('#'));
+            if (!page.empty() &&
+                std::exchange(recent_[std::hash<std::string_view>()(page) % recent_.size()], page) == page)
+                return;
+        }
         if (std::optional<std::string> url = resolved(reference); url && *url != url_)
             links.add(is_nofollow ? LinkList::Kind::nofollow : LinkList::Kind::page, std::move(*url));
     }
@@ -138,6 +145,7 @@ private:
         refresh = resolved(target).value_or("");
     }
 
+    std::array<std::string_view, 64> recent_{};
     std::string base_;
     const std::string& url_;
     bool has_base_ = false;

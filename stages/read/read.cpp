@@ -123,7 +123,7 @@ private:
         if (row && row->error) {
             call.fail(std::move(*row->error), Value::of(describe_line(reader_->lines(), row->line)));
         } else if (row) {
-            call.emit(Record(std::move(row->fields), has_columns_));
+            call.emit(std::move(row->record));
         }
         if (row && pending_ != nullptr) pending_->add(std::move(row->line));
         has_given_ = has_given_ || row;
@@ -172,14 +172,12 @@ private:
             return;
         }
         if (format == InputFormat::xlsx) {
-            has_columns_ = true;
             const CsvHints hints{options_, ',', options_.field};
             reader_ = read_sheet(std::make_shared<const Body>(body_of(*file)), options_.sheet, hints,
                                  options_.max_size.value_or(usual_max_size), call.notes());
             return;
         }
         LineReader lines(file, file->name(), options_.charset, options_.max_size.value_or(usual_max_size));
-        has_columns_ = format == InputFormat::csv;
         PendingInput::Rows rows{file, nullptr, "txt"};
         if (format == InputFormat::lines) {
             reader_ = read_lines(std::move(lines), options_.field.value_or("line"), options_.trim);
@@ -208,7 +206,6 @@ private:
     std::string path_;
     std::shared_ptr<RecordReader> reader_;
     std::optional<Forecast> forecast_;
-    bool has_columns_ = false;
     bool has_given_ = false;
     bool opens_document_ = false;
 };
@@ -272,6 +269,7 @@ void build(ReadOptions options, StageDraft& draft) {
         if (options.sheet && options.format != InputFormat::xlsx &&
             std::ranges::none_of(options.paths, is_workbook))
             draft.problem("sheet", R"("sheet" needs a workbook, or "format: xlsx")");
+        draft.is_quick = draft.can_be_read_again;
         draft.plan.drains = draft.plan.wants_settled = is_pipe;
         draft.plan.make_work = [name = draft.plan.name, options, facts = draft.facts, is_pipe] {
             return std::make_unique<ReadFiles>(name, options, facts, is_pipe);

@@ -1,5 +1,7 @@
 #include "transform/quick_expression.hpp"
 
+#include "transform/word_count.hpp"
+
 #include <weirline/text.hpp>
 
 #include <algorithm>
@@ -107,9 +109,12 @@ public:
             case Op::negate: return calculated(Op::multiply, coerced(left), {OperandKind::integer, -1});
             case Op::to_number: return coerced(left);
             case Op::length:
+            case Op::words: {
+                const auto count = node.op == Op::length ? count_code_points : count_words;
                 return left.kind == OperandKind::text
-                           ? exact(static_cast<double>(count_code_points(left.text->text())), true)
+                           ? exact(static_cast<double>(count(left.text->text())), true)
                            : Operand();
+            }
             case Op::logical_or: return left.is_true() ? left : value(node.right);
             case Op::logical_and: return left.is_true() ? value(node.right) : left;
             default: break;
@@ -121,10 +126,12 @@ public:
     }
 
     // Lua gives a result that equals a field's number the digits of that field.
-    bool may_take_digits(double result) const {
+    bool may_take_other_digits(double result, std::string_view digits) const {
         const std::size_t noted = std::min(reals_read_, reals_.size());
         return reads_below_ || reals_read_ > noted ||
-               std::ranges::count(std::span(reals_).first(noted), result) > 0;
+               std::ranges::any_of(std::span(reals_).first(noted), [&](const auto& real) {
+                   return real.first == result && real.second->text() != digits;
+               });
     }
 
 private:
@@ -138,13 +145,13 @@ private:
         }
         const Operand operand = found == nullptr ? Operand() : operand_of(*found);
         if (operand.kind == OperandKind::real && reals_read_++ < reals_.size())
-            reals_.at(reals_read_ - 1) = operand.real;
+            reals_.at(reals_read_ - 1) = {operand.real, found};
         return operand;
     }
 
     const std::vector<QuickExpression::Node>& nodes_;
     const Record& record_;
-    std::array<double, 4> reals_{};
+    std::array<std::pair<double, const Json*>, 4> reals_{};
     std::size_t reals_read_ = 0;
     bool reads_below_ = false;
 };
@@ -164,9 +171,11 @@ std::optional<Json> QuickExpression::value_of(const Record& record) const {
         case OperandKind::boolean: return Json(result.whole != 0);
         case OperandKind::integer: return Json(result.whole);
         case OperandKind::text: return *result.text;
-        case OperandKind::real:
-            return run.may_take_digits(result.real) ? std::nullopt
-                                                    : std::optional(Json::from_double(result.real));
+        case OperandKind::real: {
+            Json number = Json::from_double(result.real);
+            if (run.may_take_other_digits(result.real, number.text())) return std::nullopt;
+            return number;
+        }
         default: return std::nullopt;
     }
 }

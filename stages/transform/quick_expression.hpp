@@ -9,7 +9,8 @@ namespace weirline::stages {
 // included, it gives nothing, and Lua is asked.
 class QuickExpression {
 public:
-    // `code` is valid Lua. Null unless it has only fields, literals, operators, tonumber() and len().
+    // `code` is valid Lua. Null unless it has only fields, literals, operators, tonumber(), len() and
+    // words().
     static std::shared_ptr<const QuickExpression> compile(std::string_view code);
 
     std::optional<bool> holds(const Record& record) const;
@@ -22,6 +23,7 @@ public:
         negate,
         to_number,
         length,
+        words,
         logical_or,
         logical_and,
         equal,

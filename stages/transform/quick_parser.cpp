@@ -87,6 +87,7 @@ private:
     std::size_t operand() {
         if (take("(")) return in_brackets();
         if (take("tonumber(")) return add({QuickOp::to_number, in_brackets()});
+        if (take("words(")) return add({QuickOp::words, in_brackets()});
         if (take("len(")) return add({QuickOp::length, in_brackets()});
         if (rest_.find_first_of("'\"") == 0) {
             const std::string_view text = rest_.substr(1, rest_.find(rest_.front(), 1) - 1);

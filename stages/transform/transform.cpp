@@ -49,6 +49,7 @@ public:
                 if (Record copy = input; reshapes(copy, call)) call.emit(std::move(copy));
             } else if (reshapes(input, call)) {
                 const std::size_t bytes = input.byte_size();
+                call.input().note_hot_memory();
                 call.emit_value(std::move(call.input()), bytes);
             }
             return Step::done;
@@ -162,6 +163,7 @@ void build(TransformOptions options, StageDraft& draft) {
                                 std::ranges::none_of(settings.set_targets, is_nested) &&
                                 (!settings.keep || std::ranges::none_of(*settings.keep, is_nested));
     draft.plan.options.timeout = draft.plan.options.timeout.value_or(default_timeout);
+    draft.is_quick = !settings.script;
     if (settings.each) {
         draft.plan.shape = Shape::one_to_many;
         draft.plan.wiring.times_itself = true;

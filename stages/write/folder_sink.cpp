@@ -24,6 +24,7 @@ void each_name_of_format_1(const std::string& list, std::uint64_t size, Take tak
 }
 
 void move_file(const fs::path& from, const fs::path& to) {
+    if (::rename(from.c_str(), to.c_str()) == 0) return;
     if (to.has_parent_path()) fs::create_directories(to.parent_path());
     fs::rename(from, to);
 }

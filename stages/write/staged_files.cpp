@@ -28,14 +28,13 @@ namespace fs = std::filesystem;
 }
 
 // A source that cannot be read fails its record, and leaves no part of a copy to be published.
-void copy_unread(const std::string& source, const fs::path& target, const fs::path& shown) {
+void copy_unread(const std::string& source, std::ofstream& to, const fs::path& target,
+                 const fs::path& shown) {
     std::ifstream from(source, std::ios::binary);
-    if (!from) throw StageError("io", describe_errno("read", source));
-    std::ofstream to(target, std::ios::binary);
     std::string block(kibibytes(256).count, '\0');
     while (from && to) to.write(block.data(), from.read(block.data(), std::ssize(block)).gcount());
     if (!to.flush()) fail_to_write(shown, errno);
-    if (!from.bad()) return;
+    if (from.is_open() && !from.bad()) return;
     const std::string message = describe_errno("read", source);
     fs::remove(target);
     throw StageError("io", message);
@@ -101,13 +100,17 @@ void StagedFiles::write(const Record& record, Entry& entry) {
     if (!place) return collide(name);
     entry.bytes = *place + '/' + name;
     const Path path = area_ / entry.bytes;
-    std::error_code problem;
-    fs::create_directories(path.parent_path(), problem);
-    if (problem) fail_to_write(folder_ / name, problem.value());
-    if (writes_body && record.body->unread) return copy_unread(record.body->path(), path, folder_ / name);
+    std::ofstream file(path, std::ios::binary);
+    if (!file) {
+        std::error_code problem;
+        fs::create_directories(path.parent_path(), problem);
+        if (problem) fail_to_write(folder_ / name, problem.value());
+        file.open(path, std::ios::binary);
+    }
+    if (writes_body && record.body->unread)
+        return copy_unread(record.body->path(), file, path, folder_ / name);
     const std::string& bytes = writes_body ? record.body->loaded : text;
-    if (std::ofstream file(path, std::ios::binary); !(file << bytes << std::flush))
-        fail_to_write(folder_ / name, errno);
+    if (!(file << bytes << std::flush)) fail_to_write(folder_ / name, errno);
     if (outlasts_run_) entry.digest = first_bits_of(digest_of({bytes}));
 }
 

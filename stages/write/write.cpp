@@ -97,6 +97,7 @@ void build(const WriteOptions& options, StageDraft& draft) {
         };
         return;
     }
+    draft.is_quick = true;
     if (options.append) draft.changeable_options = {"path"};
     draft.output([=] { return file_sink(path, make_formatter(), options.append); },
                  {.retention = options, .rolls_back = true});

@@ -1,3 +1,4 @@
+#include "support/http_server.hpp"
 #include "support/workspace.hpp"
 
 #include <catch2/catch.hpp>
@@ -30,6 +31,31 @@ TEST_CASE("a project outside the checkout builds against the installed package")
     here.write("job.yaml", "stages: [read: {records: [{text: four}]}, measure, write: {path: '-'}]");
     CHECK(here.shell("app/runner run job.yaml").out == "{\"text\":\"four\",\"bytes\":4}\n");
     CHECK_THAT(here.shell("usr/bin/weirline check job.yaml").err, Contains("unknown kind of stage"));
+}
+
+TEST_CASE("the main job runs from the .deb of the installed package, which names every library") {
+    const HttpServer site([](Exchange& exchange) {
+        exchange.respond(200, "<p>Five words on this page, or rather nine.", "Content-Type: text/html\r\n");
+    });
+    const Workspace here;
+    const Finished packed =
+        here.shell("cpack --config " WEIRLINE_BUILD "/CPackConfig.cmake && dpkg-deb --extract *.deb .");
+    INFO(packed.out << packed.err);
+    REQUIRE(packed.exit_code == 0);
+    here.write("urls.txt", site.url("/") + "\n");
+    REQUIRE(here.shell("usr/bin/weirline init ingest > ingest.yaml && usr/bin/weirline run ingest.yaml")
+                .exit_code == 0);
+    CHECK(column(here.read("chunks.jsonl"), "word_count") == Strings{"8"});
+
+    const std::string depends = " " + here.shell("dpkg-deb --field *.deb Depends | tr ',\\n' '  '").out;
+    const Strings libraries =
+        lines_of(here.shell("objdump -p usr/bin/weirline | awk '/NEEDED/ {print $2}'").out);
+    REQUIRE(libraries.size() > 10);
+    for (const std::string& library : libraries) {
+        const std::string owner = here.shell("dpkg-query --search '*-linux-gnu/" + library + "'").out;
+        CHECK_THAT(depends, Contains(" " + owner.substr(0, owner.find(':')) + " "));
+    }
+    CHECK_THAT(depends, Contains(" poppler-utils ") && Contains(" ca-certificates "));
 }
 
 TEST_CASE("the installed graph API needs none of the stages' libraries") {

@@ -15,9 +15,14 @@ bool html(std::string_view input) {
     const std::vector<char> exact(page.begin(), page.end());
     static stages::HtmlTree tree;
     std::optional<stages::ScannedPage> scanned;
+    std::optional<std::string> in_scanned_tree;
     try {
         scanned = stages::scan_page({exact.data(), exact.size()});
-        tree.parse(page, {});
+        if (tree.scan({exact.data(), exact.size()}, {})) {
+            stages::render_page(tree);
+            in_scanned_tree = stages::visible_text({tree.root()});
+        }
+        tree.parse_fully(page, {});
         stages::render_page(tree);
     } catch (const StageError& error) {
         require(error.error().kind == "too_deep" || error.error().kind == "too_large",
@@ -30,6 +35,7 @@ bool html(std::string_view input) {
         if (found != in_tree) require(false, promise, to_json(Json::Array{found, in_tree}));
     };
     agree(scanned->text, stages::visible_text({tree.root()}), "the text is the tree's");
+    if (in_scanned_tree) agree(*in_scanned_tree, scanned->text, "both trees have one text");
     agree(scanned->title, stages::page_title(tree), "the title is the tree's");
     agree(scanned->charset_label, tree.declared_charset(), "the charset is the tree's");
     return true;

@@ -204,6 +204,16 @@ TEST_CASE("no higher cap is suggested for a server that only gets slower, or ref
     CHECK_THAT(found.advice, Catch::Contains(refuses ? "refuses" : "only gets slower"));
 }
 
+TEST_CASE("a sink that binds for half of a run does not hide the cap that binds for the rest") {
+    Rig rig;
+    Service fetch(40ms);
+    Service save([](const Service::Visit& visit) { return Answer{visit.item == 100 ? 6s : 1ms}; });
+    const auto fetched = fetch.after(rig.numbers(500), "fetch", {.concurrency = 4, .buffer = 4});
+    rig.collect(save.after(fetched, "save", {.concurrency = 1, .buffer = 4}));
+    const Bottleneck found = rig.run().bottleneck.value();
+    CHECK_THAT(found.advice, Catch::Contains("fetch") && !Catch::Contains("little"));
+}
+
 TEST_CASE("no higher rate is suggested for a server that refuses this one") {
     Service refuses([](const Service::Visit& visit) {
         return Answer{

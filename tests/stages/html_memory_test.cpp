@@ -19,7 +19,8 @@ Finished decode_pages(const Workspace& here, const std::string& options) {
 TEST_CASE("a page's tree is counted against the run's memory") {
     const Workspace here;
     // The size of neither tells how large its tree is.
-    here.write("page.html", GENERATE(repeated("<p>a", 25'000), repeated("<p a b c d e f g h i j k>a", 5000)));
+    here.write("page.html",
+               GENERATE(repeated("<p>a", 25'000), repeated("<p a b c d e f g h i j k>a", 15'000)));
     CHECK(decode_pages(here, GENERATE("html: article", "markdown: true", "select: p")).exit_code == 0);
     CHECK(number(here.report(), "memory.peak") > 8 * mebibyte);
     CHECK(std::ranges::count(field(here.read("out.jsonl"), "text"), 'a') >= 5000);

@@ -1,4 +1,4 @@
-// Plain `html: text` builds no tree. These tests hold it to what the tree gives.
+// Plain `html: text` builds no tree, and the scanner builds most trees. These tests hold both to myhtml.
 
 #include "lib/html/render.hpp"
 #include "lib/html/scan.hpp"
@@ -9,21 +9,74 @@
 
 #include <catch2/catch.hpp>
 
+#include <set>
+
 using namespace weirline::testing;
+using weirline::stages::HtmlTree;
 using weirline::stages::scan_page;
 
 namespace {
 
 // False if the page is left to the tree.
-bool check_scan_against(weirline::stages::HtmlTree& tree, const std::string& page) {
+bool check_scan_against(HtmlTree& tree, const std::string& page) {
     const auto scanned = scan_page(page);
     if (!scanned) return false;
-    tree.parse(page, {});
+    tree.parse_fully(page, {});
     weirline::stages::render_page(tree);
     INFO(page);
     REQUIRE(scanned->text == weirline::stages::visible_text({tree.root()}));
     REQUIRE(scanned->title == weirline::stages::page_title(tree));
     REQUIRE(scanned->charset_label == tree.declared_charset());
+    return true;
+}
+
+// What nothing reads is left out: comments, the content of some elements, and the white space outside the
+// body and at its start.
+std::string outline_of(const HtmlTree& tree) {
+    std::string outline;
+    bool has_begun = false;
+    const auto enter = [&](HtmlTree::Node* node) {
+        if (node->tag_id == MyHTML_TAG__COMMENT || node->tag_id == MyHTML_TAG__DOCTYPE ||
+            node->tag_id == MyHTML_TAG__UNDEF)
+            return false;
+        if (node->tag_id == MyHTML_TAG__TEXT) {
+            std::string text(HtmlTree::text_of(node));
+            // A script's line ends mean nothing.
+            if (node->parent->tag_id == MyHTML_TAG_SCRIPT)
+                std::erase_if(text, [](char byte) { return byte == '\r' || byte == '\n'; });
+            outline += outline.ends_with("<body>") || !has_begun
+                           ? text.substr(std::min(text.find_first_not_of(" \t\n\f\r"), text.size()))
+                           : text;
+            return false;
+        }
+        has_begun = has_begun || node->tag_id == MyHTML_TAG_BODY;
+        outline += "<" + std::string(HtmlTree::name_of(node));
+        std::set<std::string_view> names;
+        // myhtml respells some names in SVG, and may add an attribute without one.
+        HtmlTree::each_attribute(node, [&](std::string_view name, std::string_view value) {
+            if (name.empty() || !names.insert(name).second) return;
+            outline += " " + std::string(node->ns == MyHTML_NAMESPACE_HTML ? name : "svg") + "=" +
+                       std::string(value);
+        });
+        outline += ">";
+        constexpr std::array unread{MyHTML_TAG_IFRAME, MyHTML_TAG_NOEMBED, MyHTML_TAG_NOFRAMES,
+                                    MyHTML_TAG_STYLE, MyHTML_TAG_TEMPLATE};
+        return std::ranges::count(unread, node->tag_id) == 0;
+    };
+    weirline::stages::walk_html(tree.root(), enter, [&](HtmlTree::Node*) { outline += "</>"; });
+    return outline;
+}
+
+// False if the page is left to myhtml.
+bool check_trees_agree(HtmlTree& tree, const std::string& page) {
+    if (!tree.scan(page, {})) return false;
+    const std::string scanned = outline_of(tree);
+    tree.parse_fully(page, {});
+    const std::string parsed = outline_of(tree);
+    const std::size_t same = std::ranges::mismatch(scanned, parsed).in1 - scanned.begin();
+    const std::size_t shown = same - std::min<std::size_t>(same, 100);
+    INFO(page.substr(0, 600));
+    REQUIRE(scanned.substr(shown, 200) == parsed.substr(shown, 200));
     return true;
 }
 
@@ -59,10 +112,36 @@ TEST_CASE("news and blog pages give the same records with and without a tree") {
 TEST_CASE("tag soup gives the same text with and without a tree") {
     constexpr int pages = usual_or_sanitized(20'000, 4'000);
     TagSoup soup(1);
-    weirline::stages::HtmlTree tree;
+    HtmlTree tree;
     int scanned = 0;
     for (int count = 0; count < pages; ++count) scanned += check_scan_against(tree, soup.page()) ? 1 : 0;
     CHECK(scanned > pages / 2);
+}
+
+TEST_CASE("the scanner and myhtml build the same tree of tag soup") {
+    constexpr int pages = usual_or_sanitized(20'000, 4'000);
+    TagSoup soup(2);
+    HtmlTree tree;
+    int scanned = 0;
+    for (int count = 0; count < pages; ++count) scanned += check_trees_agree(tree, soup.page()) ? 1 : 0;
+    CHECK(scanned > pages / 2);
+}
+
+TEST_CASE("the scanner and myhtml build the same tree of real pages") {
+    const std::string folder =
+        GENERATE("/usr/share/doc/python3/html/c-api", WEIRLINE_SOURCE "/../shared/data/articles/pages",
+                 WEIRLINE_SOURCE "/../shared/data/pages/pages");
+    if (!std::filesystem::exists(folder)) {
+        WARN("skipped: there are no pages in " << folder);
+        return;
+    }
+    const Finished read = Workspace().run_stages(
+        {"read: {format: files, path: '" + folder + "/*.html*'}", "decode: {html: keep}"});
+    const Strings pages = column(read.out, "text");
+    HtmlTree tree;
+    CHECK(std::ranges::count_if(pages, [&](const std::string& page) {
+              return check_trees_agree(tree, page);
+          }) > std::ssize(pages) / 2);
 }
 
 TEST_CASE("the usual faults of markup need no tree") {
@@ -72,7 +151,7 @@ TEST_CASE("the usual faults of markup need no tree") {
         "<pre>\r\n\r\na\rb</pre>", "<head><noscript><img></noscript><title>t</title><meta charset=latin1>",
         "<svg><g><p>a", "<script><!--<script></script>a--></script>b",
         "<select><option>a<option>b</select>&copy 1&#150;2");
-    weirline::stages::HtmlTree tree;
+    HtmlTree tree;
     CHECK(check_scan_against(tree, page));
 }
 
@@ -84,10 +163,10 @@ TEST_CASE("a page whose text a browser moves is read from its tree, however larg
 }
 
 TEST_CASE("a scan refuses the depth that the tree refuses") {
-    weirline::stages::HtmlTree tree;
+    HtmlTree tree;
     CHECK(check_scan_against(tree, repeated("<div>", 510) + "a"));
     CHECK_THROWS_WITH(scan_page(repeated("<div>", 511)), Catch::Contains("nested more than 512"));
-    CHECK_THROWS_WITH(tree.parse(repeated("<div>", 511), {}), Catch::Contains("nested more than 512"));
+    CHECK_THROWS_WITH(tree.parse_fully(repeated("<div>", 511), {}), Catch::Contains("nested more than 512"));
 }
 
 TEST_CASE("a scan ends when it is stopped") {

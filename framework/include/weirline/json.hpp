@@ -81,8 +81,8 @@ public:
 
     // A list of numbers as float32. Nothing for any other value, or if a number is beyond that range.
     std::optional<std::vector<float>> floats() const;
-    // A list of numbers in four bytes each, or in eight if four would change one of the values. Their
-    // spelling is lost, so 1.50 becomes 1.5. Any other value stays as it is.
+    // A list of numbers in four bytes each, or in eight if four would change one of the values. A number
+    // may be spelt anew, such as 2e-3 as 0.002. Any other value stays as it is.
     Json packed() const;
 
     std::size_t byte_size() const { return sizeof(Json) + (is_shared() ? shared()->bytes : 0); }

@@ -117,6 +117,7 @@ public:
     void replace_fields(std::vector<Field> fields) { fields_ = std::move(fields); }
 
     std::size_t byte_size() const;
+    std::span<const std::byte> hot_memory() const { return std::as_bytes(std::span(fields_)); }
     std::size_t shared_size() const { return body ? body->loaded.size() : 0; }
 
     std::shared_ptr<const Body> body;

@@ -168,6 +168,9 @@ struct StageDraft {
     std::function<bool(const Error&)> says_gone{};
     // For a source: reading it takes nothing away, so `status` may count what is left.
     bool can_be_read_again = false;
+    // A call costs less than waking a thread does, and has no price. Between such stages, from the source
+    // on, buffers hold more records by default.
+    bool is_quick = false;
     // Its inputs get Record::key, as for {{@key}}, unless it is part of a typed graph.
     bool wants_record_key = false;
     std::optional<ItemFetching> item_fetching{};

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <weirline/byte_size.hpp>
+#include <weirline/prefetch.hpp>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <concepts>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <new>
 #include <stdexcept>
@@ -51,6 +55,7 @@ public:
             new (storage_.data()) Held*(new Held(std::forward<T>(item)));
         }
         type_ = &type_of<Held>;
+        if constexpr (requires(const Held& held) { held.hot_memory(); }) note_hot_memory();
     }
 
     void reset() noexcept {
@@ -88,6 +93,19 @@ public:
     }
     bool can_copy() const { return type_ == nullptr || type_->copy != nullptr; }
 
+    // An item may name the memory of its parts with `hot_memory()`. The engine then asks for that ahead of
+    // the item's turn, from a note in the value. prefetch() reads nothing that a move of the value changes.
+    bool has_hot_memory() const { return type_ != nullptr && type_->note_hot_memory != nullptr; }
+    void note_hot_memory() {
+        if (has_hot_memory()) type_->note_hot_memory(*this);
+    }
+    void prefetch() const {
+        constexpr std::size_t most_bytes = 1024;
+        const auto note = std::bit_cast<HotMemory>(storage_);
+        weirline::prefetch(note.item, std::min(note.item_bytes, most_bytes));
+        weirline::prefetch(note.parts, std::min(note.parts_bytes, most_bytes));
+    }
+
 private:
     friend struct engine::Item;
 
@@ -103,7 +121,14 @@ private:
         other.type_ = nullptr;
     }
 
-    static constexpr std::size_t inline_size = 32;
+    static constexpr std::size_t inline_size = 4 * sizeof(void*);
+
+    struct HotMemory {
+        const void* item;
+        std::size_t item_bytes;
+        const void* parts;
+        std::size_t parts_bytes;
+    };
 
     struct Type {
         const std::type_info* id;
@@ -111,6 +136,7 @@ private:
         void (*destroy)(Value&);                   // Null when there is nothing to do.
         Value (*copy)(const Value&);
         std::size_t (*shared_size)(const Value&) = nullptr;
+        void (*note_hot_memory)(Value&) = nullptr;
     };
 
     template <class T>
@@ -133,6 +159,13 @@ private:
             type.copy = [](const Value& value) { return of(value.as<T>()); };
         if constexpr (requires(const T& item) { item.shared_size(); }) {
             type.shared_size = [](const Value& value) -> std::size_t { return value.as<T>().shared_size(); };
+        }
+        if constexpr (!fits_inline<T> && requires(const T& item) { item.hot_memory(); }) {
+            type.note_hot_memory = [](Value& value) {
+                const T& item = value.held<T>();
+                const HotMemory note{&item, sizeof(T), item.hot_memory().data(), item.hot_memory().size()};
+                std::memcpy(value.storage_.data(), &note, sizeof note);
+            };
         }
         if constexpr (!fits_inline<T>) {
             type.destroy = [](Value& value) { delete std::addressof(value.held<T>()); };

@@ -56,7 +56,10 @@ public:
         if (part.error) {
             part.body = save(row->line);
         } else {
-            part.value = is_csv_ ? Json(std::move(row->fields)) : std::move(row->fields.front().value);
+            Json::Object members;
+            for (const Record::Field& field : row->record.fields())
+                members.push_back({field.name, field.value});
+            part.value = is_csv_ ? Json(std::move(members)) : std::move(members.front().value);
         }
         return part;
     }

@@ -29,6 +29,15 @@ template <class Matches>
     return at + std::min<std::size_t>(first_match(matches(block_at(at, end))), end - at);
 }
 
+// The same, where bytes up to `readable_end` may be read, which saves a copy of the last few.
+template <class Matches>
+[[gnu::always_inline]] inline const char* find_byte_within(const char* at, const char* end,
+                                                           const char* readable_end, Matches matches) {
+    const std::size_t padded =
+        (static_cast<std::size_t>(end - at) + block_bytes - 1) / block_bytes * block_bytes;
+    return std::min(end, find_byte(at, at + std::min<std::size_t>(padded, readable_end - at), matches));
+}
+
 inline const char* find_char(const char* at, const char* end, unsigned char wanted) {
     return find_byte(at, end, [=](ByteBlock block) { return block == wanted; });
 }

@@ -197,10 +197,7 @@ Hints HintReader::hints_of(Node* node) {
     Hints hints;
     if (node->tag_id == MyHTML_TAG_HTML || node->tag_id == MyHTML_TAG_BODY) return hints;
     read_tag(node, hints);
-    if (node->token == nullptr) return hints;
-    for (const auto* attribute = node->token->attr_first; attribute != nullptr; attribute = attribute->next) {
-        const std::string_view key(attribute->key.data, attribute->key.length);
-        const std::string_view value(attribute->value.data, attribute->value.length);
+    HtmlTree::each_attribute(node, [&](std::string_view key, std::string_view value) {
         if (key == "class") {
             read_classes(value, hints);
         } else if (key != "id") {
@@ -208,7 +205,7 @@ Hints HintReader::hints_of(Node* node) {
         } else if (!id_is_anchor(node, value)) {
             read_names(value, hints);
         }
-    }
+    });
     // The name of an article's text outweighs a doubtful one beside it.
     if (hints.noise == Noise::minor && hints.is_body) hints.noise = Noise::none;
     if (hints.noise == Noise::minor && hints.is_fold && hints.cause == 0) hints.noise = Noise::none;

@@ -87,11 +87,9 @@ void LookReader::declare(std::string_view property, std::string_view value) {
 
 Look read_look(const HtmlTree::Node* element) {
     LookReader reader;
-    const auto* attribute = element->token == nullptr ? nullptr : element->token->attr_first;
-    for (; attribute != nullptr; attribute = attribute->next) {
-        const std::string_view name(attribute->key.data, attribute->key.length);
-        if (LookReader::may_include(name)) reader.add(name, {attribute->value.data, attribute->value.length});
-    }
+    HtmlTree::each_attribute(element, [&](std::string_view name, std::string_view value) {
+        if (LookReader::may_include(name)) reader.add(name, value);
+    });
     return reader.look().on_tag(element->tag_id);
 }
 

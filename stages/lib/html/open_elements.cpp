@@ -2,7 +2,9 @@
 
 namespace weirline::stages {
 
-OpenElements::OpenElements(TextBuilder& text) : text_(text) { top_->tag = MyHTML_TAG_BODY; }
+OpenElements::OpenElements(TextBuilder& text, ScannedNodes* nodes) : text_(text), nodes_(nodes) {
+    top_->tag = MyHTML_TAG_BODY;
+}
 
 Within OpenElements::enclosing_rules() const {
     return stack_[find_if([](const OpenElement& element) { return element.is_html(); }, 0)].within;
@@ -31,7 +33,7 @@ void OpenElements::open_formatting(const HtmlToken& token) {
         alike += entry->tag == token.tag ? 1 : 0;
     if (alike == most_alike) throw NeedsTree();
     open(token);
-    active_.push_back({top_->number, top_->tag, token.look});
+    active_.push_back({top_->number, top_->tag, token.look, top_->node});
 }
 
 bool OpenElements::is_active(TagId tag) const {
@@ -70,7 +72,7 @@ void OpenElements::close_around_blocks(std::size_t place) {
         close_from(place);
         return;
     }
-    if (last_block - place > most_moved) throw NeedsTree();
+    if (last_block - place > most_moved || nodes_ != nullptr) throw NeedsTree();
     close_from(last_block + 1);
     for (std::size_t inner = last_block; inner >= place; --inner) {
         const OpenElement& element = stack_[inner];
@@ -92,6 +94,7 @@ void OpenElements::reopen_closed() {
     auto entry = std::ranges::find(active_.rbegin(), active_.rend(), true, &Formatting::is_open).base();
     for (; entry != active_.end(); ++entry) {
         open({.tag = entry->tag, .look = entry->look});
+        if (nodes_ != nullptr) nodes_->share_attributes(top_->node, entry->node);
         entry->number = top_->number;
         entry->is_open = true;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "lib/html/scanned_nodes.hpp"
 #include "lib/html/text_builder.hpp"
-#include "lib/html/tokenizer.hpp"
 
 #include <vector>
 
@@ -12,6 +12,7 @@ enum class Within : std::uint8_t { body, table, cell, select, foreign };
 
 struct OpenElement {
     std::string_view name{};
+    HtmlTree::Node* node = nullptr;
     std::size_t number = 0;  // In the order of opening.
     unsigned categories = 0;
     std::uint16_t tag = MyHTML_TAG__UNDEF;
@@ -35,10 +36,11 @@ struct OpenElement {
 };
 
 // The standard's stack of open elements, and its list of active formatting elements. Opening and closing
-// give the text its gaps. Place 0 stands for `html` and `body`, and for "not found".
+// give the text its gaps, or else make the `nodes`, if there are any. Place 0 stands for `html` and `body`,
+// and for "not found".
 class OpenElements {
 public:
-    explicit OpenElements(TextBuilder& text);
+    OpenElements(TextBuilder& text, ScannedNodes* nodes);
 
     const OpenElement& top() const { return *top_; }
     const OpenElement& operator[](std::size_t place) const { return stack_[place]; }
@@ -69,6 +71,10 @@ public:
             .keeps_spacing = facts.keeps_spacing || parent.keeps_spacing,
             .shapes_text = look.has(~unsigned{Look::decorative}) || gap != Gap::none};
         ++counts_[token.tag];
+        if (nodes_ != nullptr) {
+            top_->node = nodes_->add_element(parent.node, token, space);
+            return;
+        }
         text_.gap(top_->closing_gap);
         text_.begin(top_->look);
     }
@@ -120,12 +126,15 @@ private:
         std::size_t number = 0;
         std::uint16_t tag = MyHTML_TAG__UNDEF;
         Look look{};
+        const HtmlTree::Node* node = nullptr;
         bool is_open = true;
     };
 
     void drop_top() {
-        text_.end(top_->look);
-        text_.gap(top_->closing_gap);
+        if (nodes_ == nullptr) {
+            text_.end(top_->look);
+            text_.gap(top_->closing_gap);
+        }
         --counts_[top_->tag];
         --top_;
     }
@@ -136,6 +145,7 @@ private:
 
     const TagTable& tags_ = TagTable::shared();
     TextBuilder& text_;
+    ScannedNodes* const nodes_;
     std::array<OpenElement, deepest_html - 1> stack_{};
     OpenElement* top_ = stack_.data();
     std::array<std::uint16_t, MyHTML_TAG_LAST_ENTRY> counts_{};

@@ -16,17 +16,19 @@ constexpr std::size_t longest_words = 400;
 constexpr float longest_label = 90;
 
 float size_of(std::string_view text) {
-    std::size_t halves = 0;
+    std::uint32_t halves = 0;
     for (const char byte : text) {
         const auto unit = static_cast<unsigned char>(byte);
         const bool is_ideograph = unit >= 0xE3 && unit <= 0xED;
-        halves += is_ideograph ? 5 : unit > ' ' && !is_continuation_byte(byte) ? 2 : 0;
+        halves += (unit > ' ' && !is_continuation_byte(byte) ? 2U : 0U) + (is_ideograph ? 3U : 0U);
     }
     return static_cast<float>(halves) / 2;
 }
 
 bool ends_in(std::string_view text, std::initializer_list<std::string_view> marks) {
-    return std::ranges::any_of(marks, [&](std::string_view mark) { return text.ends_with(mark); });
+    return !text.empty() && std::ranges::any_of(marks, [&](std::string_view mark) {
+        return text.back() == mark.back() && text.ends_with(mark);
+    });
 }
 
 // Blogs often end a sentence with a smiley or an emoji.

@@ -7,6 +7,7 @@
 #include <myhtml/charef.h>
 
 #include <array>
+#include <cctype>
 #include <charconv>
 
 namespace weirline::stages {
@@ -35,7 +36,7 @@ const char* append_numbered(const char* start, const char* end, std::string& pla
 
 // The names are a trie in one array. The first letter is an index, and the letters that can follow an
 // entry are listed from its `next` on, up to a zero.
-const char* append_named(const char* start, const char* end, std::string& plain) {
+const char* append_named(const char* start, const char* end, std::string& plain, bool is_attribute) {
     if (static_cast<unsigned char>(*start) > 'z') return start;
     const charef_entry_t* const trie = myhtml_charef_get_first_position(0);
     const charef_entry_t* longest = nullptr;
@@ -51,6 +52,10 @@ const char* append_named(const char* start, const char* end, std::string& plain)
     }
     // myhtml loses the "c" of a text that ends in "&ltc".
     if (longest != nullptr && at == end && after < end && entry->ch != 0) throw NeedsTree();
+    // In an address such as "?a=1&copy=2", it is no reference.
+    if (is_attribute && after < end && after[-1] != ';' &&
+        (*after == '=' || std::isalnum(static_cast<unsigned char>(*after)) != 0))
+        return start;
     for (std::size_t index = 0; longest != nullptr && index < longest->codepoints_len; ++index)
         append_code_point(longest->codepoints[index], plain);
     return after;
@@ -58,7 +63,7 @@ const char* append_named(const char* start, const char* end, std::string& plain)
 
 }  // namespace
 
-void unescape_html(std::string_view source, std::string& plain) {
+void unescape_html(std::string_view source, std::string& plain, bool is_attribute) {
     plain.clear();
     const char* const end = source.data() + source.size();
     for (const char* at = source.data(); at < end;) {
@@ -73,7 +78,8 @@ void unescape_html(std::string_view source, std::string& plain) {
             if (at == end || *at != '\n') plain += '\n';
             continue;
         }
-        if (at < end) at = *at == '#' ? append_numbered(at, end, plain) : append_named(at, end, plain);
+        if (at < end)
+            at = *at == '#' ? append_numbered(at, end, plain) : append_named(at, end, plain, is_attribute);
         if (at == mark + 1) plain += '&';
     }
 }

@@ -69,8 +69,7 @@ bool lift_veil(const HtmlTree& tree) {
     if (veiled < std::max(least_veiled_text, times_shown * shown)) return false;
     const auto lift = [](Node* node) {
         if (is_unseen(node) || !look_of(node).has(Look::invisible)) return !is_unseen(node);
-        constexpr std::string_view key = "style";
-        myhtml_attribute_remove_by_key(node, key.data(), key.size());
+        HtmlTree::remove_attribute(node, "style");
         return false;
     };
     walk_html(tree.root(), lift, [](Node*) {});

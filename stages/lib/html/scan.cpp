@@ -44,7 +44,11 @@ ScannedPage PageScanner::run(const std::stop_token& stop) && {
             }
         } else {
             ++comments_;
-            if (token.kind == HtmlToken::Kind::doctype) note_doctype(token.text);
+            if (token.kind == HtmlToken::Kind::doctype) {
+                note_doctype(token.text);
+            } else if (nodes_ != nullptr) {
+                nodes_->add_comment(open_.top().node);
+            }
         }
     }
     open_.close_from(1);
@@ -69,6 +73,7 @@ inline void PageScanner::add_text(const HtmlToken& token) {
 }
 
 inline void PageScanner::write(std::string_view text, const char* readable_end) {
+    if (nodes_ != nullptr) return nodes_->add_text(open_.top().node, text);
     if (open_.top().is_unseen) return;
     if (open_.top().is_invisible) {
         invisible_bytes_ += text.size();
@@ -127,14 +132,18 @@ bool PageScanner::start_before_body(const HtmlToken& token) {
     const TagId tag = token.tag;
     if (section_ == Section::start) section_ = Section::head;
     if (tag == MyHTML_TAG_HEAD && !token.look.is_plain()) throw NeedsTree();
-    if (tag == MyHTML_TAG_HTML || tag == MyHTML_TAG_HEAD) return true;
+    if (tag == MyHTML_TAG_HTML || tag == MyHTML_TAG_HEAD) {
+        if (nodes_ != nullptr) nodes_->add_root_attributes(token);
+        return true;
+    }
     if (section_ == Section::head_noscript) {
         if (tag == MyHTML_TAG_NOSCRIPT) return true;
         if (tag == MyHTML_TAG_BASE || tag == MyHTML_TAG_SCRIPT || tag == MyHTML_TAG_TITLE ||
             tag == MyHTML_TAG_TEMPLATE)
-            section_ = Section::head;
+            leave_noscript();
     } else if (tag == MyHTML_TAG_NOSCRIPT && section_ == Section::head) {
         section_ = Section::head_noscript;
+        if (nodes_ != nullptr) nodes_->enter_noscript(token);
         return true;
     }
     if (start_metadata(token)) return true;
@@ -145,7 +154,7 @@ bool PageScanner::start_before_body(const HtmlToken& token) {
 bool PageScanner::end_before_body(TagId tag) {
     if (section_ == Section::start) section_ = Section::head;
     if (section_ == Section::head_noscript && tag != MyHTML_TAG_BR) {
-        if (tag == MyHTML_TAG_NOSCRIPT) section_ = Section::head;
+        if (tag == MyHTML_TAG_NOSCRIPT) leave_noscript();
         return true;
     }
     if (tag == MyHTML_TAG_HEAD) section_ = Section::after_head;
@@ -154,7 +163,13 @@ bool PageScanner::end_before_body(TagId tag) {
     return false;
 }
 
+void PageScanner::leave_noscript() {
+    section_ = Section::head;
+    if (nodes_ != nullptr) nodes_->enter_head();
+}
+
 void PageScanner::begin_body() {
+    if (nodes_ != nullptr) nodes_->enter_body();
     section_ = Section::body;
     opened_before_body_ = open_.opened();
     comments_ = 0;
@@ -181,7 +196,7 @@ bool PageScanner::start_metadata(const HtmlToken& token) {
 }
 
 void PageScanner::read_meta() {
-    if (!charset_label_.empty()) return;
+    if (!charset_label_.empty() || nodes_ != nullptr) return;
     const std::size_t elements = section_ == Section::body ? open_.opened() - opened_before_body_ : 0;
     if (elements > charset_nodes_in_body) return;
     const auto value = [&](std::string_view name) { return tokens_.attribute(name).value_or(""); };
@@ -201,13 +216,19 @@ void PageScanner::read_raw(const HtmlToken& token) {
                           section_ != Section::head_noscript;
     open_.open(token);
     std::string_view content = tokens_.raw_content();
-    if (is_title) {
+    const bool is_text =
+        token.tag == MyHTML_TAG_TITLE || token.tag == MyHTML_TAG_TEXTAREA || token.tag == MyHTML_TAG_XMP;
+    if (nodes_ != nullptr && !is_text) {
+        if (content.find('\0') != std::string_view::npos) throw NeedsTree();
+        nodes_->add_text(open_.top().node, content);
+    } else if (nodes_ == nullptr && is_title) {
         TextBuilder title;
         title.add_collapsed(tokens_.unescaped(content));
         title_ = std::move(title).finish();
-    } else if (!open_.top().is_unseen) {
+    } else if (nodes_ != nullptr || !open_.top().is_unseen) {
         const bool is_textarea = token.tag == MyHTML_TAG_TEXTAREA;
-        if (!is_textarea && content.find('&') != std::string_view::npos) throw NeedsTree();
+        if (!is_textarea && token.tag != MyHTML_TAG_TITLE && content.find('&') != std::string_view::npos)
+            throw NeedsTree();
         content = tokens_.unescaped(content);
         if (is_textarea && content.starts_with('\n')) content.remove_prefix(1);
         write(content, content.data() + content.size());

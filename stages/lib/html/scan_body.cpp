@@ -103,8 +103,10 @@ void PageScanner::start_other(const HtmlToken& token) {
             return open_.open(token);
         case MyHTML_TAG_SVG: open_.reopen_formatting(); return open_foreign(token);
         case MyHTML_TAG_HTML:
-        case MyHTML_TAG_HEAD:
         case MyHTML_TAG_BODY:
+            if (nodes_ != nullptr && !open_.has(MyHTML_TAG_TEMPLATE)) nodes_->add_root_attributes(token);
+            return;
+        case MyHTML_TAG_HEAD:
         case MyHTML_TAG_FRAME: return;
         case MyHTML_TAG_FRAMESET:
         case MyHTML_TAG_ISINDEX:
@@ -149,7 +151,7 @@ void PageScanner::end_other(const HtmlToken& token) {
             return;
         case MyHTML_TAG_FORM: return end_form();
         case MyHTML_TAG_BR:
-            if (!token.look.is_plain()) throw NeedsTree();
+            if (!token.look.is_plain() || !token.attributes.empty()) throw NeedsTree();
             return add_break(token);
         case MyHTML_TAG_BODY:
         case MyHTML_TAG_HTML: return;
@@ -169,7 +171,8 @@ void PageScanner::add_empty(const HtmlToken& token) {
 
 void PageScanner::add_break(const HtmlToken& token) {
     open_inline(token);
-    if (!open_.top().is_unseen) open_.top().keeps_spacing ? text_.add_verbatim("\n") : text_.line_break();
+    if (nodes_ == nullptr && !open_.top().is_unseen)
+        open_.top().keeps_spacing ? text_.add_verbatim("\n") : text_.line_break();
     open_.close();
 }
 

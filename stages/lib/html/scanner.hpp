@@ -8,7 +8,9 @@ namespace weirline::stages {
 // The standard's tree construction, reduced to which elements are open. Throws NeedsTree.
 class PageScanner {
 public:
-    explicit PageScanner(std::string_view utf8) : size_(utf8.size()), tokens_(utf8) {}
+    // With `nodes` it makes a tree, and no text.
+    explicit PageScanner(std::string_view utf8, ScannedNodes* nodes = nullptr)
+        : size_(utf8.size()), nodes_(nodes), tokens_(utf8, nodes != nullptr) {}
 
     ScannedPage run(const std::stop_token& stop) &&;
 
@@ -26,6 +28,7 @@ private:
     bool is_before_body() const { return section_ != Section::body && !open_.has(MyHTML_TAG_TEMPLATE); }
     bool start_before_body(const HtmlToken& token);
     bool end_before_body(TagId tag);
+    void leave_noscript();
     void begin_body();
     bool start_metadata(const HtmlToken& token);
     void read_meta();
@@ -62,9 +65,10 @@ private:
     bool takes_html() const;
 
     const std::size_t size_;
+    ScannedNodes* const nodes_;
     HtmlTokenizer tokens_;
     TextBuilder text_;
-    OpenElements open_{text_};
+    OpenElements open_{text_, nodes_};
     std::optional<std::string> title_;
     std::string charset_label_;
     Section section_ = Section::start;

@@ -132,19 +132,27 @@ inline void HtmlTokenizer::read_tag(HtmlToken::Kind kind, const char* name) {
     token_.text = {name, name_end};
     token_.tag = tags_.find(token_.text, end_);
     token_.look = {};
+    token_.attributes = {};
     token_.closes_itself = token_.has_stray_slash = false;
     at_ = name_end + 1;
     if (*name_end != '>') read_rest_of_tag(name_end);
 }
 
 [[gnu::noinline]] void HtmlTokenizer::read_rest_of_tag(const char* name_end) {
+    constexpr std::size_t most_listed = 500;
     LookReader reader;
+    attributes_.clear();
     const TagEnd tag_end = read_attributes(name_end, end_, [&](std::string_view key, std::string_view value) {
+        if (lists_attributes_) {
+            if (attributes_.size() == most_listed) throw NeedsTree();
+            attributes_.emplace_back() = {key, value};
+        }
         if (LookReader::may_include(key)) note_look(key, value, reader);
     });
     at_ = tag_end.after;
     token_.closes_itself = tag_end.closes_itself;
     token_.has_stray_slash = tag_end.has_stray_slash;
+    token_.attributes = attributes_;
     token_.look = reader.look();
 }
 

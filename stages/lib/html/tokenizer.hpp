@@ -14,7 +14,8 @@ struct HtmlToken {
     TagId tag = MyHTML_TAG__UNDEF;
     std::string_view text{};             // The characters, a tag's name, or what follows the word "doctype".
     const char* readable_end = nullptr;  // Of the memory that `text` lies in.
-    Look look{};                         // By its attributes.
+    std::span<const HtmlAttribute> attributes{};  // As written, if the tokenizer lists them.
+    Look look{};                                  // By its attributes.
     bool closes_itself = false;
     bool has_stray_slash = false;
     bool has_references = false;
@@ -24,7 +25,8 @@ struct HtmlToken {
 // for as long as the page.
 class HtmlTokenizer {
 public:
-    explicit HtmlTokenizer(std::string_view utf8) : at_(utf8.data()), end_(at_ + utf8.size()) {}
+    explicit HtmlTokenizer(std::string_view utf8, bool lists_attributes = false)
+        : at_(utf8.data()), end_(at_ + utf8.size()), lists_attributes_(lists_attributes) {}
 
     // Only while bytes are left. CDATA sections exist only in SVG and MathML.
     const HtmlToken& next(bool allows_cdata);
@@ -52,6 +54,8 @@ private:
     const TagTable& tags_ = TagTable::shared();
     const char* at_;
     const char* const end_;
+    const bool lists_attributes_;
+    std::vector<HtmlAttribute> attributes_;
     HtmlToken token_;
     std::string unescaped_;
 };

@@ -1,9 +1,11 @@
 #include "lib/html/tree.hpp"
 
 #include "lib/html/blocks.hpp"
+#include "lib/html/scanner.hpp"
 #include "lib/text/charset.hpp"
 #include "lib/text/content_type.hpp"
 
+#include <weirline/byte_finder.hpp>
 #include <weirline/error.hpp>
 #include <weirline/text.hpp>
 #include <weirline/units.hpp>
@@ -16,6 +18,7 @@ namespace {
 // The parser is quadratic in the depth, so it is fed in pieces and stopped in time.
 constexpr Bytes piece_size = kibibytes(16);
 constexpr Bytes largest_kept = mebibytes(3);
+constexpr Bytes kept_for_scans = mebibytes(1);
 constexpr std::size_t memory_of_tag_name = 200;
 // Each attribute of a repeated html or body tag is compared with all that the element has.
 constexpr std::size_t most_root_attributes = 1000;
@@ -98,19 +101,22 @@ std::size_t HtmlTree::estimate_memory(std::string_view html, const PageMemory& m
     // Measured on ordinary pages, where a tag comes with about one node.
     constexpr std::size_t for_each_tag = 310;
     constexpr std::size_t for_each_attribute = 180;
-    std::size_t bytes = mebibytes(1).count + 2 * html.size();
-    const char* const end = html.data() + html.size();
-    for (const char* at = html.data(); at < end; at += std::min<std::size_t>(block_bytes, end - at)) {
-        const ByteBlock block = block_at(at, end);
-        bytes += std::popcount(match_bits(block == '<')) * (for_each_tag + memory.for_each_node) +
-                 std::popcount(match_bits(block == '=')) * for_each_attribute;
-    }
+    const auto count = [html](std::uint8_t byte) {
+        return ByteFinder(html, {byte, byte, {static_cast<char>(byte), static_cast<char>(byte)}}).count();
+    };
+    const std::size_t bytes = mebibytes(1).count + 2 * html.size() +
+                              count('<') * (for_each_tag + memory.for_each_node) +
+                              count('=') * for_each_attribute;
     // The last blocks of a large tree's pools are large, and may stay almost empty.
     constexpr Bytes least_large = mebibytes(20);
     return bytes < least_large.count ? bytes : bytes + least_large.count;
 }
 
 void HtmlTree::parse(std::string_view utf8, const std::stop_token& stop, const PageMemory& memory) {
+    if (!scan(utf8, stop, memory)) parse_fully(utf8, stop, memory);
+}
+
+void HtmlTree::clean() {
     release();
     if (tree_) {
         myhtml_tree_clean(tree_.get());
@@ -120,6 +126,23 @@ void HtmlTree::parse(std::string_view utf8, const std::stop_token& stop, const P
         tree_.reset(myhtml_tree_create());
         check(myhtml_tree_init(tree_.get(), engine_.get()));
     }
+}
+
+bool HtmlTree::scan(std::string_view utf8, const std::stop_token& stop, const PageMemory& memory) try {
+    clean();
+    is_reusable_ = true;
+    if (!first_storage_) first_storage_ = std::make_unique_for_overwrite<char[]>(kept_for_scans.count);
+    ScannedNodes nodes(*tree_, scanned_storage_.emplace(first_storage_.get(), kept_for_scans.count), utf8,
+                       memory);
+    PageScanner(utf8, &nodes).run(stop);
+    taken_ = nodes.bytes();
+    return true;
+} catch (const NeedsTree&) {
+    return false;
+}
+
+void HtmlTree::parse_fully(std::string_view utf8, const std::stop_token& stop, const PageMemory& memory) {
+    clean();
     nodes_ = root_attributes_ = name_comparisons_ = 0;
     memory_ = memory;
     myhtml_callback_tree_node_insert_set(
@@ -160,6 +183,7 @@ void HtmlTree::parse(std::string_view utf8, const std::stop_token& stop, const P
 }
 
 void HtmlTree::release() {
+    scanned_storage_.reset();
     if (is_reusable_ && pools_.bytes() <= largest_kept.count) return;
     tree_.reset();
     engine_.reset();
@@ -182,12 +206,6 @@ std::string HtmlTree::declared_charset() const {
     };
     walk_html(root(), enter, [](Node*) {});
     return label;
-}
-
-std::string_view HtmlTree::text_of(Node* node) {
-    std::size_t size = 0;
-    const char* text = myhtml_node_text(node, &size);
-    return {text, size};
 }
 
 std::string HtmlTree::text_in(Node* node) {
@@ -219,14 +237,29 @@ HtmlTree::Node* HtmlTree::append_text(Node* parent, std::string_view text) {
 }
 
 bool HtmlTree::has_attribute(Node* node, std::string_view name) {
+    if (const ScannedNode* own = as_scanned(node))
+        return std::ranges::count(own->attributes, name, &HtmlAttribute::name) > 0;
     return myhtml_attribute_by_key(node, name.data(), name.size()) != nullptr;
 }
 
 std::string_view HtmlTree::attribute(Node* node, std::string_view name) {
+    if (const ScannedNode* own = as_scanned(node)) {
+        const auto found = std::ranges::find(own->attributes, name, &HtmlAttribute::name);
+        return found == own->attributes.end() ? std::string_view() : found->value;
+    }
     myhtml_tree_attr_t* found = myhtml_attribute_by_key(node, name.data(), name.size());
     std::size_t size = 0;
     const char* value = found == nullptr ? nullptr : myhtml_attribute_value(found, &size);
     return {value, size};
+}
+
+void HtmlTree::remove_attribute(Node* node, std::string_view name) {
+    if (const ScannedNode* own = as_scanned(node)) {
+        const auto found = std::ranges::find(own->attributes, name, &HtmlAttribute::name);
+        if (found != own->attributes.end()) *found = {};
+    } else {
+        myhtml_attribute_remove_by_key(node, name.data(), name.size());
+    }
 }
 
 }  // namespace weirline::stages

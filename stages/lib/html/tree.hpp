@@ -6,6 +6,9 @@
 
 #include <myhtml/myhtml.h>
 
+#include <memory_resource>
+#include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -24,14 +27,30 @@ std::string meta_charset(std::string_view charset, std::string_view http_equiv, 
 // Whether a list with white space between its words has this one.
 bool has_word(std::string_view words, std::string_view word);
 
-// A parsed page, on myhtml. It is reused from page to page, by one thread at a time.
+struct HtmlAttribute {
+    std::string_view name;
+    std::string_view value;
+};
+
+// A parsed page. The scanner builds most, and myhtml the rest. It is reused from page to page, by one thread
+// at a time.
 class HtmlTree {
 public:
     using Node = myhtml_tree_node_t;
+    // What the scanner makes. To myhtml it looks like a node without text or attributes.
+    struct ScannedNode : Node {
+        static inline myhtml_token_node_t no_token{};
+
+        std::string_view text{};
+        std::span<HtmlAttribute> attributes{};
+    };
 
     // Throws StageError for a page that would take far more time than its size suggests, and what `memory`
     // throws. The tree is valid until the next parse() or release(), and `utf8` must live as long.
     void parse(std::string_view utf8, const std::stop_token& stop, const PageMemory& memory = {});
+    // The two ways of parse(). The first is false for a page that it leaves to the second.
+    bool scan(std::string_view utf8, const std::stop_token& stop, const PageMemory& memory = {});
+    void parse_fully(std::string_view utf8, const std::stop_token& stop, const PageMemory& memory = {});
     // Gives back the memory of a large page.
     void release();
 
@@ -44,7 +63,11 @@ public:
     // The charset that a meta element declares. Empty if none does.
     std::string declared_charset() const;
 
-    static std::string_view text_of(Node* node);
+    static std::string_view text_of(const Node* node) {
+        if (const ScannedNode* own = as_scanned(node)) return own->text;
+        return node->token == nullptr ? std::string_view()
+                                      : std::string_view(node->token->str.data, node->token->str.length);
+    }
     // All the text below a node, shown or not.
     static std::string text_in(Node* node);
     // Of the tag, in lower case.
@@ -54,6 +77,17 @@ public:
     }
     static bool has_attribute(Node* node, std::string_view name);
     static std::string_view attribute(Node* node, std::string_view name);
+    // Calls `visit` with each name and value.
+    template <class Visit>
+    static void each_attribute(const Node* node, Visit visit) {
+        if (const ScannedNode* own = as_scanned(node)) {
+            for (const auto& [name, value] : own->attributes) visit(name, value);
+        } else if (node->token != nullptr) {
+            for (const auto* one = node->token->attr_first; one != nullptr; one = one->next)
+                visit({one->key.data, one->key.length}, {one->value.data, one->value.length});
+        }
+    }
+    static void remove_attribute(Node* node, std::string_view name);
     // Takes a node and all below it out of the tree.
     static void remove(Node* node) { myhtml_node_remove(node); }
     // These add a last child, and return it.
@@ -61,12 +95,19 @@ public:
     static Node* append_text(Node* parent, std::string_view text);
 
 private:
+    static const ScannedNode* as_scanned(const Node* node) {
+        return node->token == &ScannedNode::no_token ? static_cast<const ScannedNode*>(node) : nullptr;
+    }
+
+    void clean();
     void count_memory();
     void note_node(Node* node);
     void note_token(myhtml_token_node_t* token);
 
     Handle<myhtml_t, myhtml_destroy> engine_;
     Handle<myhtml_tree_t, myhtml_tree_destroy> tree_;
+    std::unique_ptr<char[]> first_storage_;
+    std::optional<std::pmr::monotonic_buffer_resource> scanned_storage_;
     PageMemory memory_;
     TreePools pools_;
     std::size_t taken_ = 0;

@@ -77,7 +77,8 @@ Meaning meaning_of_word(std::string_view word) {
         return meaning;
     Meaning strongest = Meaning::none;
     for (const auto& [stem, meaning] : stem_list) {
-        if (word.size() >= stem.size() && (word.starts_with(stem) || word.ends_with(stem)))
+        if ((word.front() == stem.front() && word.starts_with(stem)) ||
+            (word.back() == stem.back() && word.ends_with(stem)))
             strongest = std::max(strongest, meaning);
     }
     return strongest;

@@ -1,5 +1,7 @@
 #include "lib/http/http_loop.hpp"
 
+#include <weirline/wake_together.hpp>
+
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
@@ -104,6 +106,8 @@ void HttpLoop::serve() {
             }
         }
         collect_finished();
+        wake_together(finished_);
+        finished_.clear();
         begin_waiting();
     }
 }
@@ -181,7 +185,7 @@ void HttpLoop::collect_finished() {
 void HttpLoop::finish(Active& active, CURLcode code) {
     detach(active);
     if (!active.transfer->conclude(code)) return begin(active);
-    active.transfer->announce(Transfer::State::done);
+    finished_.push_back(active.transfer->announce(Transfer::State::done));
     active_.erase(active.transfer.get());
 }
 

@@ -65,6 +65,7 @@ private:
     std::vector<Easy> spare_;
     std::size_t lookups_ = 0;
 
+    std::vector<Waker> finished_;
     std::thread thread_;
 };
 

@@ -221,7 +221,7 @@ std::size_t Transfer::take_wanted(std::string_view bytes) {
         // All of a known size at once, so that the budget is not spent on halves of many bodies.
         allowance_ = announced_ >= size ? announced_ : std::min(most, std::max(2 * size, least_growth.count));
         paused_ = true;
-        announce(State::wants_room);
+        announce(State::wants_room).wake();
         return CURL_WRITEFUNC_PAUSE;
     }
     if (response_.body.empty()) response_.body.reserve(announced_);
@@ -289,10 +289,10 @@ bool Transfer::conclude(CURLcode code) {
     return true;
 }
 
-void Transfer::announce(State state) {
+Waker Transfer::announce(State state) {
     Waker waker = std::move(waker_);
     state_.store(state, std::memory_order_release);
-    waker.wake();
+    return waker;
 }
 
 }  // namespace weirline::stages

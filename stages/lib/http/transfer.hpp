@@ -43,7 +43,7 @@ public:
     void unpause(Waker waker);
     // Returns false if there is a redirect to follow or a rest to ask for, with another set_up().
     bool conclude(CURLcode code);
-    void announce(State state);
+    [[nodiscard]] Waker announce(State state);
 
 private:
     enum class Sending { not_yet, sent, withdrawn };

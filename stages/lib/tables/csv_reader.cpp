@@ -2,7 +2,7 @@
 
 #include "lib/tables/csv_doubts.hpp"
 
-#include <weirline/record.hpp>
+#include <weirline/byte_finder.hpp>
 #include <weirline/suggest.hpp>
 #include <weirline/text.hpp>
 
@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t sample_lines = 200;
 constexpr Bytes sample_bytes = mebibytes(1);
-constexpr Bytes long_cell = kibibytes(4);  // It is moved, and not copied.
+constexpr Bytes longest_plain = kibibytes(64);  // The cells of a longer line are moved, and not copied.
 
 class CsvReader final : public RecordReader {
 public:
@@ -24,6 +24,13 @@ public:
 
     std::optional<Row> next(Notes& notes) override {
         if (!rows_) read_header(notes);
+        if (sample_.empty() && rows_->read_ahead().empty()) {
+            std::optional<Line> line = lines_.next();
+            if (!line) return std::nullopt;
+            if (adds_plain_cells(*line)) return Row{std::move(*line), builder_.take()};
+            builder_.clear();
+            sample_.push_back(std::move(*line));
+        }
         std::optional<CsvRow> row = next_filled_row();
         if (!row) return std::nullopt;
         if (row->has_too_many_cells)
@@ -31,8 +38,8 @@ public:
         if (row->line.fault != Line::Fault::none) return faulty_row(std::move(row->line));
         if (const std::string why = complaint_about(*row); !why.empty())
             return bad_row(std::move(row->line), "csv", why);
-        Json::Object fields = fields_of(*row);
-        return Row{std::move(row->line), std::move(fields)};
+        add_cells(*row);
+        return Row{std::move(row->line), builder_.take()};
     }
 
     std::string read_ahead() const override {
@@ -180,20 +187,48 @@ private:
         }
     }
 
-    Json::Object fields_of(CsvRow& row) const {
-        Json::Object fields;
-        fields.reserve(columns_.size());
+    void add_cells(CsvRow& row) {
         for (std::size_t index = 0; index < std::min(columns_.size(), row.cells.size()); ++index) {
             // Spreadsheets pad a table with columns that have neither a name nor a value.
             std::string& cell = row.cells[index];
-            if (!columns_[index].named && cell.empty()) continue;
-            Json::Member& field = fields.emplace_back();
-            field.name.append(columns_[index].name);
-            field.value = cell.size() < long_cell.count ? Json::from_text(cell) : Json(std::move(cell));
+            if (columns_[index].named || !cell.empty()) builder_.add(columns_[index].name, std::move(cell));
         }
-        return fields;
     }
 
+    // Most rows are one line with a cell for each column, and with no quote but round a whole cell. This
+    // gives what libcsv would for those, in a fraction of its time. False for any other line.
+    bool adds_plain_cells(const Line& line) {
+        const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
+        const char delimiter = heading_.delimiter;
+        std::string_view text = line.text;
+        while (text.ends_with('\n') || text.ends_with('\r')) text.remove_suffix(1);
+        if (line.fault != Line::Fault::none || delimiter == ' ' || text.size() > longest_plain.count)
+            return false;
+        ByteFinder marks(text, {'"', '"', {delimiter, delimiter}});
+        bool is_filled = false;
+        std::size_t start = 0;
+        for (const Column& column : columns_) {
+            if (start > text.size()) return false;
+            std::size_t end = marks.next();
+            std::string_view cell = text.substr(start, end - start);
+            if (end < text.size() && text[end] == '"') {
+                if (end != start || !hints_.quotes.value_or(true)) return false;
+                while ((end = marks.next()) < text.size() && text[end] != '"') {
+                }
+                cell = text.substr(start + 1, end - start - 1);
+                if (++end != marks.next() || (end < text.size() && text[end] == '"')) return false;
+            } else {
+                while (!cell.empty() && is_blank(cell.front())) cell.remove_prefix(1);
+                while (!cell.empty() && is_blank(cell.back())) cell.remove_suffix(1);
+            }
+            if (column.named || !cell.empty()) builder_.add_text(column.name, cell);
+            is_filled = is_filled || !cell.empty();
+            start = end + 1;
+        }
+        return is_filled && start > text.size();
+    }
+
+    RecordBuilder builder_{true};
     CsvHints hints_;
     std::deque<Line> sample_;
     std::optional<CsvRows> rows_;

@@ -55,23 +55,6 @@ private:
     bool complete_ = false;
 };
 
-// Most lines have no quotes, and splitting those here saves most of a row's time. Like libcsv, it trims the
-// cells.
-bool split_plain(std::string_view line, char delimiter, std::vector<std::string>& cells) {
-    const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
-    while (line.ends_with('\n') || line.ends_with('\r')) line.remove_suffix(1);
-    if (line.size() >= CsvRow::most_cells || line.find('"') != std::string_view::npos || delimiter == ' ' ||
-        std::ranges::all_of(line, is_blank))
-        return false;
-    for (std::size_t end = 0; end != std::string_view::npos; line.remove_prefix(end + 1)) {
-        std::string_view cell = line.substr(0, end = line.find(delimiter));
-        while (!cell.empty() && is_blank(cell.front())) cell.remove_prefix(1);
-        while (!cell.empty() && is_blank(cell.back())) cell.remove_suffix(1);
-        cells.emplace_back(cell);
-    }
-    return true;
-}
-
 }  // namespace
 
 std::size_t CsvRow::filled() const {
@@ -96,16 +79,6 @@ const Line* CsvRows::peek(std::size_t index) {
 
 std::optional<CsvRow> CsvRows::next() {
     if (peek(0) == nullptr) return std::nullopt;
-
-    std::vector<std::string> cells;
-    cells.reserve(last_width_);
-    if (Line& line = ahead_.front();
-        line.fault == Line::Fault::none && split_plain(line.text, syntax_.delimiter, cells)) {
-        last_width_ = cells.size();
-        CsvRow row{std::move(cells), std::move(line)};
-        ahead_.pop_front();
-        return row;
-    }
 
     using State = RowParser::State;
     RowParser parser(syntax_, true);

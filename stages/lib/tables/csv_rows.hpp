@@ -49,7 +49,6 @@ private:
     Syntax syntax_;
     Bytes longest_;
     std::deque<Line> ahead_;
-    std::size_t last_width_ = 0;
 };
 
 }  // namespace weirline::stages

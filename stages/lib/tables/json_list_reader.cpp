@@ -23,8 +23,8 @@ public:
         if (element.fault != Line::Fault::none)
             return faulty_row(std::move(element), fmt::format("element {}", elements_));
         try {
-            Json::Object fields = fields_.of(element.text, "it");
-            return Row{std::move(element), std::move(fields)};
+            Record record = fields_.of(element.text, "it");
+            return Row{std::move(element), std::move(record)};
         } catch (const StageError& bad) {
             return bad_row(std::move(element), bad.error().kind,
                            fmt::format("element {}: {}", elements_, bad.what()));

@@ -1,5 +1,6 @@
 #include "lib/tables/line_reader.hpp"
 
+#include <weirline/byte_finder.hpp>
 #include <weirline/text.hpp>
 
 #include <algorithm>
@@ -40,13 +41,13 @@ double LineReader::share_read() const {
 
 // Returns the position after the line's break, or 0 if more input is needed to tell.
 std::size_t LineReader::find_line_end() {
-    // A piece at a time, or a file with only one kind of break would be searched to its end for each line.
-    constexpr std::size_t piece = 1024;
-    for (std::size_t length = piece; length == piece; scanned_ += length) {
-        const std::string_view rest = std::string_view(buffer_).substr(scanned_, piece);
-        const std::string_view before_feed = rest.substr(0, rest.find('\n'));
-        length = std::min(before_feed.find('\r'), before_feed.size());
+    constexpr ByteClass breaks{'\n', '\n', {'\r', '\r'}};
+    constexpr ByteClass breaks_or_not_ascii{0x80, 0, {'\n', '\r'}};
+    if (is_ascii_) {
+        scanned_ += ByteFinder(std::string_view(buffer_).substr(scanned_), breaks_or_not_ascii).next();
+        is_ascii_ = scanned_ == buffer_.size() || breaks.has(buffer_[scanned_]);
     }
+    if (!is_ascii_) scanned_ += ByteFinder(std::string_view(buffer_).substr(scanned_), breaks).next();
     if (scanned_ < buffer_.size() && buffer_[scanned_] == '\n') return scanned_ + 1;
     if (scanned_ + 1 < buffer_.size()) return scanned_ + (buffer_[scanned_ + 1] == '\n' ? 2 : 1);
     return ended_ ? buffer_.size() : 0;
@@ -56,6 +57,7 @@ std::optional<Line> LineReader::next(const std::function<bool(std::string_view)>
     Line line;
     std::size_t end = 0;
     std::size_t next_look = long_line;
+    is_ascii_ = scanned_ == start_;
     const auto is_too_long = [&] {
         const std::size_t size = scanned_ - start_;
         if (size > longest_.count || (size > 0 && line.fault != Line::Fault::none)) return true;
@@ -78,7 +80,7 @@ std::optional<Line> LineReader::next(const std::function<bool(std::string_view)>
         line.text = take_text(end);
         // Joined files have a mark at the start of each.
         if (line.text.starts_with(utf8_bom)) line.text.erase(0, utf8_bom.size());
-        line.fault = fault_in(line.text);
+        if (!is_ascii_) line.fault = fault_in(line.text);
     } else {
         start_ = scanned_ = end;
         if (buffer_.capacity() > long_line) buffer_.shrink_to_fit();

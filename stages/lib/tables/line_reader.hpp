@@ -73,6 +73,7 @@ private:
     std::size_t dropped_ = 0;  // From the front of the buffer.
     std::size_t scanned_ = 0;
     std::size_t lines_ = 0;
+    bool is_ascii_ = false;  // What is scanned of this line, so it needs no check.
     bool begun_ = false;
     bool ended_ = false;
 };

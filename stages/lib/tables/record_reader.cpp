@@ -16,13 +16,6 @@ std::string_view without_break(std::string_view line) {
     return line.substr(0, line.find_last_not_of("\r\n") + 1);
 }
 
-// A list in braces would copy the value.
-Json::Object only_field(const std::string& name, Json value) {
-    Json::Object fields;
-    fields.push_back({name, std::move(value)});
-    return fields;
-}
-
 [[noreturn]] void refuse_value(std::string_view what, Json::Type type) {
     const char* const for_list = R"(, or read a file that is one list with "format: json")";
     throw StageError("json", fmt::format(R"({} is {}, not an object; give "field" to put it in one{})", what,
@@ -39,9 +32,8 @@ public:
             if (line->fault != Line::Fault::none) return faulty_row(std::move(*line));
             const std::string_view trimmed = trim(line->text);
             if (trimmed.empty()) continue;
-            Json::Object fields =
-                only_field(field_, std::string(trims_ ? trimmed : without_break(line->text)));
-            return Row{std::move(*line), std::move(fields)};
+            builder_.add_text(field_, trims_ ? trimmed : without_break(line->text));
+            return Row{std::move(*line), builder_.take()};
         }
         return std::nullopt;
     }
@@ -49,6 +41,7 @@ public:
 private:
     std::string field_;
     bool trims_;
+    RecordBuilder builder_;
 };
 
 class JsonLines final : public RecordReader {
@@ -72,8 +65,8 @@ public:
                 if (line->fault != Line::Fault::none) return faulty_row(std::move(*line));
                 const std::string_view text = trim(line->text);
                 if (text.empty()) continue;
-                Json::Object fields = fields_of(text);
-                return Row{std::move(*line), std::move(fields)};
+                Record record = record_of(text);
+                return Row{std::move(*line), std::move(record)};
             } catch (const StageError& bad) {
                 return bad_row(std::move(*line), bad.error().kind, bad.what());
             }
@@ -82,7 +75,7 @@ public:
     }
 
 private:
-    Json::Object fields_of(std::string_view line) {
+    Record record_of(std::string_view line) {
         if (line != "{" && line != "[") return fields_.of(line, "the line");
         throw StageError("json",
                          std::string("this JSON goes on over several lines; read such a file with ") +
@@ -102,13 +95,15 @@ std::unique_ptr<RecordReader> read_json_lines(LineReader lines, JsonFields field
     return std::make_unique<JsonLines>(std::move(lines), std::move(fields));
 }
 
-Json::Object JsonFields::of(std::string_view text, std::string_view what) {
+Record JsonFields::of(std::string_view text, std::string_view what) {
     // A shorter text cannot reach the limit.
     if (text.size() > mebibytes(1).count) check_beginning(text, what);
-    if (field_) return only_field(*field_, parser_->parse(text));
-    auto value = parser_->parse_members(text);
-    if (auto* members = std::get_if<Json::Object>(&value)) return std::move(*members);
-    refuse_value(what, std::get<Json>(value).type());
+    if (field_) {
+        builder_->add(*field_, builder_->parser().parse(text));
+    } else if (const Json::Type type = builder_->add_json(text); type != Json::Type::object) {
+        refuse_value(what, type);
+    }
+    return builder_->take();
 }
 
 void JsonFields::check_beginning(std::string_view text, std::string_view what) const {

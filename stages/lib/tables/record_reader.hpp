@@ -3,16 +3,16 @@
 #include "lib/tables/line_reader.hpp"
 
 #include <weirline/error.hpp>
-#include <weirline/record.hpp>
+#include <weirline/record_builder.hpp>
 
 #include <memory>
 
 namespace weirline::stages {
 
-// A line, or a row of CSV, with its fields or with what is wrong with it.
+// A line, or a row of CSV, with its record or with what is wrong with it.
 struct Row {
     Line line;
-    Json::Object fields{};
+    Record record{};
     std::optional<Error> error{};
 };
 
@@ -48,21 +48,22 @@ protected:
     Heading heading_;
 };
 
-// Makes a record's fields of a JSON text. With a `field`, the value goes there. Without, it is an object.
+// Makes a record of a JSON text in valid UTF-8. With a `field`, the value goes there. Without, it is an
+// object.
 class JsonFields {
 public:
     JsonFields(std::optional<std::string> field, Bytes most_memory)
         : field_(std::move(field)), most_memory_(most_memory) {}
 
     // Throws StageError, in which `what` stands for the text.
-    Json::Object of(std::string_view text, std::string_view what);
+    Record of(std::string_view text, std::string_view what);
     // Throws if the beginning of a large text shows that it cannot become a record.
     void check_beginning(std::string_view text, std::string_view what) const;
 
 private:
     std::optional<std::string> field_;
     Bytes most_memory_;
-    std::unique_ptr<JsonParser> parser_ = std::make_unique<JsonParser>();
+    std::unique_ptr<RecordBuilder> builder_ = std::make_unique<RecordBuilder>();
 };
 
 std::unique_ptr<RecordReader> read_lines(LineReader lines, std::string field, bool trims);
