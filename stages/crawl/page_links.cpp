@@ -47,10 +47,10 @@ public:
     void scan(std::string_view page) {
         constexpr int most_restarts = 100;
         for (int restarts = 0; !page.empty() && restarts < most_restarts; ++restarts) {
-            HtmlTokenizer tokens(page);
+            HtmlTokenizer tokens(page, true);
             std::size_t left = page.size();
             try {
-                while ((left = tokens.bytes_left()) > 0) {
+                for (; (left = tokens.bytes_left()) > 0; tokens.skip_text()) {
                     if (const HtmlToken& token = tokens.next(false); token.kind == HtmlToken::Kind::start_tag)
                         take(token, tokens);
                 }

@@ -52,11 +52,10 @@ std::string outline_of(const HtmlTree& tree) {
         has_begun = has_begun || node->tag_id == MyHTML_TAG_BODY;
         outline += "<" + std::string(HtmlTree::name_of(node));
         std::set<std::string_view> names;
-        // myhtml respells some names in SVG, and may add an attribute without one.
+        // myhtml respells the attributes of SVG, and may add an attribute without one.
         HtmlTree::each_attribute(node, [&](std::string_view name, std::string_view value) {
-            if (name.empty() || !names.insert(name).second) return;
-            outline += " " + std::string(node->ns == MyHTML_NAMESPACE_HTML ? name : "svg") + "=" +
-                       std::string(value);
+            if (name.empty() || node->ns != MyHTML_NAMESPACE_HTML || !names.insert(name).second) return;
+            outline.append(" ").append(name).append("=").append(value);
         });
         outline += ">";
         constexpr std::array unread{MyHTML_TAG_IFRAME, MyHTML_TAG_NOEMBED, MyHTML_TAG_NOFRAMES,

@@ -169,6 +169,8 @@ inline void HtmlTokenizer::read_tag(HtmlToken::Kind kind, const char* name) {
     return token_;
 }
 
+void HtmlTokenizer::skip_text() { at_ = find_char(at_, end_, '<'); }
+
 [[gnu::noinline]] void HtmlTokenizer::note_look(std::string_view name, std::string_view value,
                                                 LookReader& reader) {
     std::array<char, LookReader::longest_name> lower{};
@@ -207,6 +209,11 @@ inline void HtmlTokenizer::read_tag(HtmlToken::Kind kind, const char* name) {
 
 std::optional<std::string_view> HtmlTokenizer::attribute(std::string_view name) const {
     std::optional<std::string_view> found;
+    if (lists_attributes_) {
+        const auto listed = std::ranges::find_if(
+            token_.attributes, [name](const HtmlAttribute& one) { return same_name(one.name, name); });
+        return listed == token_.attributes.end() ? found : listed->value;
+    }
     read_attributes(token_.text.data() + token_.text.size(), end_,
                     [&](std::string_view key, std::string_view value) {
                         if (!found && same_name(key, name)) found = value;

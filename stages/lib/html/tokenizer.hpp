@@ -30,6 +30,8 @@ public:
 
     // Only while bytes are left. CDATA sections exist only in SVG and MathML.
     const HtmlToken& next(bool allows_cdata);
+    // Goes on to the next "<", or to the end.
+    void skip_text();
     std::size_t bytes_left() const { return static_cast<std::size_t>(end_ - at_); }
 
     // Of the start tag just read, as it is written.
