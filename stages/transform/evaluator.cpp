@@ -16,6 +16,18 @@
 namespace weirline::stages {
 namespace {
 
+// To Lua, "5" is not 5, so such a test would come out wrong in silence.
+void refuse_cells_for_numbers(const Expression& expression, const Record& record) {
+    for (const auto& [name, number] : expression.equated) {
+        const Json* const cell = record.finds_any_case() ? record.find(name) : nullptr;
+        if (cell == nullptr || !cell->is(Json::Type::string) || cell->text() != number) continue;
+        throw StageError("expression",
+                         expression.name + ": " + in_quotes(name) +
+                             " is text, as CSV cells are, and never equals a number; write tonumber(" + name +
+                             ")");
+    }
+}
+
 // Passed as values, as in `pcall(tonumber, x)`, and unlikely as the names of fields.
 bool is_plainly_lua(std::string_view name) { return name == "tonumber" || name == "tostring"; }
 
@@ -226,6 +238,7 @@ void Evaluator::run(const LuaCode& code, const Record& record, const std::stop_t
 }
 
 bool Evaluator::holds(const Expression& condition, const Record& record, const std::stop_token& stop) {
+    refuse_cells_for_numbers(condition, record);
     if (const std::optional<bool> quick = condition.quick ? condition.quick->holds(record) : std::nullopt)
         return *quick;
     bool result = false;
@@ -236,6 +249,7 @@ bool Evaluator::holds(const Expression& condition, const Record& record, const s
 Json Evaluator::value_of(const Expression& expression, const Record& record, const std::stop_token& stop) {
     if (const Json* field = expression.sole_field ? record.find(*expression.sole_field) : nullptr)
         return *field;
+    refuse_cells_for_numbers(expression, record);
     if (std::optional<Json> quick = expression.quick ? expression.quick->value_of(record) : std::nullopt)
         return std::move(*quick);
     Json result;

@@ -43,6 +43,30 @@ std::set<std::string, std::less<>> find_called(std::string_view code) {
     return called;
 }
 
+// An expression that also has the number in quotes allows for text, and is left out.
+std::vector<std::pair<std::string, std::string>> find_equated(std::string_view code) {
+    const auto is_word_letter = [](char letter) {
+        return is_name_letter(letter) || letter == '.' || letter == '#';
+    };
+    std::vector<std::pair<std::string, std::string>> equated;
+    for (std::size_t at = 1; at + 1 < code.size(); ++at) {
+        if (code.substr(at, 2) != "==" && code.substr(at, 2) != "~=") continue;
+        const std::string_view before = trim(code.substr(0, at));
+        const std::string_view after = trim(code.substr(at + 2));
+        std::string name(std::find_if_not(before.rbegin(), before.rend(), is_word_letter).base(),
+                         before.end());
+        std::string number(after.begin(), std::ranges::find_if_not(after, is_word_letter));
+        const std::string_view leading = trim(before.substr(0, before.size() - name.size()));
+        if (!leading.empty() && !is_name_letter(leading.back()) && leading.back() != '(') continue;
+        if (!is_field_path(name)) name.swap(number);
+        if (is_field_path(name) && Json::from_number_token(number) &&
+            code.find('"' + number + '"') == std::string_view::npos &&
+            code.find('\'' + number + '\'') == std::string_view::npos)
+            equated.emplace_back(std::move(name), std::move(number));
+    }
+    return equated;
+}
+
 // To Lua, {{field}} is a list in a list, which equals nothing. Empty if there is none outside quotes.
 std::string_view find_placeholder(std::string_view code) {
     char quote = '\0';
@@ -116,6 +140,7 @@ LuaCode LuaCode::check(const Config& config, Form form) {
 void read_config(const Config& config, Expression& expression) {
     expression = {LuaCode::check(config, LuaCode::Form::expression)};
     expression.quick = QuickExpression::compile(config.text);
+    expression.equated = find_equated(config.text);
 }
 void read_config(const Config& config, Script& script) {
     script = {LuaCode::check(config, LuaCode::Form::script)};

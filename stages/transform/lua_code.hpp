@@ -28,6 +28,8 @@ struct LuaCode {
 
 struct Expression : LuaCode {
     std::shared_ptr<const QuickExpression> quick{};  // Null unless it is that simple.
+    // The fields that it tests for being a certain number, as in `id == 5`, each with that number.
+    std::vector<std::pair<std::string, std::string>> equated{};
 };
 struct Script : LuaCode {};
 

@@ -36,6 +36,8 @@ TEST_CASE("the cache keeps endpoints, models and dimensions apart, but not API k
     CHECK(calls_after("/a", "model: n") == 3);
     CHECK(calls_after("/a", "model: m, dimensions: 2") == 4);
     CHECK(calls_after("/a", "model: m, api_key: another") == 4);
+    CHECK(calls_after("/a", "model: m, headers: {X-Team: a}") == 4);
+    CHECK(calls_after("/a", "model: m, headers: {X-Model: a}") == 5);
 }
 
 TEST_CASE("cached records get through while the service is down") {

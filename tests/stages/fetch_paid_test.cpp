@@ -118,6 +118,11 @@ TEST_CASE("a spent quota stops the run, which goes on when there is more") {
     CHECK(server.request_count() == 14);
     CHECK(lines_of(here.read("out.jsonl")).size() == 14);
     CHECK_THAT(command(here, "check").out, Contains("can spend at most 8 "));
+    // As a power cut leaves it: the last hundredth may not have reached the disk.
+    const std::string closed = here.read("s/quota-api");
+    here.write("s/quota-api", closed + "an-earlier-boot\n");
+    CHECK_THAT(command(here, "check").out, Contains("can spend at most 7.5 "));
+    here.write("s/quota-api", closed);
     CHECK_THAT(run("50"), Exits(75));
     CHECK(server.request_count() == 14);
     CHECK_THAT(run("99"), Exits(0));

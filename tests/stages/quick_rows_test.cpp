@@ -105,6 +105,18 @@ TEST_CASE("a row of CSV is read alike among the first rows and later") {
     CHECK(records_after(1) == records_after(300));
 }
 
+TEST_CASE("a cell that is tested for the number that it spells fails, and is not filtered in silence") {
+    const Workspace here;
+    here.write("in.csv", "id,name\n5,a\n6,b\n");
+    const auto kept_by = [&](const std::string& test) {
+        return here.run_stages({"read: {path: in.csv}", "transform: {where: \"" + test + "\"}"});
+    };
+    for (const char* test : {"id == 5", "5 ~= id", "name:upper() == 'A' and (id==5)"})
+        CHECK_THAT(kept_by(test).err, Catch::Contains("write tonumber(id)"));
+    for (const char* test : {"tonumber(id) == 5", "id == 5 or id == '5'", "0 + id == 5"})
+        CHECK(column(kept_by(test).out, "name") == Strings{"a"});
+}
+
 TEST_CASE("only buffers between quick stages are larger by default") {
     const Workspace here;
     here.write("in.txt", "a\n");

@@ -44,6 +44,12 @@ std::string params_in_key(const EmbeddingOptions& options) {
     for (const auto& [name, value] : options.params) {
         if (name != "user" && name != "encoding_format") members.push_back({name, value});
     }
+    // A gateway may take its model from a header, such as azureml-model-deployment.
+    for (const auto& [name, value] : options.headers) {
+        const std::string lower = ascii_lower(name);
+        if (lower.find("model") != std::string::npos || lower.find("deployment") != std::string::npos)
+            members.push_back({"header " + lower, value});
+    }
     std::ranges::sort(members, {}, &Json::Member::name);
     return members.empty() ? "" : to_json(std::move(members));
 }
