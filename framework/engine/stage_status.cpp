@@ -116,11 +116,16 @@ StageReport StageRunner::row() const {
 
 observe::StageReadings StageRunner::readings() const {
     const StagePlan& plan = stage_.plan;
+    const bool is_lister =
+        plan.wiring.is_hidden && stage_.is_source() && stage_.target(0).plan.kind == plan.kind;
     observe::StageReadings readings{
-        .name = plan.wiring.part_of.empty() ? plan.name : plan.wiring.part_of,
+        .name = is_lister                     ? stage_.target(0).plan.name
+                : plan.wiring.part_of.empty() ? plan.name
+                                              : plan.wiring.part_of,
         .role = plan.role,
         .execution = plan.execution,
         .has_row = plan.wiring.part_of.empty() && !plan.wiring.is_hidden && !stage_.takes_failures(),
+        .is_lister = is_lister,
         .adapts = policy_ && policy_->cap(),
         .finished = is_finished(),
         .cap = cap_,

@@ -53,6 +53,9 @@ public:
             case Cause::shared_cap:
                 return name + " found " + owner + " full" + of_time +
                        raise_cap(*binding_.limit->now.concurrency);
+            case Cause::own_pace:
+                return name + " made as many calls as its own options allow" + of_time +
+                       R"(To go faster, raise its cap for each host, and not "concurrency".)";
             case Cause::rate:
                 return name + " ran at " + (result_.shared.empty() ? "its rate" : "the rate of " + owner) +
                        of_time + raise_rate();
@@ -187,9 +190,12 @@ void add_other_phase(const Readings& readings, const Demand& other, Bottleneck& 
     constexpr double least_phase = 0.3;
     Bottleneck second{result.next.front(), {}, {}, 1, {result.next.begin() + 1, result.next.end()}};
     second.next.insert(second.next.begin(), result);
-    if (second.share < least_phase || other.stage->sums.time.blocked < least_phase * readings.seconds) return;
+    const bool has_own_pace = other.cause == Cause::own_pace && result.limit == LimitKind::sink;
+    if (second.share < least_phase ||
+        (!has_own_pace && other.stage->sums.time.blocked < least_phase * readings.seconds))
+        return;
     const std::string advice = Adviser(readings, other, second).advise();
-    if (second.suggested) result.advice += " In another phase of the run, " + advice;
+    if (second.suggested || has_own_pace) result.advice += " In another phase of the run, " + advice;
 }
 
 }  // namespace

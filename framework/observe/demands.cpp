@@ -71,14 +71,24 @@ Demand demand_for_memory(const Readings& readings) {
             readings.short_of_memory > 0 ? std::max(seconds, doubtful * readings.short_of_memory) : 0};
 }
 
+// A lister waits for answers whatever holds those up, so its own time says nothing.
+Demand demand_for_pace(const StageReadings& lister, const StageReadings& caller) {
+    const bool is_at_cap = caller.sums.cap > doubtful * caller.sums.active;
+    const double seconds = is_at_cap ? 0 : std::min(lister.sums.cap, caller.sums.active);
+    return {Cause::own_pace, &caller, seconds, seconds};
+}
+
 }  // namespace
 
 std::vector<Demand> demands_of(const Readings& readings) {
     std::vector<Demand> demands{demand_for_cores(readings), demand_for_memory(readings)};
     std::vector<Limit> seen;
     for (const StageReadings& stage : readings.stages) {
-        if (stage.execution != Execution::cpu || stage.cap < readings.cores)
+        if (stage.is_lister) {
+            demands.push_back(demand_for_pace(stage, *std::next(&stage)));
+        } else if (stage.execution != Execution::cpu || stage.cap < readings.cores) {
             demands.push_back({Cause::cap, &stage, stage.sums.cap, stage.sums.cap});
+        }
         demands.push_back({Cause::backoff, &stage, 0, doubtful * stage.sums.backing_off});
         for (const LimitUse& use : stage.limits) {
             if (std::ranges::count(seen, use.limit) == 0)
@@ -97,6 +107,7 @@ LimitLoad Demand::load() const {
                 load.limit = stage->role == Role::source ? LimitKind::source : LimitKind::sink;
             break;
         case Cause::shared_cap: break;
+        case Cause::own_pace: load.limit = LimitKind::source; break;
         case Cause::rate:
         case Cause::pause:
         case Cause::backoff: load.limit = LimitKind::rate; break;

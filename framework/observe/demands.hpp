@@ -6,7 +6,7 @@ namespace weirline::observe {
 
 // One limit, and the time for which the run's work would keep it fully in use.
 struct Demand {
-    enum class Cause { cap, shared_cap, rate, pause, backoff, cores, memory };
+    enum class Cause { cap, shared_cap, own_pace, rate, pause, backoff, cores, memory };
 
     LimitLoad load() const;
 

@@ -45,7 +45,8 @@ struct StageReadings {
     std::string name;
     Role role = Role::inner;
     Execution execution = Execution::cpu;
-    bool has_row = true;  // In the report.
+    bool has_row = true;     // In the report.
+    bool is_lister = false;  // It decides when the next stage, which is the source that users see, may call.
     bool adapts = false;
     bool finished = false;
     std::size_t cap = 1;

@@ -60,7 +60,7 @@ std::string describe_kinds(const Registry& registry, const std::string& name) {
 std::string reference_page(const Registry& registry) {
     std::string page =
         "# Stages\n\nThis page is the output of `weirline stages --markdown`. The "
-        "[manual](../README.md#manual) says more of each\nkind, and [Pipeline "
+        "[manual](../README.md#reference) says more of each\nkind, and [Pipeline "
         "files](pipeline-files.md#keys-of-every-stage) has the keys that all stages share.\n";
     for (const StageKind& kind : registry.kinds) {
         page += fmt::format("\n## {}\n\n{}\n\n| Option | Meaning | Default |\n|---|---|---|\n", kind.name,

@@ -4,6 +4,8 @@
 #include "support/postgres_server.hpp"
 #include "support/waiting.hpp"
 
+#include <weirline/text.hpp>
+
 #include <catch2/catch.hpp>
 
 #include <set>
@@ -91,7 +93,8 @@ TEST_CASE("every pipeline in the docs runs") {
     postgres.ask("CREATE TABLE orders AS SELECT 1 AS id, 50 AS total, now() AS updated");
     std::size_t pipelines = 0;
     for (const fs::path& page : manual_pages()) {
-        if (page.filename() == "recipes.md") continue;  // They need providers, which recipes_test.cpp has.
+        if (page.filename() == "sync-an-api.md")
+            continue;  // They need providers, which recipes_test.cpp has.
         for (const std::string& pipeline : code_blocks(page, "yaml")) {
             Workspace here;
             here.environment = {"API_URL=" + server.url(), "API_KEY=test-key",
@@ -109,6 +112,37 @@ TEST_CASE("every pipeline in the docs runs") {
         }
     }
     CHECK(pipelines > 0);
+}
+
+TEST_CASE("every link within the manual leads to a file, and to a heading in it") {
+    const auto anchors_of = [](const fs::path& page) {
+        std::set<std::string> anchors;
+        for (std::string line : lines_of(read_file(page))) {
+            if (!line.starts_with('#')) continue;
+            line = weirline::ascii_lower(line.substr(line.find(' ') + 1));
+            std::ranges::replace(line, ' ', '-');
+            std::erase_if(line, [](unsigned char letter) {
+                return std::isalnum(letter) == 0 && letter != '-' && letter != '_';
+            });
+            anchors.insert(line);
+        }
+        return anchors;
+    };
+    std::vector<fs::path> pages = manual_pages();
+    pages.emplace_back(WEIRLINE_SOURCE "/CHANGELOG.md");
+    for (const fs::path& page : pages) {
+        const std::string text = read_file(page);
+        for (std::size_t at = 0; (at = text.find("](", at)) != std::string::npos; at += 2) {
+            const std::string link = text.substr(at + 2, text.find(')', at) - at - 2);
+            if (link.find(' ') != std::string::npos) continue;  // A lambda in C++.
+            const std::size_t mark = link.find('#');
+            const fs::path target = mark == 0 ? page : page.parent_path() / link.substr(0, mark);
+            CAPTURE(page, link);
+            CHECK((link.starts_with("https://") ||
+                   (fs::exists(target) &&
+                    (mark == std::string::npos || anchors_of(target).contains(link.substr(mark + 1))))));
+        }
+    }
 }
 
 TEST_CASE("every program in the docs is one of the examples that are built") {

@@ -37,6 +37,18 @@ for path in pathlib.Path(sys.argv[1]).glob("*.textproto"):
     }
 }
 
+TEST_CASE("the advice on a crawl names the stage that the user wrote") {
+    const HttpServer slow([](Exchange& exchange) {
+        std::this_thread::sleep_for(100ms);
+        exchange.respond(200, "<a href=a>a</a><a href=b>b</a>", "Content-Type: text/html\r\n");
+    });
+    const Workspace here;
+    REQUIRE(here.run_stages({"crawl: {start: '" + slow.url("/") + "', per_host: 1}", "decode"}).exit_code ==
+            0);
+    CHECK(field(here.report(), "bottleneck.stage") == "crawl");
+    CHECK_THAT(here.report(), !Catch::Contains("(list)"));
+}
+
 TEST_CASE("of robots.txt, our own groups count, and the longest rule") {
     const stages::Robots robots(
         "User-agent: *\nDisallow: /\n\nUSER-AGENT: other\r\nuser-agent: Weirline/2 # us\rDisallow: "

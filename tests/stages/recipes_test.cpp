@@ -98,15 +98,13 @@ private:
     HttpServer server_{[this](Exchange& exchange) { serve(exchange); }};
 };
 
-Strings recipes(const std::string& language) {
-    return code_blocks(WEIRLINE_SOURCE "/docs/recipes.md", language);
-}
+Strings recipes() { return code_blocks(WEIRLINE_SOURCE "/docs/sync-an-api.md", "yaml"); }
 
 }  // namespace
 
 TEST_CASE("each recipe survives a kill in mid-list and tokens that expire") {
-    REQUIRE(recipes("yaml").size() == 5);
-    const std::string pipeline = Provider::with_token(GENERATE(from_range(recipes("yaml"))));
+    REQUIRE(recipes().size() == 5);
+    const std::string pipeline = Provider::with_token(GENERATE(from_range(recipes())));
     CAPTURE(pipeline);
     Provider provider;
     provider.kill_in_the_middle(pipeline);
@@ -139,10 +137,10 @@ TEST_CASE("the enrich pipeline survives a kill and tokens that expire, and pays 
 
 TEST_CASE("the nightly command is silent, and asks only for what is new") {
     Provider provider;
-    provider.here.write("sync/job.yaml", recipes("yaml").front());
+    provider.here.write("sync/job.yaml", recipes().front());
     provider.here.write("sync/secrets.sh", "");
     std::filesystem::create_symlink(WEIRLINE_BINARY, provider.here.folder() / "weirline");
-    const std::string line = recipes("crontab").front();
+    const std::string line = code_blocks(WEIRLINE_SOURCE "/docs/unattended.md", "crontab").front();
     for (const std::size_t pages : {10U, 11U}) {
         const Finished night = provider.here.shell(line.substr(line.find("cd ")));
         CHECK_THAT(night, Exits(0));
