@@ -26,9 +26,10 @@ def server() -> Iterator[str]:
         port = probe.getsockname()[1]
     url = f"postgresql://weirline@127.0.0.1:{port}/postgres"
     with TemporaryDirectory() as home, subprocess.Popen(
-            [str(ROOT / "scripts/postgres"), home, str(port), "pgvector"], stderr=subprocess.DEVNULL) as process:
+            [ROOT / "scripts/postgres", home, str(port), "pgvector"], stderr=subprocess.DEVNULL) as process:
         try:
-            while subprocess.run([*PSQL, url, "-c", "CREATE EXTENSION vector"], capture_output=True).returncode:
+            extend = [*PSQL, url, "-c", "CREATE EXTENSION vector"]
+            while subprocess.run(extend, capture_output=True).returncode:
                 assert process.poll() is None
                 time.sleep(0.2)
             yield url
@@ -67,8 +68,8 @@ def read(folder: Path) -> None:
     """Ten million rows of a query into JSON Lines"""
     query = "SELECT n, md5(n::text) AS text, now() AS time FROM generate_series(1, 10000000) n"
     with server() as url:
-        compare(folder, {"weirline": pipeline_command(
-            folder, f"stages: [postgres_read: {{url: '{url}', query: '{query}'}}, write: {{path: out.jsonl}}]")}, 1)
+        stages = f"stages: [postgres_read: {{url: '{url}', query: '{query}'}}, write: {{path: out.jsonl}}]"
+        compare(folder, {"weirline": pipeline_command(folder, stages)}, 1)
     with open(folder / "out.jsonl", "rb") as lines:
         assert sum(1 for _ in lines) == 10_000_000
 

@@ -24,7 +24,8 @@ def orders() -> Iterator[dict[str, object]]:
         yield {"id": number, "customer": f"Customer {number % 50_000}", "email": f"user{number}@example.com",
                "total": round(dice.uniform(1, 100), 2), "quantity": dice.randint(1, 9),
                "status": dice.choice(["open", "paid", "sent"]),
-               "created": f"2026-01-{number % 28 + 1:02}T10:00:00Z", "note": " ".join(dice.choices(words, k=5))}
+               "created": f"2026-01-{number % 28 + 1:02}T10:00:00Z",
+               "note": " ".join(dice.choices(words, k=5))}
 
 
 def rows_of(output: Path, extension: str) -> Iterator[str]:
@@ -42,8 +43,9 @@ stages:
   - transform: {{where: {total} > 50, set: {{amount: total * quantity}}, keep: {KEPT}}}
   - write: {{path: out.{extension}}}"""), f"out.{extension}")}
     if (duckdb := PEERS / "duckdb/bin/duckdb").exists():
-        query = f"SELECT id, customer, status, total * quantity AS amount FROM 'in.{extension}' WHERE total > 50"
-        entrants[DUCKDB] = Entrant([str(duckdb), "-c", f"COPY ({query}) TO 'out.{extension}'"], f"out.{extension}")
+        query = f"SELECT id, customer, status, total * quantity AS amount FROM 'in.{extension}'"
+        copy = f"COPY ({query} WHERE total > 50) TO 'out.{extension}'"
+        entrants[DUCKDB] = Entrant([str(duckdb), "-c", copy], f"out.{extension}")
     else:
         print("DuckDB is left out; bench/peers/prepare installs it with micromamba.", file=sys.stderr)
     outputs = race(folder, rounds, results, work, entrants)

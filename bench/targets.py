@@ -71,7 +71,8 @@ def growth(work: str) -> list[Target]:
 
 OVER_CHANNELS = "Speed, against the faster of Go and tokio"
 TARGETS = [
-    *(Target(work, f"{name}, against DuckDB", partial(ratio, OURS, records.DUCKDB, unit), "at most", most, "×")
+    *(Target(work, f"{name}, against DuckDB", partial(ratio, OURS, records.DUCKDB, unit),
+             "at most", most, "×")
       for work, most in ((records.JSON_LINES, 1.5), (records.CSV_ROWS, 2))
       for name, unit in (("Time", SECONDS), ("CPU time", CPU))),
     Target(records.JSON_LINES, "Peak memory", partial(ours, MEGABYTES), "under", 48, " MB"),

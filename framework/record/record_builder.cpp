@@ -53,7 +53,8 @@ std::size_t RecordBuilder::add_plain_members(std::string_view text) {
         std::optional<std::string_view> value;
         Json::Type type = Json::Type::string;
         if (text[at] == '"') {
-            if (!(value = string_from(at))) return start;
+            value = string_from(at);
+            if (!value) return start;
             at += value->size() + 2;
         } else {
             const std::size_t first = at;

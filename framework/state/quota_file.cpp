@@ -46,7 +46,8 @@ public:
             file_ = FileDescriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
             if (file_) sync_folder_of(path_);
         }
-        if (!file_ || !writes_line(latest_ = spending, boot_id_)) fail_to("write", path_);
+        latest_ = spending;
+        if (!file_ || !writes_line(spending, boot_id_)) fail_to("write", path_);
         if (!is_first && spending.window == synced_.window && spending.spent - synced_.spent < sync_step_)
             return;
         if (::fdatasync(file_.get()) != 0) fail_to("write", path_);

@@ -124,7 +124,8 @@ void Frontier::take_rules(HostEntry& host, Visit& visit, TimePoint now) {
     own.robots_link = robots_link_of(host.first, answer.is_from_public_address);
     own.rules = Host::Rules::known;
     own.rules_time = now;
-    if ((rules_bytes_ += own.robots.byte_size()) > most_rules.count) {
+    rules_bytes_ += own.robots.byte_size();
+    if (rules_bytes_ > most_rules.count) {
         is_full_ = true;
         cut("the robots.txt files of its hosts take more than " + to_string(most_rules));
     }

@@ -94,6 +94,7 @@ void BatchWriter::flush_removals() {
 void BatchWriter::flush() {
     if (!parts_.empty()) {
         std::vector<DocumentPart> parts;
+        parts.reserve(parts_.size());
         for (const Part& part : parts_)
             parts.push_back({part.numbers.owner, part.item, part.document, part.numbers.run});
         setup_.notes.add_parts(setup_.writer, parts);

@@ -115,7 +115,8 @@ private:
         std::ranges::sort(by_rarity);
         std::string query;
         for (std::int64_t rows = 0; const auto& [count, word] : by_rarity) {
-            if ((rows += count) <= most_candidates) query += (query.empty() ? "" : " | ") + word;
+            rows += count;
+            if (rows <= most_candidates) query += (query.empty() ? "" : " | ") + word;
         }
         return query;
     }

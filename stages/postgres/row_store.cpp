@@ -103,6 +103,7 @@ void RowStore::insert(const Load& load, std::size_t first, std::size_t end) {
     if (load.has_json || !table_.takes_copy() || (tracks_rows_ && tags_beside()))
         return insert_through_staging(load, bytes, std::span(load.rows).subspan(first, end - first));
     std::vector<std::string> names;
+    names.reserve(load.columns.size() + 1);
     for (const PostgresColumn& column : load.columns) names.push_back(sql_name(column.name));
     if (tags_in_table()) names.emplace_back(PostgresTable::owner_column);
     connection_.copy(

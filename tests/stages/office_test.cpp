@@ -252,6 +252,17 @@ TEST_CASE("reader mode keeps each post of a thread, and each card of a listing")
     };
     CHECK_THAT(article_of(thread), Contains("first answer") && Contains("third answer") &&
                                        !Contains("member") && !Contains("rights"));
+    std::string numbered = frame + "<div class=topic>";
+    std::string comments = frame;
+    for (int post = 1; post < 7; ++post) {
+        const std::string text =
+            fmt::format("<p>This is answer {}, and it runs on for a while as such answers do.</p>", post);
+        numbered += fmt::format("<div><div>member {0}</div><div id=post_{0}>{1}</div></div>", post, text);
+        comments += fmt::format("<div class=comment><a href=/u>member {}</a><div class=words>{}</div></div>",
+                                post, text);
+    }
+    for (const std::string& page : {numbered, comments})
+        CHECK_THAT(article_of(page), Contains("answer 1") && Contains("answer 6") && !Contains("member"));
     CHECK_THAT(article_of(listing),
                Contains("first pump") && Contains("third pump\n\n$9") && !Contains("Home page"));
 }

@@ -44,6 +44,13 @@ public:
         return is_named && paragraphs_ >= 600;
     }
 
+    bool is_declared_thread() const {
+        return std::ranges::any_of(page_.blocks, [](const Block& block) {
+            return block.node != nullptr &&
+                   HtmlTree::attribute(block.node, "itemtype").ends_with("DiscussionForumPosting");
+        });
+    }
+
     std::optional<Lines> as_thread(const PageHead& head) const {
         const std::vector<Index> posts = find_posts();
         if (posts.empty()) return std::nullopt;
@@ -72,6 +79,15 @@ public:
         for (Index at = 0; at < kept.size(); ++at) size += kept[at] ? page_.lines[at].size : 0;
         if (size < 0.6F * size_) return std::nullopt;
         if (content_.headline) kept[content_.headline->line] = article_[content_.headline->line];
+        return without_repeats(std::move(kept));
+    }
+
+    // Comments on next to nothing, such as a link, are all that the page has.
+    std::optional<Lines> as_comments() const {
+        const std::vector<Index> posts = size_ < 200 ? find_posts() : std::vector<Index>();
+        if (posts.size() < 5) return std::nullopt;
+        Lines kept(page_.lines.size());
+        for (const Index post : posts) keep_unmarked(post, Noise::minor, kept);
         return without_repeats(std::move(kept));
     }
 
@@ -123,10 +139,19 @@ private:
     }
 
     bool is_named_as_post(Index block) const {
-        for (int height = 0; height < 4 && block != 0; ++height, block = page_.blocks[block].parent) {
+        for (int height = 0; height < 5 && block != 0; ++height, block = page_.blocks[block].parent) {
             if (has_any(names_of(block), {"post", "comment", "message", "repl", "answer"})) return true;
         }
         return false;
+    }
+
+    // Its first class, or else an id such as "post_17" without the number.
+    static std::string_view kind_name_of(const Block& block) {
+        const std::string_view classes = trim(HtmlTree::attribute(block.node, "class").substr(0, 100));
+        if (!classes.empty()) return classes.substr(0, classes.find_first_of(" \t\n"));
+        const std::string_view id = HtmlTree::attribute(block.node, "id").substr(0, 100);
+        const std::string_view stem = id.substr(0, id.find_last_not_of("0123456789") + 1);
+        return stem.size() < id.size() ? stem : "";
     }
 
     float worth_of(Index block) const {
@@ -144,11 +169,9 @@ private:
             const bool is_text = block.heading > 0 || (block.is_part_of_text() && !block.is_grid) ||
                                  block.tag() == MyHTML_TAG_PRE;
             if (block.end_line == block.first_line || is_text || block.tag() == MyHTML_TAG_NAV) continue;
-            const std::string_view classes = trim(HtmlTree::attribute(block.node, "class").substr(0, 100));
-            if (classes.empty()) continue;
-            const std::size_t place =
-                places.try_emplace(classes.substr(0, classes.find_first_of(" \t\n")), groups.size())
-                    .first->second;
+            const std::string_view name = kind_name_of(block);
+            if (name.empty()) continue;
+            const std::size_t place = places.try_emplace(name, groups.size()).first->second;
             std::vector<Index>& group = place == groups.size() ? groups.emplace_back() : groups[place];
             if (group.empty() || !page_.holds(group.back(), at)) group.push_back(at);
         }
@@ -234,10 +257,11 @@ private:
 
 void fit_to_kind_of_page(const PageOutline& page, const MainContent& content, const PageHead& head,
                          const std::vector<Noise>& marked, std::vector<bool>& kept) {
-    if (content.is_chapter) return;
     const KindOfPage kind(page, content, marked, kept);
+    if (content.is_chapter && !kind.is_declared_thread()) return;
     std::optional<Lines> lines = kind.as_thread(head);
-    if (!lines) lines = kind.as_overview(head);
+    if (!lines && !content.is_chapter) lines = kind.as_overview(head);
+    if (!lines && !content.is_chapter) lines = kind.as_comments();
     if (lines) kept = std::move(*lines);
 }
 

@@ -107,7 +107,8 @@ void ScannedNodes::add_text(Node* parent, std::string_view text) {
     }
     // Only a tag that is ignored stood between the two.
     std::string_view& joined = scanned(last).text;
-    if ((bytes_joined_ += joined.size()) > page_.size()) throw NeedsTree();
+    bytes_joined_ += joined.size();
+    if (bytes_joined_ > page_.size()) throw NeedsTree();
     joined = kept(scratch_.assign(joined).append(text));
 }
 

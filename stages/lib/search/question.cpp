@@ -49,7 +49,8 @@ public:
     void add_word(const LetterRun& run, bool is_stem) {
         SearchTerm term = term_for(run.text);
         if (run.writing != Writing::indexed) term.word.clear();
-        if ((term.is_stem = is_stem)) term.folded.pop_back();
+        term.is_stem = is_stem;
+        if (is_stem) term.folded.pop_back();
         add(std::move(term));
     }
 
