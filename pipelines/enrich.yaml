@@ -1,5 +1,5 @@
 # Asks a chat-completions API about each row of a CSV file, and writes the rows with their answers.
-# A second run pays only for new and changed rows. The quota holds over all runs, and stops one with exit 75.
+# A second run pays only for new and changed texts. The quota holds over all runs, and stops one with exit 75.
 name: enrich
 params:
   rows: reviews.csv                 # With the columns id and text.
@@ -22,8 +22,6 @@ limits:
 
 stages:
   - read: {path: "${rows}"}
-    key: "{{id}}"
-    version: "{{text}}"
   - name: ask
     fetch:
       url: "${api}/v1/chat/completions"
@@ -53,4 +51,6 @@ stages:
   - transform:
       set: {sentiment: "from_json(data.choices[1].message.content).sentiment"}
       drop: [data, doc, http]
-  - write: {path: "${out}", prune: true}
+  - write:                          # A changed row is a new item, and the cache still has the answers of the old.
+      path: "${out}"
+      prune: {at_most: 100%}

@@ -38,7 +38,20 @@ std::set<std::string> leading_to(const std::string& last, const std::vector<Stag
     return needed;
 }
 
+// The stage that has `since` may be cut off, though those above it use {{@since}}.
+void copy_since_to_sources(std::vector<Stage>& stages) {
+    for (const Stage& stage : stages) {
+        if (!stage.items.since || stage.plan.role == Role::source) continue;
+        const std::set<std::string> above = leading_to(stage.plan.name, stages);
+        for (Stage& source : stages) {
+            if (source.plan.role == Role::source && above.contains(source.plan.name))
+                source.items.since = stage.items.since;
+        }
+    }
+}
+
 void cut_after(const std::string& last, std::vector<Stage>& stages) {
+    copy_since_to_sources(stages);
     const std::set<std::string> needed = leading_to(last, stages);
     const auto is_cut = [&](const std::string& name) { return name == last || !needed.contains(name); };
     std::vector<Stage> kept;

@@ -56,8 +56,9 @@ Demand demand_for_cores(const Readings& readings) {
     const double seconds =
         std::max(on_graph, threads_spin ? 0 : readings.process_cpu) / static_cast<double>(readings.cores);
     const bool is_elsewhere = on_graph < readings.process_cpu / 2;
-    const StageReadings& stage = highest(
-        readings, [&](const StageReadings& one) { return is_elsewhere ? one.sums.calls : one.sums.cpu; });
+    const StageReadings& stage = highest(readings, [&](const StageReadings& one) {
+        return !one.has_row ? -1 : is_elsewhere ? one.sums.calls : one.sums.cpu;
+    });
     return {Cause::cores, &stage, seconds, seconds > cores_full * readings.seconds ? 2 * seconds : seconds};
 }
 

@@ -248,6 +248,7 @@ void RunState::conclude_items() {
         }
         is_held_off_ = outcome.is_held_off;
         has_pruned_ = outcome.has_pruned;
+        set_holds(*database, fact::held_off, is_held_off_);
         set_holds(*database, fact::listed, parts_->listing.is_complete());
         if (parts_->listing.has_missed_nothing()) SinceTable(*database).mark_listed();
     }
@@ -343,6 +344,8 @@ void RunState::amend(Report& report) noexcept try {
         report.done_between = {Time(std::chrono::milliseconds(first)), Time(std::chrono::milliseconds(last))};
     }
     if (!is_rebuild_ || has_published_ || report.status != Status::failed) return;
+    report.notices.emplace_back(
+        "the --fresh build has failed, and the old outputs stand; give --fresh again once it is mended");
     const auto database = store_->lock();
     set_holds(*database, fact::failed, true);
     database->commit();

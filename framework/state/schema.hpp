@@ -21,6 +21,7 @@ constexpr std::string_view whole = "whole";            // The outputs of some ru
 constexpr std::string_view has_output = "has_output";  // Something has succeeded.
 constexpr std::string_view ended = "ended";            // The last `run` came to the end of its sources.
 constexpr std::string_view listed = "listed";          // That listing was complete.
+constexpr std::string_view held_off = "held_off";      // That run left records which should have gone.
 constexpr std::string_view failed = "failed";          // The last run failed.
 // This state has replaced another, and some output may not have been swapped yet.
 constexpr std::string_view swapping = "swapping";

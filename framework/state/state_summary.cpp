@@ -14,6 +14,7 @@ std::optional<StateSummary> summarise_state(const std::string& folder) {
     summary.was_open = state::holds(database, state::fact::open);
     summary.was_cut_off = summary.was_open && !summary.is_in_use;
     summary.was_published = state::holds(database, state::fact::published);
+    summary.is_prune_held = state::holds(database, state::fact::held_off);
     summary.is_rebuilding = path != state::live_database(folder);
     const auto contested = static_cast<std::int64_t>(state::Cause::contested);
     summary.failed =

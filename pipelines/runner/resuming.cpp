@@ -28,8 +28,8 @@ std::pair<const char*, const char*> describe_last_run(const std::optional<StateS
 // Null if there is nothing to do.
 const char* next_verb(const StateSummary& state, std::optional<std::uint64_t> left) {
     const bool has_failures = !state.failed_records.empty();
-    const bool must_run =
-        left > 0U || state.has_transient_failures || (!state.was_published && !(left == 0U && has_failures));
+    const bool must_run = left > 0U || state.is_prune_held || state.has_transient_failures ||
+                          (!state.was_published && !(left == 0U && has_failures));
     return state.is_in_use ? nullptr : must_run ? "run" : has_failures ? "retry" : nullptr;
 }
 
@@ -96,6 +96,7 @@ std::string describe_status(const Pipeline& pipeline, const RunFlags& flags) {
                                     {"failed", state.failed},
                                     {"left", left ? Json(*left) : Json()},
                                     {"failed_records", std::move(by_stage)},
+                                    {"prune_held", state.is_prune_held},
                                     {"next", next == nullptr ? Json() : Json(next)}}) +
                '\n';
     }
@@ -104,6 +105,7 @@ std::string describe_status(const Pipeline& pipeline, const RunFlags& flags) {
                     state.failed, left ? std::to_string(*left) : "not known until it runs");
     for (const auto& [stage, count] : state.failed_records)
         text += fmt::format("failed records at {}: {}\n", stage, count);
+    if (state.is_prune_held) text += "Its last prune was held off, and a run says why.\n";
     return next == nullptr
                ? text
                : text + fmt::format("Next: weirline {} {}\n", next, job_arguments(pipeline, flags));

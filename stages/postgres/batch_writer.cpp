@@ -100,13 +100,15 @@ void BatchWriter::flush() {
         setup_.notes.add_parts(setup_.writer, parts);
     }
     // A column may first have to get its type, by which the documents' names are read.
-    const RowStore::Load load =
-        setup_.rows.prepare(rows_, [this](const TaggedRow& row, const Error& error) { refuse(row, error); });
-    flush_removals();
-    bisect(
-        0, load.rows.size(),
-        [&](std::size_t first, std::size_t end) { setup_.rows.insert(load, first, end); },
-        [&](std::size_t index, const Error& error) { refuse(*load.rows[index], error); });
+    for (const std::span<const TaggedRow> run : setup_.rows.runs_of(rows_)) {
+        const RowStore::Load load = setup_.rows.prepare(
+            run, [this](const TaggedRow& row, const Error& error) { refuse(row, error); });
+        if (run.data() == rows_.data()) flush_removals();
+        bisect(
+            0, load.rows.size(),
+            [&](std::size_t first, std::size_t end) { setup_.rows.insert(load, first, end); },
+            [&](std::size_t index, const Error& error) { refuse(*load.rows[index], error); });
+    }
     parts_.clear();
     rows_.clear();
     owners_in_chunk_.clear();

@@ -72,7 +72,8 @@ void PostgresTable::look() {
     const PostgresRows rows = connection_.run(R"(
         SELECT relkind, relrowsecurity, EXISTS(SELECT FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion)),
                attname, format_type(atttypid, atttypmod), (SELECT typname FROM pg_type WHERE oid = atttypid AND typtype = 'b'),
-               EXISTS(SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND attnum = ANY(conkey)), col_description(c.oid, attnum)
+               EXISTS(SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND attnum = ANY(conkey)), col_description(c.oid, attnum),
+               atthasdef OR attidentity != ''
         FROM pg_class c LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped WHERE c.oid = to_regclass($1) ORDER BY attnum)",
                                               {name()});
     columns_.clear();
@@ -80,10 +81,10 @@ void PostgresTable::look() {
     has_row_security_ = exists() && rows.at(0, 1) == "t";
     has_unique_keys_ = exists() && rows.at(0, 2) == "t";
     for (int row = 0; row < rows.size() && !rows.at(row, 3).empty(); ++row) {
-        columns_.push_back({rows.text(row, 3), rows.text(row, 4), wire_of(rows.at(row, 5)),
-                            rows.at(row, 6) == "t",
-                            rows.at(row, 7) == undecided_note && rows.at(row, 5) == "text",
-                            rows.at(row, 7) == widening_note && rows.at(row, 5) == "int8"});
+        columns_.push_back(
+            {rows.text(row, 3), rows.text(row, 4), wire_of(rows.at(row, 5)), rows.at(row, 6) == "t",
+             rows.at(row, 7) == undecided_note && rows.at(row, 5) == "text",
+             rows.at(row, 7) == widening_note && rows.at(row, 5) == "int8", rows.at(row, 8) == "t"});
     }
 }
 

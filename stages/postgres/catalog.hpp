@@ -31,6 +31,7 @@ struct PostgresColumn {
     bool is_key = false;        // It is part of the primary key.
     bool is_undecided = false;  // We made it, and it gets its type from its first value.
     bool may_widen = false;     // We made it for whole numbers, and it becomes numeric if a fraction comes.
+    bool has_default = false;
 };
 
 // A table as the server's catalog describes it. It makes what the table lacks.

@@ -1,4 +1,5 @@
 #include "postgres/options.hpp"
+#include "postgres/query_text.hpp"
 
 #include <weirline/json_memory.hpp>
 
@@ -9,26 +10,6 @@ struct QueryOptions : PostgresServer {
     std::string query;
     bool takes_cursor = false;  // As the parameter $1.
 };
-
-// A ${name} inside quotes stays text, whatever it holds.
-std::string with_values_quoted(const Config& config) {
-    std::string sql;
-    char quote = 0;
-    for (std::size_t at = 0; at < config.text.size(); ++at) {
-        const char letter = config.text[at];
-        const bool is_value = std::ranges::any_of(config.substitutions, [&](const Config::Substitution& one) {
-            return at - one.offset < one.length;
-        });
-        if (quote == 0 && !is_value && config.text.compare(at, 2, "--") == 0) {
-            at = std::min(config.text.find('\n', at), config.text.size()) - 1;
-            continue;
-        }
-        sql.append(is_value && letter == quote ? 2 : 1, letter);
-        if (!is_value && (quote == 0 ? letter == '\'' || letter == '"' : letter == quote))
-            quote = quote == 0 ? letter : '\0';
-    }
-    return sql;
-}
 
 void read_query(const Config& config, QueryOptions& options) {
     read_config(config, options.query);

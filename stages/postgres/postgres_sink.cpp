@@ -72,10 +72,13 @@ public:
     }
 
     void encode(const Record& record, Entry& entry) override {
+        constexpr std::array<std::string_view, 6> system_columns{"cmax",     "cmin", "ctid",
+                                                                 "tableoid", "xmax", "xmin"};
         encoder_.encode(record, entry.bytes);
         for (const EncodedCell& cell : cells_of(entry.bytes)) {
             if (cell.column.empty() || cell.column.size() > PostgresTable::longest_name ||
-                is_same_column(cell.column, PostgresTable::owner_column))
+                is_same_column(cell.column, PostgresTable::owner_column) ||
+                std::ranges::count(system_columns, cell.column) > 0)
                 throw StageError(
                     "column", in_quotes(cell.column) + R"( cannot be the name of a column; give "columns")");
             if (options_.replace_by && is_same_column(cell.column, *options_.replace_by))
@@ -131,7 +134,7 @@ public:
         });
     }
 
-    void publish() override { encoder_.warn_of_empty_columns(recovery_->notes); }
+    void publish() override { encoder_.warn_of_empty_columns(*recovery_); }
 
     void keep_unfinished(const Batch& batch) override {
         const std::string path = percent_encode(options_.table) + ".unfinished.jsonl";

@@ -41,6 +41,25 @@ std::string document_in(const std::string& entry) {
     return last.column.empty() ? std::string(last.bytes) : "";
 }
 
+std::vector<std::span<const TaggedRow>> RowStore::runs_of(std::span<const TaggedRow> rows) const {
+    if (rows.empty() || !options_.columns.empty() ||
+        std::ranges::none_of(table_.columns(), &PostgresColumn::has_default))
+        return {rows};
+    std::vector<std::span<const TaggedRow>> runs;
+    std::set<const PostgresColumn*> last;
+    for (const TaggedRow& row : rows) {
+        std::set<const PostgresColumn*> filled;
+        for (const EncodedCell& cell : cells_of(row.entry)) {
+            const PostgresColumn* const column = table_.find(cell.column);
+            if (column != nullptr && column->has_default) filled.insert(column);
+        }
+        if (runs.empty() || filled != last) runs.emplace_back(&row, 0);
+        runs.back() = {runs.back().data(), runs.back().size() + 1};
+        last = std::move(filled);
+    }
+    return runs;
+}
+
 RowStore::Load RowStore::prepare(std::span<const TaggedRow> rows,
                                  const std::function<void(const TaggedRow&, const Error&)>& refuse) {
     std::set<std::string, std::less<>> filled;

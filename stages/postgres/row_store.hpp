@@ -40,6 +40,8 @@ public:
              bool tracks_rows)
         : connection_(connection), table_(table), options_(options), tracks_rows_(tracks_rows) {}
 
+    // Rows go in together only if they leave the same columns to their defaults.
+    std::vector<std::span<const TaggedRow>> runs_of(std::span<const TaggedRow> rows) const;
     // Gives the table the columns that it needs. `refuse` gets the rows whose values do not fit.
     Load prepare(std::span<const TaggedRow> rows,
                  const std::function<void(const TaggedRow&, const Error&)>& refuse);

@@ -113,7 +113,7 @@ public:
         for (const char* suffix : {"", "-wal", "-shm"}) fs::remove(recovery_->scratch_path + suffix);
     }
 
-    void publish() override { encoder_.warn_of_empty_columns(recovery_->notes); }
+    void publish() override { encoder_.warn_of_empty_columns(*recovery_); }
 
     void keep_unfinished(const Batch& batch) override {
         std::optional<Database> aside;

@@ -14,6 +14,7 @@ std::string follow_guide(const Workspace& here, const std::string& page, std::si
     const std::string commands = code_blocks(WEIRLINE_SOURCE "/docs/" + page, "sh").at(block);
     const Finished done = here.shell("set -e; PATH=" WEIRLINE_BUILD ":$PATH\n" + commands);
     CAPTURE(commands, done.err);
+    if (block > 0) CHECK_THAT(done.err, !Contains("warning"));
     REQUIRE(done.exit_code == 0);
     return done.out;
 }
@@ -68,11 +69,11 @@ TEST_CASE("the guide to calling a model pays once for each row, over two nights"
     CHECK_THAT(follow_guide(here, "call-a-model.md", 0), Contains(R"("sentiment":"mixed")"));
     follow_guide(here, "call-a-model.md", 1);
     CHECK(model.request_count() == 4);
-    here.write("reviews.csv", "id,text\n1,a\n2,changed\n3,c\n");
+    here.write("reviews.csv", "id,text\n1,a\n2,changed\n33,c\n");
     follow_guide(here, "call-a-model.md", 1);
     CHECK(model.request_count() == 5);
     CHECK(sorted(lines_of(here.read("enriched.csv"))) ==
-          Strings{"1,a,mixed", "2,changed,mixed", "3,c,mixed", "id,text,sentiment"});
+          Strings{"1,a,mixed", "2,changed,mixed", "33,c,mixed", "id,text,sentiment"});
 }
 
 TEST_CASE("the service guide's project is configured, and compiles its program") {

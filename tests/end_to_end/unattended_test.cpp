@@ -34,6 +34,10 @@ TEST_CASE("the log has each event with its time and cause, and no secret") {
     const std::string status = here.weirline({"status", "job.yaml", "--json"}).out;
     CHECK(Strings{field(status, "done"), field(status, "failed"), field(status, "left")} ==
           Strings{"19", "0", "0"});
+    CHECK(field(status, "prune_held") == "false");
+    here.write("ids.txt", "0\n");
+    REQUIRE(here.run(job).exit_code == 2);
+    CHECK(field(here.weirline({"status", "job.yaml", "--json"}).out, "prune_held") == "true");
 }
 
 TEST_CASE("while a run goes on, its log, its failure file and its table are current") {

@@ -64,7 +64,7 @@ bool office(std::string_view input) {
     for (const auto& read : readers) {
         try {
             limit = UnpackLimit(most, {});
-            require(is_utf8(read()), "the text is UTF-8");
+            require(is_utf8(read()), "the text is UTF-8", "reader " + std::to_string(&read - readers.data()));
             ++accepted;
         } catch (const StageError& error) {
             require(error.error().severity == Severity::permanent, "damage ends no run", error.what());

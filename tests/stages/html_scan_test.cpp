@@ -161,6 +161,11 @@ TEST_CASE("a page whose text a browser moves is read from its tree, however larg
     CHECK((field(decode(Workspace(), "p.html", page).out, "text") + " " == "a\n\n" + repeated("b ", words)));
 }
 
+TEST_CASE("a page with NULs loses nothing else") {
+    const std::string page = "<p>a" + std::string(4, '\0') + "b" + std::string(4, '\0') + "c é end";
+    CHECK(field(decode(Workspace(), "p.html", page).out, "text") == "abc é end");
+}
+
 TEST_CASE("a scan refuses the depth that the tree refuses") {
     HtmlTree tree;
     CHECK(check_scan_against(tree, repeated("<div>", 510) + "a"));

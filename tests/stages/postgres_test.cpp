@@ -50,6 +50,30 @@ TEST_CASE_METHOD(InPostgres, "postgres makes a table whose types follow the valu
                   "1|-0.000120|t|[1, {\"a\": \"b\"}]|{0.5,-1}|ä\\\t'", "|0.00000123456789||||"});
 }
 
+TEST_CASE_METHOD(InPostgres,
+                 "a row gets a default whatever rows come with it, and a reserved name fails alone") {
+    server.ask("CREATE TABLE records(id int, s text NOT NULL DEFAULT 'new')");
+    CHECK_THAT(load("{\"id\":1}\n{\"id\":2,\"s\":\"x\"}\n{\"id\":3,\"xmin\":3}\n{\"id\":4}"), Exits(2));
+    CHECK(server.ask("SELECT id, s FROM records") == Strings{"1|new", "2|x", "4|new"});
+    CHECK(field(here.failures(), "record.id") == "3");
+}
+
+TEST_CASE_METHOD(InPostgres, "a value in a query stays text beside comments and every kind of quote") {
+    const std::string value = R"(O'Neil\' -- /* $1)";
+    const std::string job = fmt::format(R"(stages:
+- postgres_read:
+    url: '{}'
+    query: |
+      SELECT /* it's /* nested */ */ '${{who}}' AS a, E'\'${{who}}' AS b, -- isn't it?
+      $q$-- '${{who}}$q$ AS c
+- write: {{path: '-'}})",
+                                        url);
+    const std::string row = here.run(job, {"--set", "who=" + value}).out;
+    CHECK(Strings{field(row, "a"), field(row, "b"), field(row, "c")} ==
+          Strings{value, "'" + value, "-- '" + value});
+    CHECK_THAT(here.run(job, {"--set", "who=$q$"}), Exits(78));
+}
+
 TEST_CASE_METHOD(InPostgres, "names and values never become SQL") {
     server.ask("CREATE TABLE victim()");
     const std::string options =

@@ -106,6 +106,10 @@ TEST_CASE("each recipe survives a kill in mid-list and tokens that expire") {
     REQUIRE(recipes().size() == 5);
     const std::string pipeline = Provider::with_token(GENERATE(from_range(recipes())));
     CAPTURE(pipeline);
+    {
+        Provider tried;
+        CHECK(lines_of(tried.here.run(pipeline, {"--limit", "2", "--until", "decode"}).out).size() == 2);
+    }
     Provider provider;
     provider.kill_in_the_middle(pipeline);
     for (const std::size_t night : {1U, 2U}) {

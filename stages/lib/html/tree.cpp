@@ -159,6 +159,11 @@ void HtmlTree::parse_fully(std::string_view utf8, const std::stop_token& stop, c
 
     // Until the parse has ended well, release() must not keep the tree.
     is_reusable_ = false;
+    // A browser drops a NUL from the text. myhtml drops the end of that text too.
+    if (utf8.find('\0') != std::string_view::npos) {
+        std::erase(without_nuls_.assign(utf8), '\0');
+        utf8 = without_nuls_;
+    }
     if (utf8.empty()) utf8 = " ";
     for (std::size_t start = 0; start < utf8.size();) {
         const std::size_t end = end_of_piece(utf8, start);
@@ -184,6 +189,7 @@ void HtmlTree::parse_fully(std::string_view utf8, const std::stop_token& stop, c
 
 void HtmlTree::release() {
     scanned_storage_.reset();
+    std::string().swap(without_nuls_);
     if (is_reusable_ && pools_.bytes() <= largest_kept.count) return;
     tree_.reset();
     engine_.reset();

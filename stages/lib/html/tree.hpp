@@ -108,6 +108,7 @@ private:
     Handle<myhtml_tree_t, myhtml_tree_destroy> tree_;
     std::unique_ptr<char[]> first_storage_;
     std::optional<std::pmr::monotonic_buffer_resource> scanned_storage_;
+    std::string without_nuls_;
     PageMemory memory_;
     TreePools pools_;
     std::size_t taken_ = 0;

@@ -91,7 +91,8 @@ bool Transfer::may_send(std::string_view address, int port) {
 bool Transfer::withdraw() {
     Sending before = Sending::not_yet;
     return sending_.compare_exchange_strong(before, Sending::withdrawn) ||
-           (state() == State::done && is_throttled(response_) && !has_taken_effect_);
+           (state() == State::done && (is_throttled(response_) || response_.status == 401) &&
+            !has_taken_effect_);
 }
 
 void Transfer::allow() {

@@ -121,7 +121,8 @@ void RowEncoder::note_columns(const std::vector<std::string>& names) {
     seen_.insert(names.begin(), names.end());
 }
 
-void RowEncoder::warn_of_empty_columns(Notes& notes) {
+void RowEncoder::warn_of_empty_columns(const Recovery& recovery) {
+    if (recovery.mark && !recovery.is_fresh) return;
     const std::lock_guard lock(mutex_);
     std::vector<std::string> empty;
     for (const auto& [column, field] : options_.columns) {
@@ -132,7 +133,7 @@ void RowEncoder::warn_of_empty_columns(Notes& notes) {
             empty.push_back(column);
     }
     for (const std::string& column : empty)
-        notes.warn("no record had a value for the column " + in_quotes(column));
+        recovery.notes.warn("no record had a value for the column " + in_quotes(column));
 }
 
 std::vector<EncodedCell> cells_of(std::string_view row) {

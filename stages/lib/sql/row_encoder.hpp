@@ -6,6 +6,8 @@
 #include <mutex>
 #include <set>
 
+#include <weirline/durable_sink.hpp>
+
 namespace weirline::stages {
 
 // Both texts point into the row's bytes. A row has no cell for a null.
@@ -35,8 +37,9 @@ public:
     void encode(const Record& record, std::string& row);
     // A row with only the column `replace_by`, if the record has its field.
     std::optional<std::string> document_cell(const Record& record) const;
-    // Of those in `columns` or `types` that no record has filled, if there was any record.
-    void warn_of_empty_columns(Notes& notes);
+    // Of those in `columns` or `types` that no record has filled, if there was any record. A later run sees
+    // too few to tell.
+    void warn_of_empty_columns(const Recovery& recovery);
 
 private:
     void add(const std::string& column, std::string_view field, const Json& value, std::string& row) const;

@@ -16,7 +16,8 @@ struct StateSummary {
     std::uint64_t done = 0;
     std::uint64_t failed = 0;  // Items, of which some records may have been written.
     std::map<std::string, std::uint64_t> failed_records{};  // By stage.
-    bool has_transient_failures = false;                    // The next run tries those again.
+    bool is_prune_held = false;
+    bool has_transient_failures = false;  // The next run tries those again.
 };
 
 // As of the last checkpoint, also during a run. Empty if no run has used the folder. Throws StageError.
