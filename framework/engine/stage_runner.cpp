@@ -233,7 +233,8 @@ bool StageRunner::stop_source() {
 
 void StageRunner::catch_up() {
     update([this](Effects& effects) {
-        if (effects.now >= alarm_due_) alarm_due_ = TimePoint::max();
+        // Also if it is not due: the alarm keeps only its earliest time, and may have rung for an older one.
+        alarm_due_ = TimePoint::max();
         while (const StageEvent* const event = timers_.take_due(effects.now)) {
             if (event->is_for_port) {
                 effects.rings_port = true;
