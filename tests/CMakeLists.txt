@@ -26,6 +26,9 @@ weirline_tests(framework_tests SOURCES ${framework_sources} LIBRARIES weirline::
     weirline_engine weirline_limits weirline_observe TBB::tbb nlohmann_json::nlohmann_json tl::expected)
 target_include_directories(framework_tests SYSTEM PRIVATE ${weirline_asio_folder})
 
+add_library(busy_machine MODULE support/busy_machine.cpp)
+weirline_target(busy_machine)
+
 if(with_stages AND NOT with_all_kinds)
     set(missing "every kind of stage")
     weirline_decide(WEIRLINE_TESTS unused)

@@ -199,8 +199,10 @@ void StageRunner::return_room(Slot& slot, Effects& effects) {
 // too.
 void StageRunner::retire(Slot& slot, Effects& effects) {
     const std::size_t undelivered = most_undelivered(slot.open_outboxes(stage_));
-    const std::size_t count =
+    std::size_t count =
         stage_.is_batch() && undelivered > 0 ? 0 : slot.finished - std::min(slot.finished, undelivered);
+    // A running turn may yet hand in a failure, so its last input stays and keeps its place in the order.
+    if (slot.phase == Phase::running && !stage_.is_source()) count = std::min(count, slot.inputs.size() - 1);
     if (count == 0) return;
     slot.finished -= count;
     if (stage_.is_source()) {

@@ -13,6 +13,45 @@ namespace weirline::testing {
 
 using std::views::iota;
 
+namespace {
+
+// Fails every fifth number, and then holds its turn up for longer than the watchdog waits.
+class SlowToEnd final : public Worker {
+public:
+    Step step(Call& call) override {
+        const int number = call.input().as<int>();
+        has_failed_ = number % 5 == 0;
+        has_failed_ ? call.fail({"planned", "a fifth"}) : call.emit(number);
+        return Step::done;
+    }
+    void pause(Call& /*call*/) override {
+        if (has_failed_) std::this_thread::sleep_for(8ms);
+    }
+
+private:
+    bool has_failed_ = false;
+};
+
+class SlowToEndWork final : public StageWork {
+public:
+    std::unique_ptr<Worker> make_worker() override { return std::make_unique<SlowToEnd>(); }
+};
+
+}  // namespace
+
+TEST_CASE("a turn that is held up after its last step keeps its place in the order") {
+    std::vector<int> seen;
+    Graph graph({.policy = FailurePolicy::partial, .on_failure = [](Failure&) {}, .ordered = true});
+    graph.source("numbers", iota(0, 300))
+        .then<int>({.name = "check",
+                    .options = {.concurrency = 2, .buffer = GENERATE(2, 3, 4, 8)},
+                    .make_work = [] { return std::make_unique<SlowToEndWork>(); }})
+        .sink("keep", [&](int n) { seen.push_back(n); });
+    CHECK(graph.run().items.failed == 60);
+    CHECK(seen.size() == 240);
+    CHECK(std::ranges::is_sorted(seen));
+}
+
 TEST_CASE("a call that fails in the middle of a block is retried alone") {
     constexpr int items = usual_or_sanitized(100'000, 10'000);
     std::vector<std::atomic<int>> calls(items);

@@ -31,6 +31,8 @@ public:
         return step;
     }
 
+    void pause(Call& /*call*/) override { dawdle(); }
+
     void abandon() noexcept override {
         waited_ = false;
         leave_places();

@@ -47,9 +47,8 @@ void check_graphs(std::uint64_t first_seed, std::size_t threads) {
         REQUIRE(broken.empty());
         if (seed > first + count / 2) continue;
         // The runtime keeps a few idle threads, as many as the last graphs happened to need.
-        const std::size_t most_threads = warm.threads;
-        warm = usage();
-        warm.threads = std::max(warm.threads, most_threads);
+        const Usage now = usage();
+        warm = {std::max(warm.heap_kb, now.heap_kb), std::max(warm.threads, now.threads), now.descriptors};
     }
     const Usage last = usage();
     if (count > 1000) WARN("halfway: " << warm << "; at the end: " << last);
@@ -57,7 +56,8 @@ void check_graphs(std::uint64_t first_seed, std::size_t threads) {
     // TBB starts its workers when it first needs them, and the last graph's threads linger for a while.
     CHECK(weirline::testing::eventually(
         [&] { return usage().threads <= warm.threads + std::max(threads, weirline::core_count()); }));
-    if (WEIRLINE_SLOWDOWN == 1) CHECK(last.heap_kb <= warm.heap_kb + 1024);
+    // Each thread keeps up to eight empty blocks, and may first need them late.
+    if (WEIRLINE_SLOWDOWN == 1) CHECK(last.heap_kb <= warm.heap_kb + 1024 + 256 * last.threads);
 }
 
 // Threads that are started meanwhile inherit the one core.
