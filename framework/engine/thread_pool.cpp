@@ -79,16 +79,15 @@ void ThreadPool::work(Workers::iterator self) {
         idle_.splice(idle_.end(), busy_, self);
         if (self->has_news.wait_for(lock, short_linger, has_news)) continue;
         if (idle_.size() <= kept_ && self->has_news.wait_for(lock, long_linger, has_news)) continue;
-        Workers earlier = std::move(gone_);
-        gone_.splice(gone_.end(), idle_, self);
-        lock.unlock();
-        for (Worker& worker : earlier) worker.thread.join();
+        // Nobody may come to join it, since the shared runtime is never destroyed.
+        self->thread.detach();
+        idle_.erase(self);
         return;
     }
 }
 
 void ThreadPool::dismiss_beyond(std::size_t kept, std::unique_lock<std::mutex>& lock) {
-    Workers leaving = std::move(gone_);
+    Workers leaving;
     while (idle_.size() > kept) {
         idle_.front().is_dismissed = true;
         idle_.front().has_news.notify_one();

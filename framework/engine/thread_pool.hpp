@@ -54,7 +54,6 @@ private:
     std::condition_variable has_ended_job_;
     Workers busy_;
     Workers idle_;  // The latest last.
-    Workers gone_;  // The last one to have ended by itself, which has yet to be joined.
     std::deque<Job> jobs_;
     std::atomic<std::size_t> waiting_{0};
     std::size_t awaiting_ = 0;

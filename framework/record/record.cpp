@@ -14,10 +14,6 @@ using Parts = std::span<const std::string>;
 
 constexpr std::size_t most_names_listed = 12;
 
-char lower_case(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter | 0x20) : letter;
-}
-
 // Most names that have one length differ in their first letter, which saves a call.
 template <class Fields>
 auto last_named(Fields& fields, std::string_view name) {
@@ -125,7 +121,7 @@ const Record::Field* Record::find_field(std::string_view name) const {
     if (!any_case_) return nullptr;
     const auto alike = [name](const Field& field) {
         return field.from_source && field.name.size() == name.size() &&
-               std::ranges::equal(field.name, name, {}, lower_case, lower_case);
+               std::ranges::equal(field.name, name, {}, lower_letter, lower_letter);
     };
     return std::ranges::count_if(fields_, alike) == 1 ? &*std::ranges::find_if(fields_, alike) : nullptr;
 }

@@ -55,9 +55,7 @@ std::string_view trim(std::string_view utf8) {
 
 std::string ascii_lower(std::string_view text) {
     std::string lower(text);
-    for (char& letter : lower) {
-        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-    }
+    for (char& letter : lower) letter = lower_letter(letter);
     return lower;
 }
 

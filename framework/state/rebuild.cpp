@@ -98,6 +98,8 @@ std::string obstacle_to_swap(Database& rebuilt, const std::string& folder, const
         std::max<std::int64_t>(now.failed - before.failed, 0) + std::max<std::int64_t>(unlisted, 0);
     const bool has_nothing = !holds(rebuilt, fact::has_output) && (good_before > 0 || now.failed > 0);
     if (!has_nothing && (good_before == 0 || !is_too_many(lost, good_before, at_most))) return {};
+    if (has_nothing && now.failed == 0)
+        return "it has made no record, and would empty the outputs; check the input, or run with --force";
     return fmt::format(
         R"({} of its items have failed or were not listed, where the old outputs have {}; mend them with "weirline retry" or "weirline run", or run with --force)",
         std::max(lost, now.failed), good_before);

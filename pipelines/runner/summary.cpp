@@ -150,6 +150,15 @@ bool is_beyond_retry(const Pipeline& pipeline, const Report& report, const RunFl
     return failed == report.standing_failures.value_or(report.items.failed);
 }
 
+// The same command would end in the same way, and the summary already has the way out.
+bool would_be_refused_again(const Report& report) {
+    const auto is_spent_for_good = [&](const LimitReport& limit) {
+        return limit.name == report.spent_limit && limit.quota && !limit.quota->renews_at;
+    };
+    return (report.status == Status::failed && report.items.read == 0) ||
+           (report.status == Status::quota && std::ranges::any_of(report.limits, is_spent_for_good));
+}
+
 std::string next_command(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
     const std::string job = job_arguments(pipeline, flags);
     const bool has_ended = report.status == Status::ok || report.status == Status::partial ||
@@ -210,8 +219,7 @@ std::string summarise(const Pipeline& pipeline, const Report& report, const RunF
             fmt::format("error: the deadline of {} has passed\n", to_string(*pipeline.plan.options.deadline));
     if (report.error) text += fmt::format("error: {}\n", report.error->message);
     if (!quiet && flags.is_trial) text += "This was a trial, which has touched no output or state.\n";
-    // A run that was refused would be refused again, and its error has the way out.
-    if (!quiet && (!has_failed || report.items.read > 0))
+    if (!quiet && !would_be_refused_again(report))
         text += fmt::format("Next: weirline {}\n", next_command(pipeline, report, flags));
     return pipeline.facts->secrets.hide(std::move(text));
 }

@@ -13,6 +13,8 @@ using ChildEvent = Subprocess::Event;
 
 constexpr Bytes gathered_input = kibibytes(64);
 constexpr Bytes longest_reply = mebibytes(64);
+constexpr const char* stray_line =
+    "wrote a line that answers no change; anything else belongs on standard error";
 
 }  // namespace
 
@@ -24,9 +26,7 @@ void Receiver::send(std::string_view bytes, const std::stop_token& stop) {
 
 void Receiver::await_answers(const std::stop_token& stop) {
     while (unanswered_ > 0) exchange(stop);
-    if (!unsent_.empty())
-        fail("wrote a line that answers no change; anything else belongs on standard error",
-             Severity::permanent);
+    if (!unsent_.empty()) fail(stray_line, Severity::permanent);
     deadline_ = TimePoint::max();
 }
 
@@ -54,9 +54,7 @@ void Receiver::exchange(const std::stop_token& stop) {
 
 void Receiver::take_answer(std::string_view line) {
     deadline_ = TimePoint::max();
-    if (unanswered_-- == 0)
-        fail("wrote a line that answers no change; anything else belongs on standard error",
-             Severity::permanent);
+    if (unanswered_-- == 0) fail(stray_line, Severity::permanent);
     if (!line.starts_with('{') || line.find("\"error\"") == std::string_view::npos) return;
     Json answer;
     try {

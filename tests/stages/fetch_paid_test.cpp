@@ -123,7 +123,9 @@ TEST_CASE("a spent quota stops the run, which goes on when there is more") {
     here.write("s/quota-api", closed + "an-earlier-boot\n");
     CHECK_THAT(command(here, "check").out, Contains("can spend at most 7.5 "));
     here.write("s/quota-api", closed);
-    CHECK_THAT(run("50"), Exits(75));
+    const Finished refused = run("50");
+    CHECK_THAT(refused, Exits(75));
+    CHECK_THAT(refused.err, Contains("raise it to go on") && !Contains("Next:"));
     CHECK(server.request_count() == 14);
     CHECK_THAT(run("99"), Exits(0));
     CHECK(sorted(column(here.read("out.jsonl"), "id")) == sorted(lines_of(numbered_lines(30))));

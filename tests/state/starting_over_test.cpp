@@ -106,6 +106,17 @@ TEST_CASE("a --fresh that fails leaves the old output and the old state") {
     CHECK(target.texts(here) == Strings{"a", "b", "c"});
 }
 
+TEST_CASE("a --fresh on an empty input leaves the old output, and says why") {
+    const Target target = file_and_table();
+    const std::string pipeline = with_state({plain_lines, target.stage()});
+    const Workspace here;
+    here.write("in.txt", "a\nb\n");
+    REQUIRE_THAT(here.run(pipeline), Exits(0));
+    here.write("in.txt", "");
+    CHECK_THAT(here.run(pipeline, {"--fresh"}).err, Contains("it has made no record"));
+    CHECK(target.texts(here) == Strings{"a", "b"});
+}
+
 TEST_CASE("a --fresh whose failures would cost many items waits for retry or --force") {
     constexpr std::size_t pages = 20;
     constexpr std::size_t good_pages = 5;

@@ -12,6 +12,9 @@ std::size_t count_code_points(std::string_view utf8);
 
 constexpr bool is_continuation_byte(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 constexpr bool is_ascii_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+constexpr char lower_letter(char byte) {
+    return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
+}
 
 // Removes white space, and the no-break and zero-width spaces that come along with pasted text.
 std::string_view trim(std::string_view utf8);

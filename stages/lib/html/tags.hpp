@@ -2,15 +2,13 @@
 
 #include "lib/html/layout.hpp"
 
+#include <weirline/text.hpp>
+
 #include <array>
 #include <cstdint>
 #include <cstring>
 
 namespace weirline::stages {
-
-constexpr char lower_letter(char byte) {
-    return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
-}
 
 constexpr bool same_name(std::string_view one, std::string_view other) {
     if (one.size() != other.size()) return false;
