@@ -115,7 +115,15 @@ bool Documents::awaits_mending(const Output& output, std::string_view document, 
             has_failure = has_failure || (standing.any && rows.number(0) != asker);
         }
     }
-    return has_failure;
+    return has_failure && !(output.has_unique_keys() && has_records_waiting(output, document));
+}
+
+// Under a unique key they cannot become parts until the old ones have gone.
+bool Documents::has_records_waiting(const Output& output, std::string_view document) {
+    const auto item = database_.number(
+        "SELECT item FROM dirty JOIN held USING (item, output, document) WHERE " + of_document,
+        {output.number(), Blob{document}});
+    return item && all_.listing.is_present(*item) && !all_.failures.standing(*item).may_pass;
 }
 
 std::int64_t Documents::rerun_for_freed_names(const Output& output) {

@@ -47,6 +47,7 @@ public:
 
 private:
     bool wins_document(Output& output, const ItemRow& row, std::string_view document);
+    bool has_records_waiting(const Output& output, std::string_view document);
     void evict_absent(Output& output, const std::string& document, Position dirtied_by);
 
     Ownership& all_;

@@ -244,13 +244,18 @@ void Reconciler::finish() {
                 documents_.evict_absent(output);
         }
     };
-    evict_absent();
-    // In the order of the input. The rows are sorted before the first is given, so the tables may change.
-    for (auto rows = all_.database.query(
-             "SELECT position FROM items WHERE position IN (SELECT item FROM pending) ORDER BY epoch");
-         rows.next();)
-        release_all(rows.number(0));
-    evict_absent();
+    const auto release_pending = [this] {
+        // In the order of the input. The rows are sorted before the first is given, so the tables may change.
+        for (auto rows = all_.database.query(
+                 "SELECT position FROM items WHERE position IN (SELECT item FROM pending) ORDER BY epoch");
+             rows.next();)
+            release_all(rows.number(0));
+    };
+    // Releasing shows which documents are to be swapped, and evicting lets in what a unique key kept waiting.
+    for (int round = 0; round < 2; ++round) {
+        evict_absent();
+        release_pending();
+    }
 }
 
 }  // namespace weirline::state

@@ -78,8 +78,7 @@ public:
                 "params: {postgres: '" + postgres_->url(proxy_.emplace(postgres_->port()).port()) + "'}\n";
         }
         for (std::size_t output = 0; output < design.sinks.size(); ++output) {
-            if (design.sinks[output].kind == "postgres" &&
-                design.sinks[output].documents == Documents::by_group)
+            if (design.sinks[output].has_own_key())
                 postgres_->ask("CREATE TABLE " + Design::name_of(output) +
                                "(number serial PRIMARY KEY, text text)");
         }

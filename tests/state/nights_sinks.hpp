@@ -12,6 +12,9 @@ namespace weirline::testing::runs::nights {
 enum class Needs { nothing, no_equal_rows, lasting_items };
 
 struct Sink {
+    // The test makes such a table itself, with a primary key.
+    bool has_own_key() const { return kind == "postgres" && documents == Documents::by_group; }
+
     std::string kind;
     // NAME stands for the output's name. Each record has `id`, `group`, `place` and `text`.
     std::string options;
@@ -61,7 +64,6 @@ inline const std::vector<Sink>& all_sinks() {
         {"postgres",
          "table: NAME, url: '${postgres}', columns: {id: id, text: text}, replace_by: id, search: text",
          postgres, Documents::by_id},
-        // The test makes this table, with a primary key.
         {"postgres", "table: NAME, url: '${postgres}', replace_by: group", postgres, Documents::by_group},
         {"changes", "env: {LOG: NAME.log}, " + logging_command(), stored},
         {"changes", "env: {LOG: NAME.log}, replace_by: group, " + logging_command(), stored,

@@ -71,9 +71,13 @@ private:
         if (outages_.one_in(2)) cut.at_message = 1 + outages_.below(120);
         cut.restarts_server = outages_.one_in(8);
         const Strings arguments = arguments_of(command);
-        const Finished run = project_.give(arguments, history_.faults(), cut);
+        // Behind a key, a failure also holds up the other items of its document, which the model does not
+        // follow.
+        const bool has_key = std::ranges::any_of(design_.sinks, &Sink::has_own_key);
+        const Faults faults = has_key ? Faults() : history_.faults();
+        const Finished run = project_.give(arguments, faults, cut);
         log_ += fmt::format("  {}", fmt::join(arguments, " "));
-        for (const auto& [text, fault] : history_.faults())
+        for (const auto& [text, fault] : faults)
             log_ += fmt::format(", {} for {}", fault == Fault::transient ? 503 : 400, text);
         if (cut.at_disk_moment > 0) log_ += fmt::format(", to die at disk moment {}", cut.at_disk_moment);
         if (cut.at_request > 0) log_ += fmt::format(", signal {} at request {}", cut.signal, cut.at_request);
@@ -81,10 +85,10 @@ private:
 
         // A signal that comes as the process starts or ends finds no handler.
         if (std::set{killed_exit_code, -SIGKILL, -SIGTERM, 128 + SIGTERM}.contains(run.exit_code)) {
-            model_.kill(command, history_.faults());
+            model_.kill(command, faults);
             return false;
         }
-        model_.finish(command, history_.faults());
+        model_.finish(command, faults);
         check(run, command);
         return true;
     }

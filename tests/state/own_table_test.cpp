@@ -1,6 +1,7 @@
 // Tables that the user has made, or has worked on between runs.
 
 #include "state/pipelines.hpp"
+#include "state/site.hpp"
 
 namespace weirline::testing::runs {
 
@@ -20,6 +21,41 @@ TEST_CASE("a table with a key of the user's takes a changed row in place of the 
     here.write("in.csv", "id,text\n2,same\n");
     CHECK_THAT(here.run(pipeline), Exits(0));
     CHECK(texts_in_table(here) == Strings{"mine", "same"});
+}
+
+TEST_CASE("rows that waited behind a key go in as the old ones go, though others have left meanwhile") {
+    const std::string pipeline = with_state({"read: {path: in.jsonl}", to_table.stage("replace_by: id")});
+    const auto row = [](const char* text) { return fmt::format("{{\"id\": 1, \"text\": \"{}\"}}\n", text); };
+    const Workspace here;
+    selected(here, "CREATE TABLE records(id, text UNIQUE)");
+    here.write("in.jsonl", row("old"));
+    REQUIRE_THAT(here.run(pipeline), Exits(0));
+    here.write("in.jsonl", row("leaves") + row("stays") + "{broken\n");
+    REQUIRE_THAT(here.run(pipeline), Exits(2));
+    CHECK(texts_in_table(here) == Strings{"old"});
+    here.write("in.jsonl", row("stays"));
+    CHECK_THAT(here.run(pipeline), Exits(0));
+    CHECK(texts_in_table(here) == Strings{"stays"});
+}
+
+TEST_CASE("behind a key, a document's new rows wait only for a failure that may pass") {
+    Site site;
+    const std::string pipeline =
+        with_state({"read: {path: in.jsonl}", "transform: {each: texts, as: text}", site.fetch("text"),
+                    to_table.stage("replace_by: id, columns: {id: id, text: text}")});
+    const Workspace here;
+    selected(here, "CREATE TABLE records(id, text UNIQUE)");
+    here.write("in.jsonl", R"({"id": 1, "texts": ["old"]})");
+    REQUIRE_THAT(here.run(pipeline), Exits(0));
+    here.write("in.jsonl", R"({"id": 1, "texts": ["good", "bad"]})"
+                           "\n"
+                           R"({"id": 1, "texts": ["other"]})");
+    site.fail("bad", 503);
+    REQUIRE_THAT(here.run(pipeline), Exits(2));
+    CHECK(texts_in_table(here) == Strings{"old"});
+    site.fail("bad", 400);
+    CHECK_THAT(here.run(pipeline), Exits(2));
+    CHECK(texts_in_table(here) == Strings{"good", "other"});
 }
 
 TEST_CASE("old rows go before new ones come, so a key of the user's needs no replace_by") {

@@ -11,8 +11,7 @@
 
 namespace weirline::testing {
 
-// Stands between one client at a time and a loopback server, and can drop their connection in place of a
-// message.
+// Stands between clients and a loopback server, and can drop a connection in place of a message.
 class CuttingProxy {
 public:
     explicit CuttingProxy(int server_port) : server_port_(server_port) {
@@ -21,8 +20,11 @@ public:
         listener_ = std::move(reserved).take_socket();
         ::listen(listener_.get(), 8);
         thread_ = std::jthread([this](const std::stop_token& stop) {
-            while (wait_for_descriptor(listener_.get(), POLLIN, stop))
-                relay(FileDescriptor(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)), stop);
+            std::vector<std::jthread> relays;
+            while (wait_for_descriptor(listener_.get(), POLLIN, stop)) {
+                const int client = ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC);
+                relays.emplace_back([this, client, stop] { relay(FileDescriptor(client), stop); });
+            }
         });
     }
 
