@@ -17,9 +17,13 @@ constexpr Duration longest_burst = std::chrono::microseconds(400);
 constexpr Duration time_slice = std::chrono::milliseconds(1);
 constexpr Duration watch_interval = std::chrono::milliseconds(2);
 
-thread_local TimePoint slice_began;
+struct Slice {
+    TimePoint began;
+    std::size_t visits = 0;
+};
+thread_local Slice slice;
 
-void start_slice() { slice_began = Clock::now(); }
+void start_slice() { slice = {Clock::now()}; }
 
 }  // namespace
 
@@ -132,7 +136,10 @@ void Dispatcher::serve(std::size_t stage, State expected, bool is_on_graph, Time
     Node& node = nodes_[stage];
     if (!node.state.compare_exchange_strong(expected, State::asleep)) return;
     if (node.is_prompt) --prompt_waiting_;
-    Visit visit{this, is_on_graph, node.is_prompt, now - slice_began > time_slice};
+    // Interactive stages get their turns in a row however slow each is, so their share does not depend on
+    // speed.
+    const bool has_had_its_turns = ++slice.visits >= most_passed_over || !node.is_prompt;
+    Visit visit{this, is_on_graph, node.is_prompt, has_had_its_turns && now - slice.began > time_slice};
     Visit* const outer = std::exchange(Visit::innermost, node.is_blocking ? nullptr : &visit);
     client_.serve(stage, now);
     end_activity();
@@ -203,7 +210,7 @@ bool Dispatcher::drive() {
         const std::string refusal = was_refused ? thread_refusal_ : "";
         is_in_slow_turn_ = false;
         lock.unlock();
-        if (next.starts_slice) slice_began = now;
+        if (next.starts_slice) slice = {now};
         if (was_refused) client_.on_refused_thread(next.stage, refusal);
         serve(next.stage, was_refused ? State::submitted : State::woken, false, now);
         lock.lock();

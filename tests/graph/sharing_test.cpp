@@ -92,11 +92,12 @@ TEST_CASE("a shared limit can be raised while callers wait") {
 }
 
 TEST_CASE("on one thread, interactive stages go first and bulk ones still get their share") {
+    const auto step = GENERATE(100us, 1500us);
     std::string order;
     const auto work = [&](char mark) {
-        return [&order, mark](int) {
+        return [&order, mark, step](int) {
             order += mark;
-            std::this_thread::sleep_for(100us);
+            std::this_thread::sleep_for(step);
         };
     };
     Graph graph({.threads = 1});
