@@ -82,7 +82,7 @@ protected:
 // Runs one slot's steps on its inputs, without any lock, and puts what they give into its outboxes. All of
 // the user's code runs here: bodies, branch conditions, and the copying and destroying of items.
 //
-// turn.cpp runs the steps, and turn_outputs.cpp writes down what they gave.
+// turn.cpp runs the steps, turn_results.cpp judges what they return, and turn_outputs.cpp writes that down.
 class Turn : public Call, private detail::Tracking {
 public:
     Turn(const Stage& stage, CallServices& services, AckTracker& acks, std::stop_token cancellation);
@@ -183,6 +183,11 @@ private:
     void open_group();
     void pick_up_reentry();
     void forget_input();
+    std::size_t open_index(std::size_t index) const;
+    OneOfBatch& one_of_batch(std::size_t index);
+    void itemise_batch();
+
+    // turn_results.cpp
     Step record(Step step);
     bool has_result(Step step) const;
     Step break_off(Interrupt interrupt);
@@ -191,9 +196,6 @@ private:
     bool skips_repeat(Step step);
     std::optional<Error> transient_error();
     Step record_transient(Error error);
-    std::size_t open_index(std::size_t index) const;
-    OneOfBatch& one_of_batch(std::size_t index);
-    void itemise_batch();
 
     // turn_outputs.cpp
     void record_step(Step step);
