@@ -1,4 +1,5 @@
 #include <weirline/suggest.hpp>
+#include <weirline/text.hpp>
 
 #include <algorithm>
 #include <cctype>
@@ -13,8 +14,7 @@ constexpr std::size_t longest_quoted = 200;
 // Edits between two words, ignoring case. Swapping two neighbours is one edit.
 std::size_t distance(std::string_view from, std::string_view to) {
     const auto same = [&](std::size_t i, std::size_t j) {
-        return std::tolower(static_cast<unsigned char>(from[i - 1])) ==
-               std::tolower(static_cast<unsigned char>(to[j - 1]));
+        return lower_letter(from[i - 1]) == lower_letter(to[j - 1]);
     };
     std::vector<std::size_t> older(to.size() + 1);
     std::vector<std::size_t> previous(to.size() + 1);

@@ -1,8 +1,8 @@
+#include <weirline/text.hpp>
 #include <weirline/units.hpp>
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <span>
@@ -43,8 +43,7 @@ constexpr std::size_t printed_units = 5;
 constexpr double largest_quantity = 1e18;
 
 bool same_letters(std::string_view left, std::string_view right) {
-    return std::ranges::equal(
-        left, right, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
+    return std::ranges::equal(left, right, {}, lower_letter, lower_letter);
 }
 
 std::optional<double> parse_quantity(std::string_view text, std::span<const Unit> units) {

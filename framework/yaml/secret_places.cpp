@@ -91,7 +91,7 @@ bool has_secret_word(std::string_view name) {
             if (is_secret_word(word)) return true;
             word.clear();
         }
-        if (std::isalpha(byte) != 0) word += static_cast<char>(std::tolower(byte));
+        if (std::isalpha(byte) != 0) word += lower_letter(letter);
         follows_lower = std::islower(byte) != 0;
     }
     return is_secret_word(word);
