@@ -166,6 +166,29 @@ TEST_CASE("a page with NULs loses nothing else") {
     CHECK(field(decode(Workspace(), "p.html", page).out, "text") == "abc é end");
 }
 
+TEST_CASE("a NUL joins no markup, and stays out of text, titles and links") {
+    const auto [page, text] = GENERATE(table<std::string, std::string>({
+        {"<p>a<script>x</script~>hidden</script>b", "ab"},
+        {"<p>1 <~b> 2", "1 <b> 2"},
+        {"<p>&am~p;", "&amp;"},
+        {"<p>a<!-- -~-> hidden -->b", "ab"},
+    }));
+    std::string with_nuls = "<title>ti~tle</title>" + page + "<a href='/a~b'></a>";
+    std::ranges::replace(with_nuls, '~', '\0');
+    HtmlTree tree;
+    tree.parse_fully(with_nuls, {});
+    weirline::stages::render_page(tree);
+    CHECK(weirline::stages::visible_text({tree.root()}) == text);
+    CHECK(weirline::stages::page_title(tree) == "title");
+    std::string links;
+    const auto note_link = [&](HtmlTree::Node* node) {
+        links += HtmlTree::attribute(node, "href");
+        return true;
+    };
+    weirline::stages::walk_html(tree.root(), note_link, [](HtmlTree::Node*) {});
+    CHECK(links == "/ab");
+}
+
 TEST_CASE("a scan refuses the depth that the tree refuses") {
     HtmlTree tree;
     CHECK(check_scan_against(tree, repeated("<div>", 510) + "a"));

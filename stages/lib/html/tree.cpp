@@ -53,6 +53,26 @@ void mend_capacity(HtmlTree::Node* node) {
     text.size = std::min(text.size, text.length + 1);
 }
 
+// A browser drops a NUL from the text, and myhtml drops the end of that text too. Yet a NUL keeps the markup
+// on its two sides apart. So the parser gets a byte in its place that UTF-8 never has, which is dropped
+// later.
+constexpr char nul_stand_in = '\xFF';
+
+void drop_stand_ins(mycore_string_t& text) {
+    char* const end = text.data + text.length;
+    char* const kept = std::remove(text.data, end, nul_stand_in);
+    std::fill(kept, end, '\0');
+    text.length = static_cast<std::size_t>(kept - text.data);
+}
+
+bool drop_stand_ins_of(HtmlTree::Node* node) {
+    if (node->token == nullptr) return true;
+    drop_stand_ins(node->token->str);
+    for (auto* attribute = node->token->attr_first; attribute != nullptr; attribute = attribute->next)
+        drop_stand_ins(attribute->value);
+    return true;
+}
+
 }  // namespace
 
 void refuse_deep_html() {
@@ -159,9 +179,9 @@ void HtmlTree::parse_fully(std::string_view utf8, const std::stop_token& stop, c
 
     // Until the parse has ended well, release() must not keep the tree.
     is_reusable_ = false;
-    // A browser drops a NUL from the text. myhtml drops the end of that text too.
-    if (utf8.find('\0') != std::string_view::npos) {
-        std::erase(without_nuls_.assign(utf8), '\0');
+    const bool has_nuls = utf8.find('\0') != std::string_view::npos;
+    if (has_nuls) {
+        std::ranges::replace(without_nuls_.assign(utf8), '\0', nul_stand_in);
         utf8 = without_nuls_;
     }
     if (utf8.empty()) utf8 = " ";
@@ -182,6 +202,7 @@ void HtmlTree::parse_fully(std::string_view utf8, const std::stop_token& stop, c
         if (stop.stop_requested()) throw StageError("stopped", "parsing was stopped");
     }
     check(myhtml_parse_chunk_end(tree_.get()));
+    if (has_nuls) walk_html(root(), drop_stand_ins_of, [](Node*) {});
     count_memory();
     myhtml_callback_tree_node_insert_set(tree_.get(), nullptr, nullptr);
     is_reusable_ = true;
