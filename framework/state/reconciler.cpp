@@ -251,11 +251,11 @@ void Reconciler::finish() {
              rows.next();)
             release_all(rows.number(0));
     };
+    evict_absent();
+    release_pending();
     // Releasing shows which documents are to be swapped, and evicting lets in what a unique key kept waiting.
-    for (int round = 0; round < 2; ++round) {
-        evict_absent();
-        release_pending();
-    }
+    evict_absent();
+    if (std::ranges::any_of(all_.outputs, &Output::has_unique_keys)) release_pending();
 }
 
 }  // namespace weirline::state

@@ -171,6 +171,7 @@ Model::Items Model::emptied(const Faults& faults) const {
 }
 
 Model::Items Model::after_pass(Items items, Pass pass) {
+    const Items before = items;
     for (auto& [name, states] : items) {
         if (input_.contains(name)) {
             states = of_present(states, input_.at(name), pass);
@@ -187,9 +188,23 @@ Model::Items Model::after_pass(Items items, Pass pass) {
         if (pass.is_killed && !pass.is_retry) items[name_of(row)].insert(state);
     }
     for (auto& [name, states] : items) {
-        if (input_.contains(name)) continue;
+        if (input_.contains(name)) {
+            const bool is_held_up =
+                std::ranges::any_of(documents_of(input_.at(name).label()), [&](const Document& one) {
+                    return outputs_[one.first].has_key && pass.troubled.contains(one);
+                });
+            states = behind_keys(before.at(name), states, !is_held_up && !pass.is_killed && !pass.is_retry);
+            continue;
+        }
         States next;
-        for (const State& state : states) next.merge(of_left(state, pass));
+        for (State state : states) {
+            for (std::size_t output = 0; output < outputs_.size(); ++output) {
+                Held& held = state.held[output];
+                if (outputs_[output].has_key && waits_behind_key(state))
+                    held = {united(held.texts, state.row.texts()), false};
+            }
+            next.merge(of_left(state, pass));
+        }
         states = next;
     }
     if (!pass.is_killed && !pass.is_retry && pass.troubled.empty()) touched_.clear();
@@ -219,7 +234,7 @@ Model::States Model::of_present(const States& before, const Row& row, Pass& pass
             pass.troubled.merge(documents_of(row.label()));
             touch(state);
         }
-        if (is_unchanged && state.row.stamp == row.stamp) continue;
+        if (is_unchanged && state.row.stamp == row.stamp && !waits_behind_key(state)) continue;
         const State next = having_run(state, row, pass.faults);
         touch(state);
         touch(next);
@@ -229,6 +244,32 @@ Model::States Model::of_present(const States& before, const Row& row, Pass& pass
         pass.troubled.merge(documents_of(row.label()));
     } else if (surely_runs && row.parts > 0) {
         pass.replaced.merge(documents_of(row.label()));
+    }
+    return states;
+}
+
+bool Model::waits_behind_key(const State& state) const {
+    for (std::size_t output = 0; output < outputs_.size(); ++output) {
+        if (outputs_[output].has_key && state.status != Status::unknown &&
+            state.held[output] != Held{state.row.texts()})
+            return true;
+    }
+    return false;
+}
+
+// For an item in the input. Until its document is settled, a table with a key may still hold what it did.
+Model::States Model::behind_keys(const States& before, const States& after, bool is_settled) const {
+    States states;
+    for (State state : after) {
+        for (std::size_t output = 0; output < outputs_.size(); ++output) {
+            if (!outputs_[output].has_key || state.status == Status::unknown) continue;
+            Held& held = state.held[output];
+            if (state.status == Status::done) held = {state.row.texts()};
+            if (is_settled) continue;
+            held = {united(held.texts, state.row.texts()), false};
+            for (const State& earlier : before) held.texts = united(held.texts, earlier.held[output].texts);
+        }
+        states.insert(state);
     }
     return states;
 }

@@ -18,6 +18,7 @@ enum class Documents { none, by_id, by_group };
 struct Output {
     bool prunes = false;
     Documents documents = Documents::none;
+    bool has_key = false;  // New rows wait for as long as their document's old ones stay.
 };
 
 enum class Command { run, fresh, retry, dismiss };
@@ -66,6 +67,8 @@ private:
     Items emptied(const Faults& faults) const;
     Items after_pass(Items items, Pass pass);
     States of_present(const States& before, const Row& row, Pass& pass);
+    bool waits_behind_key(const State& state) const;
+    States behind_keys(const States& before, const States& after, bool is_settled) const;
     States of_left(const State& before, const Pass& pass) const;
     Removal removal(const State& state, std::size_t output, const Pass& pass) const;
 

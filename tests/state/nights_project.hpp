@@ -12,10 +12,11 @@ namespace weirline::testing::runs::nights {
 
 struct Design {
     // A third of the designs have a second sink, and there only one of the two prunes.
-    Design(Dice& dice, const Sink& first) : sinks{first}, outputs{{dice.one_in(2), first.documents}} {
+    Design(Dice& dice, const Sink& first)
+        : sinks{first}, outputs{{dice.one_in(2), first.documents, first.has_own_key()}} {
         if (dice.one_in(3)) {
             sinks.push_back(all_sinks()[dice.below(all_sinks().size())]);
-            outputs.push_back({!outputs[0].prunes, sinks[1].documents});
+            outputs.push_back({!outputs[0].prunes, sinks[1].documents, sinks[1].has_own_key()});
         }
         const Needs needs = std::ranges::max(sinks, {}, &Sink::needs).needs;
         source = needs == Needs::lasting_items

@@ -71,10 +71,7 @@ private:
         if (outages_.one_in(2)) cut.at_message = 1 + outages_.below(120);
         cut.restarts_server = outages_.one_in(8);
         const Strings arguments = arguments_of(command);
-        // Behind a key, a failure also holds up the other items of its document, which the model does not
-        // follow.
-        const bool has_key = std::ranges::any_of(design_.sinks, &Sink::has_own_key);
-        const Faults faults = has_key ? Faults() : history_.faults();
+        const Faults& faults = history_.faults();
         const Finished run = project_.give(arguments, faults, cut);
         log_ += fmt::format("  {}", fmt::join(arguments, " "));
         for (const auto& [text, fault] : faults)
