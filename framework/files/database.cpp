@@ -1,4 +1,5 @@
 #include <weirline/database.hpp>
+#include <weirline/digest.hpp>
 #include <weirline/error.hpp>
 
 #include <sqlite3.h>
@@ -29,6 +30,12 @@ struct Binder {
     sqlite3_stmt* statement;
     int place;
 };
+
+void sql_digest(sqlite3_context* call, int /*count*/, sqlite3_value** values) {
+    const auto* data = static_cast<const char*>(sqlite3_value_blob(values[0]));
+    const auto size = static_cast<std::size_t>(sqlite3_value_bytes(values[0]));
+    sqlite3_result_int64(call, first_bits_of(digest_of({std::string_view(data, size)})));
+}
 
 }  // namespace
 
@@ -78,7 +85,10 @@ Database::Database(const std::string& path) : name_(path.empty() ? "a temporary 
         sqlite3_open_v2(plain.c_str(), &connection,
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(connection);
-    if (status != SQLITE_OK) fail();
+    if (status != SQLITE_OK ||
+        sqlite3_create_function(connection, "weirline_digest", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
+                                sql_digest, nullptr, nullptr) != SQLITE_OK)
+        fail();
     sqlite3_busy_timeout(connection, static_cast<int>(lock_patience.count()));
 }
 

@@ -44,15 +44,19 @@ void RowOwners::prepare() {
     const std::vector<std::string> keys = table_.key_columns();
     has_keys_ = !keys.empty();
     const std::string table = sql_name(options_.table);
+    // A virtual table has no trigger to tell us that a number has gone to another row, so its values count
+    // too.
+    const bool is_virtual = table_.kind() == "virtual" && !has_keys_;
     std::vector<std::string> own;
     std::vector<std::string> theirs;
     for (std::size_t index = 0; index < std::max<std::size_t>(keys.size(), 1); ++index) {
         own.push_back("k" + std::to_string(index));
         theirs.push_back(keys.empty() ? "_rowid_" : sql_name(keys[index]));
     }
-    const std::string own_key = fmt::format("{}", fmt::join(own, ", "));
+    const std::string own_key = fmt::format("{}{}", fmt::join(own, ", "), is_virtual ? ", digest" : "");
     const auto key_of = [&](const std::string& row) {
-        return row + "." + fmt::format("{}", fmt::join(theirs, ", " + row + "."));
+        return fmt::format("{}.{}{}", row, fmt::join(theirs, ", " + row + "."),
+                           is_virtual ? ", " + table_.row_digest() : "");
     };
     database_.script(fmt::format(
         "CREATE TABLE IF NOT EXISTS {0}({1}{2}, writer INTEGER, owner INTEGER, PRIMARY KEY({1})); "
@@ -72,14 +76,12 @@ void RowOwners::prepare() {
         on("insert", forget("new") + (has_keys_ ? fmt::format("; INSERT INTO {} VALUES ({}, NULL, NULL)",
                                                               name_, key_of("new"))
                                                 : ""));
-        // VACUUM keeps the row numbers of a table that has any index, even an empty one.
-        if (!table_.keeps_row_numbers() && keys.empty()) {
-            database_.script(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {}(0 + 0) WHERE 0",
-                                         sql_name(plain_name_ + "_keep_numbers"), table));
-        }
+        table_.keep_row_numbers();
     }
-    add_ = has_keys_ ? "UPDATE " + name_ + " SET writer = ?1, owner = ?2 WHERE writer IS NULL"
-                     : "REPLACE INTO " + name_ + " VALUES (?3, ?1, ?2)";
+    add_ = has_keys_    ? "UPDATE " + name_ + " SET writer = ?1, owner = ?2 WHERE writer IS NULL"
+           : is_virtual ? fmt::format("REPLACE INTO {} SELECT {}, ?1, ?2 FROM {} WHERE _rowid_ = ?3", name_,
+                                      key_of(table), table)
+                        : "REPLACE INTO " + name_ + " VALUES (?3, ?1, ?2)";
     remove_ = fmt::format("DELETE FROM {} WHERE ({}) IN (SELECT {} FROM {} WHERE writer = ? AND owner = ?)",
                           table, key_of(table), own_key, name_);
     remove_foreign_ = fmt::format(" AND NOT EXISTS(SELECT 1 FROM {} WHERE ({}) = ({}) AND writer = ?)", name_,

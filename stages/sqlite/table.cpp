@@ -78,7 +78,7 @@ std::size_t Table::place_of(std::string_view column, bool may_be_text) {
     takes_any_value_.push_back(false);
     const std::string definition = column_definition(options_, column, may_be_text);
     if (!exists()) {
-        // VACUUM keeps only row numbers that are declared.
+        // A dump keeps only row numbers that are declared.
         database_.script(fmt::format("CREATE TABLE {}({}{})", name_,
                                      options_.search.empty() ? "" : "rowid INTEGER PRIMARY KEY, ",
                                      definition));
@@ -117,6 +117,7 @@ bool Table::needs_our_triggers(const std::string& index, const std::string& defi
 
 // Triggers keep the index right, also when someone else changes the table.
 void Table::prepare_search() {
+    keep_row_numbers();
     const std::string index = options_.table + "_search";
     const std::string start = fmt::format("CREATE VIRTUAL TABLE {} USING fts5(", sql_name(index));
     const std::string ending = ", content=" + name_ + ", tokenize='unicode61 remove_diacritics 2')";
@@ -170,11 +171,24 @@ void Table::copy_rows_aside() {
 
 void Table::clear() { database_.script("DELETE FROM main." + name_); }
 
-bool Table::keeps_row_numbers() {
-    return database_.number(
-               "SELECT count(*) = 1 AND type = 'INTEGER' COLLATE NOCASE FROM pragma_table_info(?, 'main') "
-               "WHERE pk",
-               {options_.table}) == 1;
+// VACUUM keeps the row numbers of a table that has any index, even an empty one.
+void Table::keep_row_numbers() {
+    const bool declares_them =
+        database_.number(
+            "SELECT count(*) = 1 AND type = 'INTEGER' COLLATE NOCASE FROM pragma_table_info(?, 'main') "
+            "WHERE pk",
+            {options_.table}) == 1;
+    if (declares_them || kind() != "table" || !key_columns().empty()) return;
+    database_.script(fmt::format("CREATE INDEX IF NOT EXISTS {} ON {}(0 + 0) WHERE 0",
+                                 sql_name("weirline_rows_" + options_.table + "_keep_numbers"), name_));
+}
+
+std::string Table::row_digest() {
+    std::vector<std::string> values;
+    for (auto rows = database_.query("SELECT name FROM pragma_table_info(?, 'main')", {options_.table});
+         rows.next();)
+        values.push_back(fmt::format("quote({}.{})", name_, sql_name(rows.bytes(0))));
+    return fmt::format("weirline_digest({})", fmt::join(values, " || ',' || "));
 }
 
 }  // namespace weirline::stages

@@ -26,8 +26,10 @@ public:
     // Into the attached database `old`.
     void copy_rows_aside();
     void clear();
-    // Whether VACUUM does. The search index refers to rows by number.
-    bool keeps_row_numbers();
+    // Through a VACUUM. The search index and the notes of owners refer to rows by number.
+    void keep_row_numbers();
+    // An SQL expression over all of a row's values.
+    std::string row_digest();
 
 private:
     std::size_t place_of(std::string_view column, bool may_be_text = true);

@@ -49,10 +49,6 @@ public:
             status.last_batch = last_batch_ = check_table();
             prepare();
             status.has_unique_keys = table_->has_unique_keys();
-            if (!options_.search.empty() && !table_->keeps_row_numbers())
-                recovery.notes.warn(fmt::format(
-                    "the table {} has no INTEGER PRIMARY KEY, so rebuild its search index after a VACUUM",
-                    in_quotes(options_.table)));
         });
         return status;
     }

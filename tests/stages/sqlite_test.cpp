@@ -149,14 +149,15 @@ TEST_CASE("a document replaces the rows whose name the user's own column has con
     CHECK(ask(here, "SELECT id FROM records") == "5\n");
 }
 
-TEST_CASE("a search index on rows that VACUUM may number anew draws a warning") {
+TEST_CASE("a search index on a table of the user's finds the right rows after a VACUUM") {
     const Workspace here;
-    const bool is_declared = GENERATE(false, true);
-    if (!is_declared) ask(here, "CREATE TABLE records(text)");
-    const Finished run =
-        here.run("stages: [read: {records: [{text: a}]}, sqlite: {path: out.db, search: text}]");
-    CHECK(run.exit_code == 0);
-    CHECK((run.err.find("VACUUM") == std::string::npos) == is_declared);
+    ask(here, "CREATE TABLE records(text); INSERT INTO records VALUES ('first'), ('second'), ('third')");
+    REQUIRE(here.run("stages: [read: {records: [{text: ours}]}, sqlite: {path: out.db, search: text}]")
+                .exit_code == 0);
+    ask(here, "DELETE FROM records WHERE text = 'first'; VACUUM");
+    CHECK(ask(here,
+              "SELECT records.text FROM records_search('second') JOIN records ON records.rowid = "
+              "records_search.rowid") == "second\n");
 }
 
 TEST_CASE("a crash during --fresh leaves the old rows in one file or the other") {

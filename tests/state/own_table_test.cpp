@@ -105,6 +105,24 @@ TEST_CASE("the right rows are replaced after a VACUUM, and after the user has de
     CHECK(texts_in_table(here) == Strings{"b2", "c1", "mine"});
 }
 
+TEST_CASE("in a virtual table, a row of the user's that has the number of a deleted one stays") {
+    const std::string pipeline = with_state({keyed_rows, to_table.stage("prune: true")});
+    const Workspace here;
+    selected(here, "CREATE VIRTUAL TABLE records USING fts5(id, version, text)");
+    here.write("in.csv", "id,version,text\na,1,a1\nb,1,b1\nc,1,c1\n");
+    REQUIRE_THAT(here.run(pipeline), Exits(0));
+    selected(here,
+             "CREATE TABLE freed AS SELECT rowid AS number FROM records WHERE id = 'c'; DELETE FROM records "
+             "WHERE id = 'c'; "
+             "INSERT INTO records(rowid, text) SELECT number, 'mine' FROM freed");
+    here.write("in.csv", "id,version,text\na,1,a1\nb,2,b2\nc,2,c2\n");
+    CHECK_THAT(here.run(pipeline), Exits(0));
+    CHECK(texts_in_table(here) == Strings{"a1", "b2", "c2", "mine"});
+    here.write("in.csv", "id,version,text\na,1,a1\nb,2,b2\n");
+    CHECK_THAT(here.run(pipeline), Exits(0));
+    CHECK(texts_in_table(here) == Strings{"a1", "b2", "mine"});
+}
+
 TEST_CASE("a table that was emptied, or whose rows were numbered anew, is refused") {
     const std::string pipeline = with_state({plain_lines, to_table.stage("prune: true")});
     const Workspace here;

@@ -1,6 +1,7 @@
 #pragma once
 
 // SQLite. Errors are fatal StageErrors that name the file. One thread at a time uses a Database.
+// Its SQL has weirline_digest(TEXT), which gives a number.
 
 #include <chrono>
 #include <cstdint>
