@@ -80,7 +80,7 @@ const Json& Chunker::headings() {
     if (const Headings& headings = splitter_.headings(); headings != listed_) {
         Json::Array titles;
         for (const std::string_view title : headings) {
-            if (!title.empty()) titles.emplace_back(std::string(title));
+            if (std::string shown = without_links(title); !shown.empty()) titles.emplace_back(std::move(shown));
         }
         list_ = std::move(titles);
         listed_ = headings;

@@ -6,6 +6,7 @@
 #include <weirline/text.hpp>
 
 #include <algorithm>
+#include <vector>
 
 namespace weirline::stages {
 namespace {
@@ -41,7 +42,46 @@ std::string_view opening_fence(std::string_view line) {
     return length < shortest_rule || is_inline ? std::string_view() : line.substr(0, length);
 }
 
+// The length of the escape or code span that the text starts with, in which brackets are text. Otherwise 1.
+std::size_t literal_length(std::string_view text) {
+    if (text.starts_with('\\')) return 2;
+    if (!text.starts_with('`')) return 1;
+    const std::size_t ticks = run_of('`', text);
+    const std::size_t closing = text.find(text.substr(0, ticks), ticks);
+    return closing == std::string_view::npos ? ticks : closing + ticks;
+}
+
+// The length of the "](address)" that the text starts with. Zero if there is none.
+std::size_t link_end_length(std::string_view text) {
+    if (!text.starts_with("](")) return 0;
+    std::size_t depth = 0;
+    for (std::size_t at = 1; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
+        if (text[at] == '(') ++depth;
+        if (text[at] == ')' && --depth == 0) return at + 1;
+    }
+    return 0;
+}
+
 }  // namespace
+
+std::string without_links(std::string_view title) {
+    std::string shown;
+    std::vector<std::size_t> openings;  // Where in `shown` each unclosed "[" or "![" stands.
+    while (!title.empty()) {
+        std::size_t length = openings.empty() ? 0 : link_end_length(title);
+        if (length > 0) {
+            shown.erase(openings.back(), shown[openings.back()] == '!' ? 2 : 1);
+        } else {
+            const bool opens_image = title.starts_with("![");
+            if (opens_image || title[0] == '[') openings.push_back(shown.size());
+            length = opens_image ? 2 : std::min(literal_length(title), title.size());
+            shown += title.substr(0, length);
+        }
+        if (title[0] == ']' && !openings.empty()) openings.pop_back();
+        title.remove_prefix(length);
+    }
+    return std::string(trim(shown));
+}
 
 std::size_t list_marker_length(std::string_view text) {
     std::size_t digits = 0;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <string>
 #include <string_view>
 
 namespace weirline::stages {
@@ -60,6 +61,9 @@ private:
     std::deque<Landmark> landmarks_;
     Headings headings_;
 };
+
+// A title with each link and image reduced to its text, since an address is no part of a section's name.
+std::string without_links(std::string_view title);
 
 // The length of a list's marker and the space after it, such as "- " or "12. ". Zero if there is none.
 std::size_t list_marker_length(std::string_view text);

@@ -65,6 +65,14 @@ TEST_CASE("headings are read as Markdown has them") {
     CHECK(headings_after("```inline``` code\n# Real\n```\n# never closed") == R"(["Real"])");
 }
 
+TEST_CASE("a heading has the text of its links and images, without their addresses") {
+    CHECK(headings_after("# The [roof](https://a.example/Roof_(barn) \"Roofs\") and [[2]](#n)") ==
+          R"(["The roof and [2]"])");
+    CHECK(headings_after("# Barn [![build](a.svg)](b) ![](c.png)\n## [](#empty)") == R"(["Barn build"])");
+    CHECK(headings_after("# `calls[0](x)` [1.2] (new) [open](") == R"(["`calls[0](x)` [1.2] (new) [open]("])");
+    CHECK(headings_after(R"(# \[a](b) c\)") == R"(["\\[a](b) c\\"])");
+}
+
 TEST_CASE("a megabyte of markup is chunked with nothing lost") {
     constexpr std::size_t lines = usual_or_sanitized(250'000, 10'000);
     const std::string text = GENERATE(repeated("# a\n", lines), repeated("```\n", lines),
