@@ -1,5 +1,9 @@
 #include "identity.hpp"
 
+#include <weirline/error.hpp>
+
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <filesystem>
@@ -26,6 +30,19 @@ fs::path real_path(const std::string& path) {
     return problem ? whole : real;
 }
 
+// Plain text is the same for every record, so `key: id` would pass over each new one as done.
+void refuse_bare_field(std::string_view option, const std::optional<Template>& setting,
+                       const Record& record) {
+    if (!setting || !setting->is_literal() || setting->prefix().empty()) return;
+    const std::string& name = setting->prefix();
+    if (record.find(FieldPath(name)) == nullptr) return;
+    throw StageError(
+        "config",
+        fmt::format(R"({0}: {1} is the same text for every record; for the field, write {0}: "{{{{{1}}}}}")",
+                    option, name),
+        Severity::fatal);
+}
+
 }  // namespace
 
 Identifier::Identifier(std::string stage, const StageSettings& settings, const std::string& base,
@@ -46,6 +63,10 @@ std::string Identifier::resolved(const std::string& path) {
 }
 
 Identity Identifier::identify(const Record& record) {
+    if (!std::exchange(has_seen_record_, true)) {
+        refuse_bare_field("key", key_, record);
+        refuse_bare_field("version", version_, record);
+    }
     const FileStamp* file =
         record.body && record.body->unread && !record.body->spool ? &*record.body->unread : nullptr;
     Identity identity{.is_keyed = true};

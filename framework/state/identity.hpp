@@ -34,6 +34,7 @@ private:
     const std::optional<Template> version_;
     const std::string base_;
     const bool follows_keys_;
+    bool has_seen_record_ = false;
     std::string text_;
     std::optional<std::string> last_folder_;
     std::string last_resolved_;

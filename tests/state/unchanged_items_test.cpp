@@ -97,6 +97,23 @@ TEST_CASE("refresh runs an item again once it has reached its age, and may chang
     CHECK(site.asked() == 4);
 }
 
+TEST_CASE("a key or a version that names a field without braces stops the run") {
+    const Workspace here;
+    here.write("in.jsonl", R"({"id":1,"meta":{"at":"monday"}})");
+    const auto run = [&](const std::string& keys) {
+        return here.run("state: s\nstages: [{read: {path: in.jsonl}, " + keys +
+                        "}, write: {path: out.jsonl}]");
+    };
+    const Finished bare_key = run("key: id");
+    CHECK_THAT(bare_key, Exits(1));
+    CHECK_THAT(bare_key.err, Contains(R"(write key: "{{id}}")"));
+    const Finished bare_version = run("key: '{{id}}', version: meta.at");
+    CHECK_THAT(bare_version, Exits(1));
+    CHECK_THAT(bare_version.err, Contains(R"(write version: "{{meta.at}}")"));
+    CHECK_THAT(run("key: '{{id}}', version: 1..2"), Exits(0));
+    CHECK(lines_of(here.read("out.jsonl")).size() == 1);
+}
+
 TEST_CASE("a run that had nothing to do names refresh") {
     const Workspace here;
     const std::string pipeline = with_state({plain_lines, to_jsonl.stage()});
