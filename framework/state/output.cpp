@@ -32,7 +32,9 @@ void Output::call(const std::function<void(const std::stop_token&)>& action) con
         error.message =
             "stage " + in_quotes(stage()) + " waited for its output, which may be locked: " + error.message;
     } else if (error.kind == "constraint") {
-        error.message += "; mend the input or the constraint and run again, or start over with --fresh";
+        error.message +=
+            "; mend the input or the constraint and run again (under a state, a mended item needs a new "
+            "version or --fresh)";
     }
     throw StageError(std::move(error));
 }
@@ -197,6 +199,15 @@ void Output::apply_or_put_off(bool may_put_off, bool has_items) {
         is_put_off_ = true;
         is_stalled_ = false;
     }
+}
+
+void Output::rehearse() const try {
+    if (setup_.rules.rolls_back || applied_ == batch_) return;
+    call_sink(setup_.options, setup_.cancelled,
+              [&](const std::stop_token& stop) { sink().rehearse(stored_batch(), stop); });
+} catch (const StageError& trouble) {
+    // Other trouble may pass. If apply() meets it too, the next run finishes the swap, and no work is lost.
+    if (trouble.error().kind == "constraint") throw;
 }
 
 void Output::keep_unfinished() {

@@ -68,6 +68,8 @@ public:
     // yet to go, everything waits for the end of the run.
     void apply_or_put_off(bool may_put_off, bool has_items);
     bool is_put_off() const { return is_put_off_; }
+    // Throws if the store would refuse the batches that are committed.
+    void rehearse() const;
     // Forgets the batches that the sink has committed, and takes in what it has refused of them.
     void take_applied();
     void keep_unfinished();

@@ -279,8 +279,21 @@ bool RunState::swap() {
         is_held_off_ = true;
         return false;
     }
+    try {
+        for (const Output& output : outputs_) output.rehearse();
+    } catch (const StageError&) {
+        fail_rebuild();
+        throw;
+    }
     swap_states(store_->database(), folder_);
     return true;
+}
+
+void RunState::fail_rebuild() {
+    const auto database = store_->lock();
+    set_holds(*database, fact::failed, true);
+    database->commit();
+    has_failed_rebuild_ = true;
 }
 
 // What may have to wait or may fail goes first, and what only renames a file goes last.
@@ -344,13 +357,12 @@ void RunState::amend(Report& report) noexcept try {
         report.done_between = {Time(std::chrono::milliseconds(first)), Time(std::chrono::milliseconds(last))};
     }
     if (!is_rebuild_ || has_published_ || report.status != Status::failed) return;
+    if (!has_failed_rebuild_) fail_rebuild();
+    report.has_failed_rebuild = true;
     report.notices.emplace_back(
         "the --fresh build has failed, and the old outputs stand; give --fresh again once it is mended");
-    const auto database = store_->lock();
-    set_holds(*database, fact::failed, true);
-    database->commit();
 } catch (const std::exception&) {
-    return;  // The state could not be written, so the rebuild counts as cut off.
+    return;  // The state was closed by an error, so the rebuild counts as cut off, and the next run goes on.
 }
 
 std::shared_ptr<RunState> RunStateSource::get() {

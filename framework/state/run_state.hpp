@@ -60,6 +60,7 @@ private:
     std::int64_t open_outputs();
     void conclude_items();
     bool swap();
+    void fail_rebuild();
     void publish();
     void write_failure_file();
     bool refresh_failure_file();
@@ -76,6 +77,7 @@ private:
 
     std::atomic<bool> is_open_{false};
     bool is_rebuild_ = false;
+    bool has_failed_rebuild_ = false;
     bool is_closing_ = false;
     bool has_published_ = false;
     bool has_pruned_ = false;

@@ -117,9 +117,10 @@ private:
                  "job.yaml --shard 0/4", "job.yaml --progress json --metrics 127.0.0.1:9464"},
                 [this] {
                     flags_.is_trial = trial_.items || !trial_.until.empty();
-                    exit_code_ = run_pipeline(load_to_run(is_fresh_ ? Purpose::fresh : Purpose::run), flags_);
+                    exit_code_ =
+                        run_pipeline(load_to_run(flags_.is_fresh ? Purpose::fresh : Purpose::run), flags_);
                 }));
-        CLI::Option* fresh = run.add_flag("--fresh", is_fresh_,
+        CLI::Option* fresh = run.add_flag("--fresh", flags_.is_fresh,
                                           "Builds everything anew, swaps it in, and keeps the old as *.old");
         add_overrides(run)->excludes(fresh);
         run.add_option("--limit", trial_.items, "A trial: prints what the first N items give")
@@ -260,7 +261,6 @@ private:
     std::string format_;
     std::string output_ = "-";
     FailureChoice choice_;
-    bool is_fresh_ = false;
     bool keeps_work_ = false;
     bool forces_ = false;
     bool is_offline_ = false;

@@ -33,6 +33,7 @@ struct RunFlags {
     bool as_json = false;  // For `status`.
     bool is_trial = false;
     bool is_retry = false;
+    bool is_fresh = false;
 };
 
 struct SearchFlags {

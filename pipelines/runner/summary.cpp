@@ -161,6 +161,7 @@ bool would_be_refused_again(const Report& report) {
 
 std::string next_command(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
     const std::string job = job_arguments(pipeline, flags);
+    if (report.has_failed_rebuild) return "run " + job + " --fresh";
     const bool has_ended = report.status == Status::ok || report.status == Status::partial ||
                            has_settled_as_failed(pipeline, report);
     if (flags.is_trial || !has_ended) return "run " + job;
@@ -210,10 +211,16 @@ std::string summarise(const Pipeline& pipeline, const Report& report, const RunF
     for (const std::string& notice : report.notices) text += printable(notice) + '\n';
     if (!flags.is_trial && report.standing_failures.value_or(report.items.failed) > 0)
         text += fmt::format("The failed records are in {}.\n", pipeline.failure_path);
+    if (flags.is_retry && pipeline.plan.options.policy == FailurePolicy::partial && report.items.read > 0 &&
+        report.items.failed == report.items.read)
+        text +=
+            fmt::format("They all failed again. Mend the cause, or give them up with: weirline dismiss {}\n",
+                        job_arguments(pipeline, flags));
     if (!pipeline.state_folder.empty() && !report.published && report.items.read > 0 &&
-        report.status != Status::partial && !has_settled_as_failed(pipeline, report))
-        text += fmt::format("What is done is kept in {}, and the same command goes on from there.\n",
-                            pipeline.state_folder);
+        report.status != Status::partial && !has_settled_as_failed(pipeline, report) &&
+        !report.has_failed_rebuild)
+        text += fmt::format("What is done is kept in {}, and {} goes on from there.\n", pipeline.state_folder,
+                            flags.is_fresh ? "a run without --fresh" : "the same command");
     if (report.status == Status::deadline)
         text +=
             fmt::format("error: the deadline of {} has passed\n", to_string(*pipeline.plan.options.deadline));

@@ -120,6 +120,18 @@ public:
         own_ = committed;
     }
 
+    void rehearse(const Batch& batch, const std::stop_token& stop) override {
+        if (batch.may_refuse) return;
+        transact(stop, [&] {
+            if (!table_->exists()) return;
+            connection_->run("SAVEPOINT rehearsal");
+            if (!notes_->exist()) notes_->create();
+            write(batch, static_cast<std::int64_t>(batch.number), notes_->writers());
+            connection_->run("ROLLBACK TO rehearsal");
+        });
+        connection_.reset();  // What it knows of the schema has been rolled back.
+    }
+
     void each_refusal(const std::function<void(const Refusal&)>& visit,
                       const std::stop_token& stop) override {
         if (!own_.has_refusals) return;

@@ -79,26 +79,16 @@ public:
     }
 
     void apply(const Batch& batch, const std::stop_token& stop) override {
-        const bool starts_over = recovery_->is_fresh && last_batch_ == 0;
-        if (starts_over) copy_rows_aside(stop);
-        transact(stop, true, [&] {
-            if (starts_over) {
-                forget_writers();
-                if (table_->exists()) table_->clear();
-            }
-            prepare();
-            if (!recovery_->writer.empty()) owners_->begin_batch();
-            batch.each_change([this](const Change& change) { apply(change); });
-            if (!recovery_->outlasts_run && !keeps_parts()) owners_->forget_own();
-            const Left left = owners_->has_own_rows() ? left_rows
-                              : table_->exists()      ? left_table
-                                                      : left_nothing;
-            database_->run("REPLACE INTO weirline_writers VALUES (?, ?, ?, ?, ?)",
-                           {options_.table, writer_name(), table_format,
-                            static_cast<std::int64_t>(batch.number), std::int64_t{left}});
-        });
+        if (starts_over()) copy_rows_aside(stop);
+        transact(stop, true, [&] { write(batch); });
         last_batch_ = batch.number;
         mark_ = written_mark;
+    }
+
+    void rehearse(const Batch& batch, const std::stop_token& stop) override {
+        transact(stop, false, [&] {
+            if (table_->exists()) write(batch);
+        });
     }
 
     std::string sync() override { return mark_; }
@@ -132,6 +122,7 @@ public:
 private:
     std::string unfinished_path() const { return options_.path + std::string(OutputFile::unfinished_suffix); }
     bool is_format_1() const { return !mark_.empty() && mark_ != written_mark; }
+    bool starts_over() const { return recovery_->is_fresh && last_batch_ == 0; }
     bool keeps_parts() const {
         return !recovery_->outlasts_run && !recovery_->writer.empty() && options_.replace_by;
     }
@@ -242,6 +233,21 @@ private:
         transact(stop, true, [this] { table_->copy_rows_aside(); });
         database_->script("DETACH old");
         has_attached_ = false;
+    }
+
+    void write(const Batch& batch) {
+        if (starts_over()) {
+            forget_writers();
+            if (table_->exists()) table_->clear();
+        }
+        prepare();
+        if (!recovery_->writer.empty()) owners_->begin_batch();
+        batch.each_change([this](const Change& change) { apply(change); });
+        if (!recovery_->outlasts_run && !keeps_parts()) owners_->forget_own();
+        const Left left = owners_->has_own_rows() ? left_rows : table_->exists() ? left_table : left_nothing;
+        database_->run("REPLACE INTO weirline_writers VALUES (?, ?, ?, ?, ?)",
+                       {options_.table, writer_name(), table_format, static_cast<std::int64_t>(batch.number),
+                        std::int64_t{left}});
     }
 
     void apply(const Change& change) {

@@ -132,6 +132,8 @@ TEST_CASE("the command that is offered next is one that helps") {
     CHECK_THAT(here.run(pipeline).err,
                Contains("Next: weirline retry job.yaml\n") && !Contains("the same command"));
     CHECK_THAT(here.weirline({"status", "job.yaml"}).out, Contains("Next: weirline retry job.yaml\n"));
+    CHECK_THAT(here.weirline({"retry", "job.yaml"}).err,
+               Contains("give them up with: weirline dismiss job.yaml\n"));
 
     here.write("in.jsonl", "{\"n\":1}\n");
     CHECK_THAT(here.weirline({"status", "job.yaml"}).out, Contains("Next: weirline run job.yaml\n"));

@@ -146,6 +146,18 @@ TEST_CASE_METHOD(InPostgres,
     CHECK(server.ask("SELECT v FROM records") == Strings{"1"});
 }
 
+TEST_CASE_METHOD(InPostgres, "under all-or-nothing, a --fresh with a refused row leaves the old state") {
+    server.ask("CREATE TABLE records(id int, v int CHECK (v < 5))");
+    head += "failures: {policy: all-or-nothing}\n";
+    REQUIRE_THAT(load(R"({"id":1,"v":1})", "", ", key: '{{id}}'"), Exits(0));
+    here.write(input, R"({"id":1,"v":9})");
+    CHECK_THAT(here.weirline({"run", "job.yaml", "--fresh"}), Exits(1));
+    CHECK_THAT(load("{\"id\":1,\"v\":2}\n{\"id\":2,\"v\":3,\"more\":1}", "", ", key: '{{id}}'"), Exits(0));
+    CHECK(server.ask("SELECT id, v FROM records") == Strings{"1|1", "2|3"});
+    CHECK_THAT(here.weirline({"run", "job.yaml", "--fresh"}), Exits(0));
+    CHECK(server.ask("SELECT id, v FROM records") == Strings{"1|2", "2|3"});
+}
+
 TEST_CASE_METHOD(InPostgres, "a connection that is cut at any step loses and repeats no row") {
     CuttingProxy proxy(server.port());
     url = server.url(proxy.port());

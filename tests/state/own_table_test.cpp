@@ -81,6 +81,25 @@ TEST_CASE("a row that breaks a constraint fails the run, until the input is mend
     CHECK(texts_in_table(here) == Strings{"fine", "good"});
 }
 
+TEST_CASE("a --fresh whose row breaks a constraint leaves the old rows and the old state") {
+    const std::string pipeline = with_state({keyed_rows, to_table.stage()});
+    const Workspace here;
+    selected(here, "CREATE TABLE records(id, version, text CHECK(text != 'bad'))");
+    here.write("in.csv", "id,version,text\na,1,old\n");
+    REQUIRE_THAT(here.run(pipeline), Exits(0));
+    here.write("in.csv", "id,version,text\na,1,bad\n");
+    const Finished failed = here.weirline({"run", "job.yaml", "--fresh"});
+    CHECK_THAT(failed, Exits(1));
+    CHECK_THAT(failed.err,
+               Catch::EndsWith("Next: weirline run job.yaml --fresh\n") && !Catch::Contains("goes on"));
+
+    here.write("in.csv", "id,version,text\na,1,new\nb,1,added\n");
+    CHECK_THAT(here.run(pipeline), Exits(0));
+    CHECK(texts_in_table(here) == Strings{"added", "old"});
+    CHECK_THAT(here.weirline({"run", "job.yaml", "--fresh"}), Exits(0));
+    CHECK(texts_in_table(here) == Strings{"added", "new"});
+}
+
 TEST_CASE("a document whose only row has changed and failed is not pruned") {
     const Strings stages{"read: {path: in.csv}", "transform: {where: assert(text ~= 'bad')}",
                          to_table.stage("replace_by: id, prune: true")};

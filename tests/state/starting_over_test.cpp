@@ -60,7 +60,8 @@ TEST_CASE("readers see the old output until --fresh publishes, and a plain run g
     const auto runner = start_fresh(here, site, pipeline);
     CHECK(target.texts(here) == Strings{"a", "b", "slow"});
     runner->signal(signal);
-    runner->wait();
+    const Finished stopped = runner->wait();
+    if (signal == SIGTERM) CHECK_THAT(stopped.err, Catch::Contains("a run without --fresh goes on"));
     CHECK(target.texts(here) == Strings{"a", "b", "slow"});
 
     site.release();

@@ -155,6 +155,8 @@ struct Report {
     std::optional<ItemChanges> changes;             // With a state, or with `replace_by`.
     // What the state has to say, however quiet the run is: what was pruned, or why nothing was.
     std::vector<std::string> notices;
+    // The old outputs and the old state stand, and a plain run does not go on with what this one has built.
+    bool has_failed_rebuild = false;
     // If every item was skipped: when the first and the last of them were done.
     std::optional<std::array<std::chrono::system_clock::time_point, 2>> done_between;
     // About how many items there will be, once that can be told.

@@ -108,6 +108,9 @@ public:
     // sync() does the committing. After an error of the kind "constraint" the next run adds to the batch
     // before it is tried again, so that a mended input can take the refused record out.
     virtual void apply(const Batch& batch, const std::stop_token& stop) = 0;
+    // Tries the batch and commits nothing, before a rebuilt state takes the old one's place. A store that may
+    // throw an error of the kind "constraint" from apply() throws it here, while the old state still stands.
+    virtual void rehearse(const Batch& /*batch*/, const std::stop_token& /*stop*/) {}
     // Those of the last batch that it has committed, also if that was in an earlier run.
     virtual void each_refusal(const std::function<void(const Refusal&)>& /*visit*/,
                               const std::stop_token& /*stop*/) {}
