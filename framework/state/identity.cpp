@@ -1,6 +1,7 @@
 #include "identity.hpp"
 
 #include <weirline/error.hpp>
+#include <weirline/text.hpp>
 
 #include <fmt/format.h>
 
@@ -30,16 +31,26 @@ fs::path real_path(const std::string& path) {
     return problem ? whole : real;
 }
 
+// The record's field that plain text such as "id", "ID" or "order-{id}" was meant to give. Empty if none.
+std::string field_meant_by(const std::string& text, const Record& record) {
+    const std::size_t start = text.find('{') + 1;
+    std::string name = text.substr(start, text.find('}', start) - start);
+    if (name.empty() || record.find(FieldPath(name)) != nullptr) return name;
+    const auto found = std::ranges::find(record.fields(), ascii_lower(name),
+                                         [](const Record::Field& field) { return ascii_lower(field.name); });
+    return found == record.fields().end() ? std::string() : std::string(found->name);
+}
+
 // Plain text is the same for every record, so `key: id` would pass over each new one as done.
 void refuse_bare_field(std::string_view option, const std::optional<Template>& setting,
                        const Record& record) {
-    if (!setting || !setting->is_literal() || setting->prefix().empty()) return;
-    const std::string& name = setting->prefix();
-    if (record.find(FieldPath(name)) == nullptr) return;
+    const std::string field =
+        setting && setting->is_literal() ? field_meant_by(setting->prefix(), record) : "";
+    if (field.empty()) return;
     throw StageError(
         "config",
-        fmt::format(R"({0}: {1} is the same text for every record; for the field, write {0}: "{{{{{1}}}}}")",
-                    option, name),
+        fmt::format(R"({0}: {1} is the same text for every record; for the field, write {0}: "{{{{{2}}}}}")",
+                    option, setting->prefix(), field),
         Severity::fatal);
 }
 

@@ -104,7 +104,7 @@ TEST_CASE("a key or a version that names a field without braces stops the run") 
         return here.run("state: s\nstages: [{read: {path: in.jsonl}, " + keys +
                         "}, write: {path: out.jsonl}]");
     };
-    const Finished bare_key = run("key: id");
+    const Finished bare_key = run(GENERATE("key: id", "key: ID", "key: 'order-{id}'"));
     CHECK_THAT(bare_key, Exits(1));
     CHECK_THAT(bare_key.err, Contains(R"(write key: "{{id}}")"));
     const Finished bare_version = run("key: '{{id}}', version: meta.at");
