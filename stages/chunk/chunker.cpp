@@ -80,7 +80,8 @@ const Json& Chunker::headings() {
     if (const Headings& headings = splitter_.headings(); headings != listed_) {
         Json::Array titles;
         for (const std::string_view title : headings) {
-            if (std::string shown = without_links(title); !shown.empty()) titles.emplace_back(std::move(shown));
+            if (std::string shown = without_links(title); !shown.empty())
+                titles.emplace_back(std::move(shown));
         }
         list_ = std::move(titles);
         listed_ = headings;

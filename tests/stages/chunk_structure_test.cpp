@@ -69,7 +69,8 @@ TEST_CASE("a heading has the text of its links and images, without their address
     CHECK(headings_after("# The [roof](https://a.example/Roof_(barn) \"Roofs\") and [[2]](#n)") ==
           R"(["The roof and [2]"])");
     CHECK(headings_after("# Barn [![build](a.svg)](b) ![](c.png)\n## [](#empty)") == R"(["Barn build"])");
-    CHECK(headings_after("# `calls[0](x)` [1.2] (new) [open](") == R"(["`calls[0](x)` [1.2] (new) [open]("])");
+    CHECK(headings_after("# `calls[0](x)` [1.2] (new) [open](") ==
+          R"(["`calls[0](x)` [1.2] (new) [open]("])");
     CHECK(headings_after(R"(# \[a](b) c\)") == R"(["\\[a](b) c\\"])");
 }
 
