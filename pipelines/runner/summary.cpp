@@ -159,6 +159,23 @@ bool would_be_refused_again(const Report& report) {
            (report.status == Status::quota && std::ranges::any_of(report.limits, is_spent_for_good));
 }
 
+std::string kept_work_notes(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
+    std::string text;
+    if (!flags.is_trial && report.standing_failures.value_or(report.items.failed) > 0)
+        text += fmt::format("The failed records are in {}.\n", pipeline.failure_path);
+    if (flags.is_retry && pipeline.plan.options.policy == FailurePolicy::partial && report.items.read > 0 &&
+        report.items.failed == report.items.read)
+        text +=
+            fmt::format("They all failed again. Mend the cause, or give them up with: weirline dismiss {}\n",
+                        job_arguments(pipeline, flags));
+    if (!pipeline.state_folder.empty() && !report.published && report.items.read > 0 &&
+        report.status != Status::partial && !has_settled_as_failed(pipeline, report) &&
+        !report.has_failed_rebuild)
+        text += fmt::format("What is done is kept in {}, and {} goes on from there.\n", pipeline.state_folder,
+                            flags.is_fresh ? "a run without --fresh" : "the same command");
+    return text;
+}
+
 std::string next_command(const Pipeline& pipeline, const Report& report, const RunFlags& flags) {
     const std::string job = job_arguments(pipeline, flags);
     if (report.has_failed_rebuild) return "run " + job + " --fresh";
@@ -209,18 +226,7 @@ std::string summarise(const Pipeline& pipeline, const Report& report, const RunF
     text += standing_notes(report);
     if (!quiet) text += changes_note(report);
     for (const std::string& notice : report.notices) text += printable(notice) + '\n';
-    if (!flags.is_trial && report.standing_failures.value_or(report.items.failed) > 0)
-        text += fmt::format("The failed records are in {}.\n", pipeline.failure_path);
-    if (flags.is_retry && pipeline.plan.options.policy == FailurePolicy::partial && report.items.read > 0 &&
-        report.items.failed == report.items.read)
-        text +=
-            fmt::format("They all failed again. Mend the cause, or give them up with: weirline dismiss {}\n",
-                        job_arguments(pipeline, flags));
-    if (!pipeline.state_folder.empty() && !report.published && report.items.read > 0 &&
-        report.status != Status::partial && !has_settled_as_failed(pipeline, report) &&
-        !report.has_failed_rebuild)
-        text += fmt::format("What is done is kept in {}, and {} goes on from there.\n", pipeline.state_folder,
-                            flags.is_fresh ? "a run without --fresh" : "the same command");
+    text += kept_work_notes(pipeline, report, flags);
     if (report.status == Status::deadline)
         text +=
             fmt::format("error: the deadline of {} has passed\n", to_string(*pipeline.plan.options.deadline));
