@@ -162,6 +162,19 @@ void StageRunner::time_out(Slot& slot, Effects& effects) {
     timers_.arm(slot.timeout_timer, effects.now + stage_.plan.options.timeout.value_or(forever));
 }
 
+bool StageRunner::restart_timeout(Turn& turn) {
+    auto& slot = static_cast<Slot&>(turn);
+    bool has_timed_out = false;
+    update([&](Effects& effects) {
+        has_timed_out = slot.interruption() == Interrupt::timeout;
+        if (!has_timed_out) return;
+        slot.clear_interrupt();
+        slot.attempt.is_woken = false;
+        timers_.arm(slot.timeout_timer, effects.now + stage_.plan.options.timeout.value_or(forever));
+    });
+    return has_timed_out;
+}
+
 void StageRunner::await_settling(bool awaits) {
     update([&](Effects&) { awaits_settling_ = awaits; });
 }

@@ -186,6 +186,7 @@ private:
     void begin_attempt(Slot& slot, TimePoint now);
     void end_attempt(Slot& slot, TimePoint now);
     void extend_timeout_on(Turn& turn, std::shared_ptr<std::atomic<bool>> has_progressed) override;
+    bool restart_timeout(Turn& turn) override;
     void time_out(Slot& slot, Effects& effects);
     void keep_straggler(Slot& slot);
     void forget_lost_stragglers();

@@ -219,8 +219,9 @@ void Turn::run_steps_as() {  // NOLINT(readability-function-cognitive-complexity
         }
         if (is_direct) output_ = &cells[filled].value;
         // An interrupt during the step before has ended the turn. One that has come since must not fail
-        // an input that was never tried.
-        step = take_step(steps++ > 0 || is_calm());
+        // an input that was never tried, and nor must a timeout that has come before the turn's first step.
+        step = take_step(steps++ > 0 || is_calm() ||
+                         (!is_source && starting_ && services_.restart_timeout(*this)));
 
         if (StageKind == Kind::generator && is_usual_end(step)) {
             finish_input();

@@ -74,6 +74,8 @@ public:
     virtual bool is_answered(const Origin& origin) const = 0;
     virtual void note_group_opened() = 0;
     virtual void extend_timeout_on(Turn& turn, std::shared_ptr<std::atomic<bool>> has_progressed) = 0;
+    // Takes back a timeout, and gives the call its whole time. False if something else has interrupted it.
+    virtual bool restart_timeout(Turn& turn) = 0;
 
 protected:
     ~CallServices() = default;

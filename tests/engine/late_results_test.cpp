@@ -6,6 +6,8 @@
 
 #include <catch2/catch.hpp>
 
+#include <thread>
+
 using namespace weirline;
 using namespace weirline::testing;
 
@@ -208,6 +210,28 @@ TEST_CASE("inputs that share a turn do not fail because its timer has run out") 
     rig.collect(rig.numbers(count).then<int>(stage));
     CHECK(rig.run().items.ok == count);
     CHECK(begun == count);
+}
+
+TEST_CASE("a timeout that comes before a call has begun does not fail its input") {
+    Rig rig;
+    struct SlowToStart final : StageWork {
+        explicit SlowToStart(ManualClock& clock) : clock(clock) {}
+        std::unique_ptr<Worker> make_worker() override {
+            clock.advance(2s);
+            // The timer's thread gets time to fire. If it comes later, the result stands all the same.
+            std::this_thread::sleep_for(50ms);
+            return worker_from([](Call& call) {
+                call.emit(call.input().as<int>());
+                return Step::done;
+            });
+        }
+        ManualClock& clock;
+    };
+    StagePlan stage = timed_stage([](Call&) { return Step::done; });
+    stage.make_work = [&] { return std::make_unique<SlowToStart>(*rig.clock); };
+    rig.collect(rig.numbers(3).then<int>(stage));
+    CHECK(rig.run().items.ok == 3);
+    CHECK(rig.results == std::vector{0, 1, 2});
 }
 
 TEST_CASE("a branch's condition is not stopped by the timeout of the stage before it") {
