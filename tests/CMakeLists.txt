@@ -11,7 +11,8 @@ function(weirline_tests name)
     add_executable(${name} ${ARG_SOURCES})
     weirline_target(${name})
     target_link_libraries(${name} PRIVATE weirline_test_main ${ARG_LIBRARIES})
-    catch_discover_tests(${name} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "skipped:")
+    # The limit only ends a hang. The longest test takes over five minutes on a busy machine.
+    catch_discover_tests(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "skipped:")
 endfunction()
 
 # Optimised, unlike the tests: the engine takes its fast paths only for steps that are fast.
