@@ -98,7 +98,8 @@ TEST_CASE("a batch in a JSON body is answered by position, and retried whole") {
         here.run(replaced(asking(server, "", "url: 'URL/', json: '{{@batch}}', batch: {items: 2, wait: 1m}"),
                           "field:", "format: lines, field:")),
         Exits(0));
-    CHECK(column(here.read("out.jsonl"), "data.id") == Strings{"a,b", "\"c\""});
+    CHECK(sorted(column(here.read("out.jsonl"), "data.id")) == Strings{"\"c\"", "a,b"});
+    CHECK(column(here.read("out.jsonl"), "id") == column(here.read("out.jsonl"), "data.id"));
     CHECK(server.request_count() == 2);
 }
 
