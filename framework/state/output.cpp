@@ -203,8 +203,7 @@ void Output::apply_or_put_off(bool may_put_off, bool has_items) {
 
 void Output::rehearse() const try {
     if (setup_.rules.rolls_back || applied_ == batch_) return;
-    call_sink(setup_.options, setup_.cancelled,
-              [&](const std::stop_token& stop) { sink().rehearse(stored_batch(), stop); });
+    call([&](const std::stop_token& stop) { sink().rehearse(stored_batch(), stop); });
 } catch (const StageError& trouble) {
     // Other trouble may pass. If apply() meets it too, the next run finishes the swap, and no work is lost.
     if (trouble.error().kind == "constraint") throw;
