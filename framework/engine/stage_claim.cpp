@@ -48,7 +48,7 @@ Slot* StageRunner::claim(Effects& effects) {
         reserve_room(*slot, stage_.plan.shape == Shape::one_to_many && !(stage_.is_source() && policy_)
                                 ? steps_for(slot->inputs)
                                 : 1);
-    } else if (!is_cancelled_) {
+    } else if (!is_aborting_ && !is_cancelled_) {
         slot = admit_next(round);
     }
     has_looked_ = slot == nullptr;

@@ -70,7 +70,7 @@ void StageRunner::count_turn(Slot& slot, Effects& effects) {
         policy_->note_calls_begun(slot.ticket, slot.permit, outcome.calls_begun, effects.now);
 
     const auto judge = [&](std::uint64_t more, const StageReport& tally) {
-        if (auto error = run_.lifecycle.judge_failures(more, tally)) effects.abort = std::move(error);
+        if (auto error = run_.lifecycle.judge_failures(more, tally)) abort_run(std::move(*error), effects);
     };
     for (const auto& [at, error, is_answered] : outcome.failures) {
         StageRunner& blamed = runner_of(*at);

@@ -40,11 +40,11 @@ void StageRunner::absorb(Block& parts, Effects& effects) {
         std::vector<std::uint64_t> path;
         Group* const group = Group::around(part.lineage, &path);
         if (group == nullptr || group->gather != stage_.index) {
-            effects.abort =
-                stage_.blame({"gather",
-                              "a failure that is older than this stage was sent back in below " +
-                                  in_quotes(stage_.plan.gathers) + "; dismiss it, or start afresh",
-                              Severity::fatal});
+            abort_run(stage_.blame({"gather",
+                                    "a failure that is older than this stage was sent back in below " +
+                                        in_quotes(stage_.plan.gathers) + "; dismiss it, or start afresh",
+                                    Severity::fatal}),
+                      effects);
             abandon({&part, 1}, effects);
             continue;
         }

@@ -107,6 +107,12 @@ void StageRunner::end_run_if_told(Slot& slot) {
     if (outcome.ends_items) run_.end_items();
 }
 
+// The run can be told only once the lock is free. No other thread may start a call here in between.
+void StageRunner::abort_run(Error error, Effects& effects) {
+    is_aborting_ = true;
+    effects.abort = std::move(error);
+}
+
 // Every change ends here. It releases the lock, and then does what could not be done under it.
 void StageRunner::release(Effects& effects) {
     if (is_cancelled_) wind_down(effects);

@@ -132,6 +132,7 @@ private:
     void publish_memory(Effects& effects);
     void note_supply(std::size_t producer, Supply before, Supply after, Effects& effects);
     void end_run_if_told(Slot& slot);
+    void abort_run(Error error, Effects& effects);
     void wind_down(Effects& effects);
     StageRunner& runner_of(const Stage& stage) const { return *run_.runners[stage.index]; }
 
@@ -230,6 +231,7 @@ private:
     std::size_t flowing_producers_;
     Supply supply_ = Supply::flowing;
     bool is_started_ = false;
+    bool is_aborting_ = false;
     bool is_cancelled_ = false;
     bool is_wound_down_ = false;
     bool awaits_settling_ = false;

@@ -124,7 +124,7 @@ TEST_CASE("each failure contract has its exit code, its failures and its output"
             {"policy: partial", 2, 500, 500},
             {"policy: all-or-nothing", 1, 500, 500},
             {"policy: fail-fast", 1, 1, 2},
-            {"abort_above: 20", 1, 21, 22},
+            {"abort_above: 20", 1, 21, 21},
             {"abort_above: 5%", 1, 6, 30},
             {"abort_above: 15%", 2, 500, 500},
         }));
@@ -135,7 +135,8 @@ TEST_CASE("each failure contract has its exit code, its failures and its output"
                                  {"transform: {script: assert(tonumber(line) % 10 ~= 9)}, concurrency: 1"});
     CHECK(run.exit_code == exit_code);
     const std::size_t failed = lines_of(here.failures()).size();
-    CHECK((failed >= fewest && failed <= most));
+    CHECK(failed >= fewest);
+    CHECK(failed <= most);
     CHECK((here.read("out.jsonl") == "earlier\n") == (exit_code == 1));
 }
 

@@ -56,3 +56,20 @@ TEST_CASE("abort_above ends a run at a count, or at a share of 100 inputs or mor
     CHECK(aborted.items.failed <= 10);
     CHECK_THAT(aborted.error.value_or(Error()).message, Contains("abort_above"));
 }
+
+// The stage's lock is free between its verdict and the run's end. Many runs meet that gap.
+TEST_CASE("a stage starts no call after the failure that passes abort_above") {
+    for (int run = 0; run < 100; ++run) {
+        std::atomic<int> calls = 0;
+        Graph graph(
+            {.policy = FailurePolicy::partial, .on_failure = [](Failure&) {}, .abort_above = {.count = 5}});
+        const auto refuse = [&](int) {
+            ++calls;
+            std::this_thread::sleep_for(100us);  // After a slow call, any thread may start the next.
+            throw std::runtime_error("refused");
+        };
+        graph.source("numbers", std::views::iota(0, 1000)).sink("refuse", refuse, {.concurrency = 1});
+        REQUIRE_THROWS_WITH(graph.run(), Contains("abort_above"));
+        REQUIRE(calls == 6);
+    }
+}
