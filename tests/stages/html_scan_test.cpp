@@ -136,7 +136,8 @@ TEST_CASE("the scanner and myhtml build the same tree of real pages") {
     }
     const Finished read = Workspace().run_stages(
         {"read: {format: files, path: '" + folder + "/*.html*'}", "decode: {html: keep}"});
-    const Strings pages = column(read.out, "text");
+    Strings pages = column(read.out, "text");
+    pages.resize(usual_or_sanitized(pages.size(), std::min<std::size_t>(pages.size(), 15)));
     HtmlTree tree;
     CHECK(std::ranges::count_if(pages, [&](const std::string& page) {
               return check_trees_agree(tree, page);
