@@ -15,6 +15,9 @@
 extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
     static const auto next = reinterpret_cast<decltype(&clock_gettime)>(::dlsym(RTLD_NEXT, "clock_gettime"));
     thread_local std::minstd_rand random(static_cast<unsigned>(::gettid()));
-    if (random() % 150 == 0) std::this_thread::sleep_for(std::chrono::microseconds(random() % 8000));
+    thread_local std::size_t readings = 0;
+    // More often at first, or a short run would seldom meet one.
+    if (random() % (++readings < 200 ? 10 : 150) == 0)
+        std::this_thread::sleep_for(std::chrono::microseconds(random() % 8000));
     return next(clock, time);
 }

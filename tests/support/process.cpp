@@ -25,6 +25,11 @@ std::vector<char*> pointers_to(const Strings& strings) {
     return pointers;
 }
 
+void set_default(Strings& variables, const std::string& start, const char* value) {
+    if (std::ranges::none_of(variables, [&](const std::string& one) { return one.starts_with(start); }))
+        variables.push_back(start + value);
+}
+
 void drain(FileDescriptor& pipe, std::string& into) {
     std::array<char, 65536> block{};
     const ssize_t size = ::read(pipe.get(), block.data(), block.size());
@@ -60,8 +65,9 @@ Process::Process(const Strings& command, const std::filesystem::path& folder, co
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
     Strings variables = environment;
-    if (std::ranges::none_of(variables, [](const std::string& one) { return one.starts_with("PATH="); }))
-        variables.emplace_back("PATH=/usr/local/bin:/usr/bin:/bin");
+    set_default(variables, "PATH=", "/usr/local/bin:/usr/bin:/bin");
+    // So that the stalls of a soak reach the programs under test.
+    if (const char* const preload = std::getenv("LD_PRELOAD")) set_default(variables, "LD_PRELOAD=", preload);
     errno = ::posix_spawnp(&id_, command.front().c_str(), &actions, &attributes, pointers_to(command).data(),
                            pointers_to(variables).data());
     if (errno != 0) throw std::runtime_error(describe_errno("start", command.front()));
