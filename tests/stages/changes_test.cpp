@@ -56,8 +56,8 @@ TEST_CASE_METHOD(Changed, "a program that fails or is silent fails the run, and 
         GENERATE(table<std::string, std::string>({{"echo no room >&2; exit 3", "no room"},
                                                   {R"(read a; echo {\"error\": \"full\"}; cat)", "full"},
                                                   {"cat >/dev/null", "must flush"}}));
-    const Finished failed =
-        through("if [ -e mended ]; then tee log; else " + script + "; fi", ", answer_within: 300ms");
+    const Finished failed = through("if [ -e mended ]; then tee log; else " + script + "; fi",
+                                    complaint == "must flush" ? ", answer_within: 300ms" : "");
     CHECK_THAT(failed, Exits(1));
     CHECK_THAT(failed.err, Contains(complaint));
     here.write("mended", "");

@@ -179,7 +179,9 @@ TEST_CASE("the halves of a split batch wait for the stage's rates") {
     const EmbeddingsServer server({.rejects = "bad"});
     const Workspace here;
     here.write("in.jsonl", repeated("{\"text\":\"bad\",\"chunk\":{\"tokens\":500}}\n", 4));
-    CHECK(here.run("deadline: 1s\n" + pipeline(server.options(), "items: 4", rate)).exit_code == 124);
+    const auto running = here.start(pipeline(server.options(), "items: 4", rate));
+    REQUIRE(eventually([&] { return server.request_count() > 0; }));
+    std::this_thread::sleep_for(1s);
     CHECK(server.request_count() == 1);
 }
 

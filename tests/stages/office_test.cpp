@@ -133,11 +133,10 @@ TEST_CASE("convert gives a file to a program, which is checked first and may fai
                Contains("status 3: too old"));
     CHECK_THAT(decode(here, "a.doc", "x", "convert: {doc: [yes]}, max_size: 1MiB").err,
                Contains("prints more than"));
-    CHECK(field(decode(here, "a.doc", "x",
-                       "convert: {doc: [sh, -c, 'sleep 0.2; grep \"data size\" /proc/$$/limits']}")
-                    .out,
-                "text")
-              .find("2147483648") != std::string::npos);
+    // The limit on its memory is set just after it has started.
+    const std::string awaits_limit = "until grep \"data size *2\" /proc/$$/limits; do sleep 0.01; done";
+    CHECK_THAT(decode(here, "a.doc", "x", "convert: {doc: [sh, -c, '" + awaits_limit + "']}").out,
+               Contains("2147483648"));
     CHECK_THAT(decode(here, "a.doc", "x", "convert: {doc: [no-such-program]}"), Exits(78));
     CHECK_THAT(decode(here, "a.gif", tiny_gif(), "unsupported: skip").err, Contains("skipped a.gif"));
 }
