@@ -94,7 +94,7 @@ int main() try {
     Service service{bulk, responder, graph.start(),
                     tcp::acceptor(loop, {asio::ip::address_v4::loopback(), 0})};
 
-    std::cout << service.acceptor.local_endpoint().port() << std::endl;
+    std::cout << service.acceptor.local_endpoint().port() << '\n' << std::flush;
     asio::co_spawn(loop, accept_clients(service), asio::detached);
     loop.run();
 } catch (const std::exception& error) {

@@ -125,7 +125,7 @@ TEST_CASE("the metrics pass promtool, name nothing of the input, and are scraped
     CHECK_THAT(get(address + "/metrics"), !Contains("127.0.0.1"));
     const Finished checked = job.here.shell(
         "curl -sf " + address + "/metrics | " WEIRLINE_SOURCE "/scripts/tool promtool check metrics");
-    CHECK(checked.out + checked.err == "");  // NOLINT(readability-container-size-empty): it shows the text
+    CHECK(checked.out + checked.err == "");
     CHECK(checked.exit_code == 0);
 
     const Workspace other;

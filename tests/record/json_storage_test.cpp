@@ -12,7 +12,7 @@ namespace weirline::testing {
 TEST_CASE("a packed vector takes four bytes a number, and is written with the values that it came with") {
     enum Spelling { shortest_float, widened_float, any_double };
     const Spelling spelling = GENERATE(shortest_float, widened_float, any_double);
-    std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): seeded, so that a failure repeats
+    std::mt19937 random(1);  // Seeded, so that a failure repeats
     Json::Array numbers;
     for (int index = 0; index < 1536; ++index) {
         const double number = std::normal_distribution(0.0, 0.03)(random);

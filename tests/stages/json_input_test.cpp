@@ -108,6 +108,10 @@ TEST_CASE("JSON that would pass the budget is refused wherever it is parsed") {
 }
 
 TEST_CASE("a larger budget lets larger JSON be parsed") {
+    if (WEIRLINE_SLOWDOWN > 1) {
+        WARN("skipped: a sanitizer takes minutes over this much JSON");
+        return;
+    }
     const Workspace here;
     here.write("in.json", dense_object());
     CHECK(here.run("{memory: 512MiB, stages: [read: {path: in.json}, decode, write: {path: /dev/null}]}")

@@ -9,8 +9,8 @@ namespace weirline::testing::office {
 // Declares every prefix that the tests use.
 inline std::string root(const std::string& name, const std::string& content) {
     std::string start = "<" + name + " xmlns:m='urn:x/math'";
-    for (const std::string prefix :
-         {"r", "a", "p", "office", "text", "table", "style", "draw", "presentation"})
+    for (const std::string& prefix :
+         Strings{"r", "a", "p", "office", "text", "table", "style", "draw", "presentation"})
         start.append(" xmlns:").append(prefix).append("='urn:").append(prefix).append(":1'");
     return start + ">" + content + "</" + name + ">";
 }

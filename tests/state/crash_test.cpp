@@ -127,7 +127,7 @@ stages:
 )",
                                              server.url());
 
-    std::mt19937 random(5);  // NOLINT(cert-msc51-cpp): the moments are meant to repeat
+    std::mt19937 random(5);  // The moments are meant to repeat.
     for (int kill = 0; kill < usual_or_sanitized(30, 6); ++kill) {
         const auto runner = here.start(pipeline);
         // The short lives end during recovery, and the long ones about a checkpoint.

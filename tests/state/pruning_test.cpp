@@ -23,7 +23,7 @@ TEST_CASE("prune removes the items that have left, and they run again when they 
     const std::string pipeline = with_state({plain_lines, target.stage("prune: true")});
     INFO(pipeline);
     const Workspace here;
-    for (const std::string lines : {"a\nb\nc\n", "a\nc\n", "a\nb\n"}) {
+    for (const std::string& lines : Strings{"a\nb\nc\n", "a\nc\n", "a\nb\n"}) {
         here.write("in.txt", lines);
         REQUIRE_THAT(here.run(pipeline), Exits(0));
         CHECK(target.texts(here) == lines_of(lines));
@@ -34,7 +34,7 @@ TEST_CASE("one sink may prune while another keeps the items that have left") {
     const std::string pipeline =
         with_state({plain_lines, to_table.stage("prune: true"), "{from: read, " + to_jsonl.stage() + "}"});
     const Workspace here;
-    for (const std::string lines : {"a\nb\n", "a\n", "a\nb\n"}) {
+    for (const std::string& lines : Strings{"a\nb\n", "a\n", "a\nb\n"}) {
         here.write("in.txt", lines);
         REQUIRE_THAT(here.run(pipeline), Exits(0));
         CHECK(texts_in_table(here) == lines_of(lines));
@@ -46,7 +46,7 @@ TEST_CASE("a deleted file is pruned though another cannot be read, and that one 
     const std::string damage = GENERATE("printf '%%PDF-1.4 no text' >docs/b", "ln -sf nowhere docs/b");
     INFO(damage);
     const Workspace here;
-    for (const std::string name : {"a", "b", "c"}) here.write("docs/" + name, "text of " + name);
+    for (const std::string& name : Strings{"a", "b", "c"}) here.write("docs/" + name, "text of " + name);
     REQUIRE_THAT(here.run(prune_docs()), Exits(0));
     printed(here, "rm docs/c; " + damage);
     CHECK_THAT(here.run(prune_docs()), Exits(2));
@@ -169,7 +169,7 @@ TEST_CASE("prune leaves the rows that weirline never wrote") {
 TEST_CASE("prune leaves the files that weirline never wrote") {
     const Workspace here;
     here.write("out/mine.txt", "mine");
-    for (const std::string lines : {"a\nb\n", "a\n"}) {
+    for (const std::string& lines : Strings{"a\nb\n", "a\n"}) {
         here.write("in.txt", lines);
         REQUIRE_THAT(here.run(with_state({plain_lines, to_folder.stage("prune: true")})), Exits(0));
     }

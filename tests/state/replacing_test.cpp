@@ -25,7 +25,7 @@ TEST_CASE("an edited file leaves only its new chunks") {
 TEST_CASE("a price that changes and changes back ends as it began") {
     const std::string prune = GENERATE("false", "true");
     const Workspace here;
-    for (const std::string price : {"10", "20", "10"}) {
+    for (const std::string& price : Strings{"10", "20", "10"}) {
         CAPTURE(prune, price);
         here.write("in.csv", "id,text\nother,5\nhat," + price + "\n");
         REQUIRE_THAT(
@@ -152,7 +152,7 @@ TEST_CASE("a worker that gets three versions of a document from a queue keeps th
         return worker.run(with_state({"nats_read: " + server.queue(), to_table.stage("replace_by: id")}));
     };
     // The chunks of one version add up.
-    for (const std::string row : {"1,a1 a2 a3", "2,b1", "3,c1 c2"}) {
+    for (const std::string& row : Strings{"1,a1 a2 a3", "2,b1", "3,c1 c2"}) {
         producer.write("in.csv", "id,version,text\npage," + row + "\n");
         REQUIRE_THAT(
             producer.run(without_state({keyed_rows, "chunk: {size: 3}", "nats_write: " + server.queue()})),
@@ -179,7 +179,7 @@ TEST_CASE("of another program's messages for one document, the last in the strea
 TEST_CASE("an output with append keeps every version") {
     const Target target = file_and_table();
     const Workspace here;
-    for (const std::string row : {"a,1,first", "a,2,second", "b,1,third"}) {
+    for (const std::string& row : Strings{"a,1,first", "a,2,second", "b,1,third"}) {
         here.write("in.csv", "id,version,text\n" + row + "\n");
         REQUIRE_THAT(here.run(with_state({keyed_rows, target.stage("append: true")})), Exits(0));
     }

@@ -67,7 +67,7 @@ TEST_CASE("a long input is recognised after it was shuffled") {
     save();
     CHECK(here.run(copy_lines).exit_code == 0);
     lines.insert(lines.end(), {"same", std::to_string(count - 1), "new"});
-    std::ranges::shuffle(lines, std::mt19937(1));  // NOLINT(cert-msc51-cpp)
+    std::ranges::shuffle(lines, std::mt19937(1));
     save();
     CHECK(here.run(copy_lines).exit_code == 0);
     CHECK(counts(here) == std::to_string(count + 503) + " 3 0 " + std::to_string(count + 500));

@@ -56,7 +56,7 @@ TEST_CASE("readers see the old output until --fresh publishes, and a plain run g
     here.write("in.txt", "a\nb\nslow\n");
     REQUIRE_THAT(here.run(pipeline), Exits(0));
 
-    for (const std::string page : {"a", "b", "slow"}) site.serve(page, page + "2");
+    for (const std::string& page : Strings{"a", "b", "slow"}) site.serve(page, page + "2");
     const auto runner = start_fresh(here, site, pipeline);
     CHECK(target.texts(here) == Strings{"a", "b", "slow"});
     runner->signal(signal);

@@ -94,7 +94,7 @@ TEST_CASE("a secret is hidden wherever it stands, and is free to change") {
     }));
     CAPTURE(options);
     EchoJob job;
-    for (const std::string value : {"sesame-one", "sesame-2"}) {
+    for (const std::string& value : Strings{"sesame-one", "sesame-2"}) {
         job.records = value == "sesame-one" ? "good, bad" : "good, bad, more";
         const std::string whole = name == "WEBHOOK_URL" ? job.server.url("/hooks/" + value) : value;
         const Finished run = job.run(options + "X-Line: '{{line}}'}", {name + "=" + whole}, top);

@@ -108,6 +108,7 @@ void attach_shadow_root(Node* root) {
         HtmlTree::remove(child);
     }
     for (const auto& [name, slot] : slots) slot->tag_id = MyHTML_TAG_SPAN;
+    // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): each slot is filled by itself
     for (const auto& [slot, children] : assigned) {
         while (slot->child != nullptr) HtmlTree::remove(slot->child);
         for (Node* child : children) myhtml_node_append_child(slot, child);
