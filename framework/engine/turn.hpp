@@ -152,6 +152,7 @@ private:
     }
     Value& output() final { return *output_; }
     std::stop_token stop_token() const final { return stop_.get_token(); }
+    bool has_timed_out() const final { return interruption() == Interrupt::timeout; }
     TimePoint now() const final { return services_.now(); }
     Origin origin() const final;
     Origin origin_at(std::size_t index) const final { return origin_of(current_[open_index(index)].lineage); }

@@ -21,7 +21,7 @@ public:
 
     std::unique_ptr<Worker> make_worker() override {
         const std::lock_guard lock(mutex_);
-        return std::make_unique<LineWorker>(program_, children_.emplace_back(), cancelled_);
+        return std::make_unique<LineWorker>(program_, children_.emplace_back());
     }
 
     void finish() override {

@@ -146,7 +146,7 @@ Json LineWorker::parse_answer() {
 
 void LineWorker::check_not_stopped(Event event, Call& call) const {
     if (event != Event::stopped) return;
-    if (!run_cancelled_.stop_requested()) {
+    if (call.has_timed_out()) {
         call.notes().warn(program_.tell(
             "did not answer within the timeout; it must flush its output after each line", *child_));
     }

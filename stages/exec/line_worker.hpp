@@ -9,8 +9,7 @@ namespace weirline::stages {
 class LineWorker final : public Worker {
 public:
     // `child` outlives the worker, so that it can be given time to leave.
-    LineWorker(const Program& program, std::optional<Subprocess>& child, std::stop_token run_cancelled)
-        : program_(program), child_(child), run_cancelled_(std::move(run_cancelled)) {}
+    LineWorker(const Program& program, std::optional<Subprocess>& child) : program_(program), child_(child) {}
 
     Step step(Call& call) override;
     void abandon() noexcept override;
@@ -27,7 +26,6 @@ private:
 
     const Program& program_;
     std::optional<Subprocess>& child_;
-    const std::stop_token run_cancelled_;
     bool has_answered_ = false;  // The present child has.
     std::string line_;
     std::string_view unsent_;

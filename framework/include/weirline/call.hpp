@@ -148,6 +148,8 @@ public:
     // Stopped when the call times out or the run is cancelled, and for a source when the run stops.
     // A result that the step returns all the same stands. So a step that is cut short must throw or fail().
     virtual std::stop_token stop_token() const = 0;
+    // Whether its own timeout is what has stopped it.
+    virtual bool has_timed_out() const = 0;
     virtual TimePoint now() const = 0;
     virtual Origin origin() const = 0;
     virtual Origin origin_at(std::size_t index) const = 0;
