@@ -2,6 +2,8 @@
 
 #include <catch2/catch.hpp>
 
+#include <csignal>
+
 using namespace weirline::testing;
 using Catch::Contains;
 
@@ -179,9 +181,11 @@ TEST_CASE("the halves of a split batch wait for the stage's rates") {
     const EmbeddingsServer server({.rejects = "bad"});
     const Workspace here;
     here.write("in.jsonl", repeated("{\"text\":\"bad\",\"chunk\":{\"tokens\":500}}\n", 4));
-    const auto running = here.start(pipeline(server.options(), "items: 4", rate));
+    const auto running = here.start("grace: 1ms\n" + pipeline(server.options(), "items: 4", rate));
     REQUIRE(eventually([&] { return server.request_count() > 0; }));
     std::this_thread::sleep_for(1s);
+    running->signal(SIGTERM);
+    CHECK(running->wait().exit_code == 143);
     CHECK(server.request_count() == 1);
 }
 
